@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(Troupe VERSION 0.1.0 DESCRIPTION "An MPI that keeps running when processes and hosts die"
+        LANGUAGES C CXX)
+
+option(BUILD_TESTING "Build the tests" ON)
+option(TROUPE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/settings.cmake)
+include(cmake/dependencies.cmake)
+
+# Each folder links only to those listed before it.
+add_subdirectory(os)
+add_subdirectory(model)
+add_subdirectory(transport)
+add_subdirectory(actors)
+add_subdirectory(mpi_api)
+add_subdirectory(tools)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(samples)
+  add_subdirectory(tests)
+endif()

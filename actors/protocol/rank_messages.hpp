@@ -1,0 +1,98 @@
+// What a rank and the supervisors above it say to each other. All are plain aggregates, so the codec
+// needs no help, and each link delivers them in order.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "model/identity.hpp"
+
+namespace troupe::protocol {
+
+// -- Down the tree ------------------------------------------------------------------------------------------
+
+/// A process has ended. This is the only way in which a rank learns of a failure.
+struct down {
+  process_id process;
+  bool failed;  ///< false if it had finalized
+  std::vector<milestone> finished;
+};
+
+/// The node supervisor's answer to a new rank. The host's shared memory comes with it.
+struct welcome {
+  process_id self;
+  std::vector<process_id> world;
+  context_id world_context;
+  std::int32_t application;  ///< MPI_APPNUM
+  std::int32_t universe_size;
+  std::int64_t failure_timeout_ms;
+  bool fault_tolerant;  ///< MPIX_FT: false only under --with-ft no
+  bool bound;           ///< whether the rank has a core to itself
+  /// MPI_INFO_ENV: command, argv, maxprocs, host, wdir, mpi_initial_errhandler.
+  std::vector<std::pair<std::string, std::string>> environment;
+  std::vector<down> earlier_failures;
+};
+
+struct revoked {
+  context_id context;
+};
+
+/// The end of an agreement. The `down` of each process in `absent` has arrived before it.
+struct decision {
+  context_id context;
+  std::uint64_t round;
+  /// The AND of the flags of the members before `contribution::boundary`, and of those from it on.
+  std::uint32_t low_flag, high_flag;
+  std::vector<process_id> absent;  ///< members that ended without contributing
+  std::vector<process_id> failed;  ///< `absent`, and every other member that had failed by the decision
+  bool acknowledged;               ///< whether every contributor had acknowledged all of `absent`
+};
+
+/// Each process of the rank's world has entered MPI_Finalize or failed.
+struct released {};
+
+using to_rank = std::variant<down, revoked, decision, released>;
+
+// -- Up the tree --------------------------------------------------------------------------------------------
+
+/// The rank has set a non-fatal error handler, so the job should go on after a death.
+struct tolerant {};
+
+/// The rank has told its program of these failures. Each is sent once.
+struct reported {
+  std::vector<process_id> processes;
+};
+
+/// Every live process of `members` is to get `revoked`.
+struct revoke {
+  context_id context;
+  std::vector<process_id> members;
+};
+
+/// One member's part in the agreement number `round` of a communicator.
+struct contribution {
+  context_id context;
+  std::uint64_t round;
+  std::vector<process_id> members;
+  std::uint32_t boundary;  ///< where an intercommunicator's second group starts, else the size of `members`
+  std::uint32_t flag;
+  std::vector<process_id> acknowledged;
+};
+
+/// The rank has entered MPI_Finalize, and waits for `released`.
+struct finalizing {};
+
+/// Ends `victims`, or else the sender's own world. The sender then waits to be killed with them.
+struct abort {
+  std::optional<std::vector<process_id>> victims;
+  std::int32_t code;
+  std::string cause;  ///< such as "MPI_Send: dest is 9, but the communicator has 4 ranks (MPI_ERR_RANK)"
+};
+
+using from_rank = std::variant<tolerant, reported, revoke, contribution, finalizing, abort>;
+
+}  // namespace troupe::protocol

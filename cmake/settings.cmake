@@ -1,0 +1,37 @@
+# Compiler settings, and the helper that makes a folder a target.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree is laid out as an installation is, so the tests use it as users use theirs.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+                    $<$<BOOL:${TROUPE_WERROR}>:-Werror>)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+# troupe_library(NAME FOLDER [LINKS...]): the sources directly in FOLDER, as the target troupe_NAME.
+function(troupe_library name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    add_library(troupe_${name} INTERFACE)
+    target_include_directories(troupe_${name} INTERFACE ${PROJECT_SOURCE_DIR})
+    target_link_libraries(troupe_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(troupe_${name} STATIC ${sources})
+  target_include_directories(troupe_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(troupe_${name} PUBLIC TROUPE_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(troupe_${name} PUBLIC ${ARGN})
+endfunction()

@@ -1,0 +1,1 @@
+troupe_library(model . troupe_os)

@@ -1,0 +1,1 @@
+troupe_library(os . fmt::fmt)

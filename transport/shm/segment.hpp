@@ -1,0 +1,43 @@
+// The shared memory of one host: a sparse, nameless file in which a process's place follows from its id.
+// So a first send needs nobody's help, and only the pages that are touched cost memory.
+#pragma once
+
+#include <cstdint>
+
+#include "model/identity.hpp"
+#include "os/descriptor.hpp"
+#include "os/mapping.hpp"
+#include "transport/shm/process_page.hpp"
+
+namespace troupe::shm {
+
+/// The space for the ring from one sender to one receiver.
+inline constexpr std::size_t ring_space = std::size_t{2} << 20;
+
+struct host_page {
+  /// Set by the node supervisor while the host has more processes than processors for them.
+  std::atomic<bool> crowded;
+};
+
+class segment {
+public:
+  static segment create();
+  explicit segment(os::descriptor file) : file_(std::move(file)) {}
+
+  [[nodiscard]] int file() const { return file_.get(); }
+
+  [[nodiscard]] os::mapping map_host_page() const;
+  [[nodiscard]] os::mapping map_page(process_id owner) const;
+  [[nodiscard]] os::mapping map_ring(process_id receiver, std::size_t number) const;
+
+  /// Gives back the memory of a process that has ended: its page and all rings to it.
+  void release(process_id owner) const;
+  void release_ring(process_id receiver, std::size_t number) const;
+
+private:
+  void punch(std::uint64_t offset, std::uint64_t size) const;
+
+  os::descriptor file_;
+};
+
+}  // namespace troupe::shm
