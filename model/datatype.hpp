@@ -43,7 +43,9 @@ public:
 
   [[nodiscard]] const layout& shape() const { return shape_; }
   /// The layout of `count` items.
-  [[nodiscard]] layout shape(std::int64_t count) const { return repeated(shape_, count, extent()); }
+  [[nodiscard]] layout shape(std::int64_t count) const {
+    return count == 1 ? shape_ : repeated(item_, count, extent());
+  }
   [[nodiscard]] const signature& content() const { return content_; }
   /// The one basic type that it is made of, if there is just one.
   [[nodiscard]] std::optional<basic_type> sole_basic_type() const {
@@ -63,6 +65,7 @@ private:
   bool is_predefined_;
   type_bounds bounds_;
   layout shape_;
+  layout item_;  ///< The shape again, ready to be repeated.
   signature content_;
   mutable std::unique_ptr<annex> annex_;
 };

@@ -30,7 +30,7 @@ struct layout {
   [[nodiscard]] bool is_one_run() const { return count == 1 && !inner; }
 };
 
-/// Layouts that follow one another in packed order. None is empty.
+/// Layouts that follow one another in packed order. None is empty, and the first is at displacement 0.
 struct sequence : counted {
   struct entry {
     std::int64_t displacement;
@@ -42,6 +42,13 @@ struct sequence : counted {
   /// The length of every entry, if they are all runs of one length; otherwise 0.
   std::int64_t common_length = 0;
   int depth = 1;
+
+  [[nodiscard]] std::int64_t packed_start(std::size_t index) const {
+    return index == 0 ? 0 : entries[index - 1].packed_end;
+  }
+  [[nodiscard]] std::int64_t length(std::size_t index) const {
+    return entries[index].packed_end - packed_start(index);
+  }
 };
 
 /// Walking a layout recurses, so its depth is bounded.
@@ -49,6 +56,9 @@ inline constexpr int max_nesting = 4096;
 
 /// `count` copies of `item`, in the simplest form. The caller has ruled out overflow.
 layout repeated(layout item, std::int64_t count, std::int64_t stride);
+
+/// The same bytes as `item`, in a form that `repeated` can space by `stride` without allocating.
+layout repeatable(layout item, std::int64_t stride);
 
 /// Joins layouts end to end, merging those that touch and finding those that are evenly spaced.
 class layout_builder {

@@ -11,7 +11,7 @@ namespace troupe {
 class counted {
 public:
   counted() = default;
-  counted(const counted& /*other*/) {}
+  counted(const counted& /*other*/) noexcept {}
   counted& operator=(const counted&) = delete;
   virtual ~counted() = default;
 

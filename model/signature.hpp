@@ -16,6 +16,8 @@ struct mixture;
 struct signature {
   basic_type basic = basic_type::byte_;
   ref<const mixture> mixed;
+
+  bool operator==(const signature&) const = default;
 };
 
 /// An amount of data, in the three ways that it is measured.
