@@ -55,7 +55,7 @@ public:
     if (!left.is_dense() || !right.is_dense() || !result.is_dense()) [[unlikely]]
       return combine_in_pieces(left, right, result);
     reduce_packed(op_, result.type->content().basic,
-                  {left.data(), right.data(), result.data(), result.size()}, unit_);
+                  {left.data(), right.data(), result.data(), result.size(), unit_});
   }
 
 private:
@@ -68,7 +68,7 @@ private:
       const std::size_t size = std::min(step, result.size() - done);
       left.pack(done, {one.data(), size});
       right.pack(done, {other.data(), size});
-      reduce_packed(op_, type, {one.data(), other.data(), other.data(), size}, unit_);
+      reduce_packed(op_, type, {one.data(), other.data(), other.data(), size, unit_});
       result.unpack(done, {other.data(), size});
     }
   }

@@ -26,7 +26,7 @@ template <class Number, class Operation>
 }
 
 template <class Value, class Operation>
-void scalar_loop(const operands& data, Operation operation) {
+[[gnu::noinline]] void scalar_loop(const operands& data, Operation operation) {
   for (std::size_t done = 0; done < data.bytes; done += sizeof(Value)) {
     Value left, right;
     std::memcpy(&left, data.left + done, sizeof(Value));
@@ -36,25 +36,40 @@ void scalar_loop(const operands& data, Operation operation) {
   }
 }
 
-template <class Number>
-constexpr bool fits_vectors = std::is_arithmetic_v<Number> && sizeof(Number) <= 8;
+#if defined(__x86_64__)
+template <class Number, class Operation>
+[[gnu::target("avx2")]] void avx2_loop(const operands& data, Operation operation) {
+  vector_loop<Number>(data, operation);
+}
 
 template <class Number, class Operation>
-[[gnu::always_inline]] inline void loop(const operands& data, Operation operation) {
-  if constexpr (fits_vectors<Number>)
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] void avx512_loop(const operands& data,
+                                                                       Operation operation) {
+  vector_loop<Number>(data, operation);
+}
+#endif
+
+template <class Number, class Operation>
+void loop(const operands& data, Operation operation) {
+  if constexpr (std::is_arithmetic_v<Number> && sizeof(Number) <= 8) {
+#if defined(__x86_64__)
+    if (data.unit == vector_unit::avx512) return avx512_loop<Number>(data, operation);
+    if (data.unit == vector_unit::avx2) return avx2_loop<Number>(data, operation);
+#endif
     vector_loop<Number>(data, operation);
-  else
+  } else {
     scalar_loop<Number>(data, operation);
+  }
 }
 
 template <class Number>
-[[gnu::always_inline]] inline void reduce_by_order(basic_op op, const operands& data) {
+void reduce_by_order(basic_op op, const operands& data) {
   if (op == basic_op::min) return loop<Number>(data, [](Number a, Number b) { return a < b ? a : b; });
   return loop<Number>(data, [](Number a, Number b) { return a > b ? a : b; });
 }
 
 template <class Real>
-[[gnu::always_inline]] inline void reduce_reals(basic_op op, const operands& data) {
+void reduce_reals(basic_op op, const operands& data) {
   if (op == basic_op::sum) return loop<Real>(data, [](Real a, Real b) { return a + b; });
   if (op == basic_op::prod) return loop<Real>(data, [](Real a, Real b) { return a * b; });
   return reduce_by_order<Real>(op, data);
@@ -62,7 +77,7 @@ template <class Real>
 
 /// Only the order depends on the sign. The rest is done unsigned, where overflow wraps around.
 template <class Signed, class Bits>
-[[gnu::always_inline]] inline void reduce_integers(basic_op op, bool is_signed, const operands& data) {
+void reduce_integers(basic_op op, bool is_signed, const operands& data) {
   switch (op) {
     case basic_op::sum: return loop<Bits>(data, [](Bits a, Bits b) { return a + b; });
     case basic_op::prod: return loop<Bits>(data, [](Bits a, Bits b) { return 1U * a * b; });
@@ -73,16 +88,7 @@ template <class Signed, class Bits>
   }
 }
 
-[[gnu::noinline]] void reduce_rare_numbers(basic_op op, number_format format, const operands& data) {
-  switch (format) {
-    case number_format::int128: return reduce_integers<int128, uint128>(op, true, data);
-    case number_format::real16: return reduce_reals<real16>(op, data);
-    case number_format::real128: return reduce_reals<real128>(op, data);
-    default: return reduce_reals<long double>(op, data);
-  }
-}
-
-[[gnu::always_inline]] inline void reduce_numbers(basic_op op, number_format format, const operands& data) {
+void reduce_numbers(basic_op op, number_format format, const operands& data) {
   using octet = std::uint8_t;
   if (op == basic_op::band) return loop<octet>(data, [](octet a, octet b) { return a & b; });
   if (op == basic_op::bor) return loop<octet>(data, [](octet a, octet b) { return a | b; });
@@ -99,28 +105,11 @@ template <class Signed, class Bits>
     case number_format::uint64: return reduce_integers<std::int64_t, std::uint64_t>(op, is_signed, data);
     case number_format::real32: return reduce_reals<float>(op, data);
     case number_format::real64: return reduce_reals<double>(op, data);
-    default: return reduce_rare_numbers(op, format, data);
+    case number_format::long_double: return reduce_reals<long double>(op, data);
+    case number_format::int128: return reduce_integers<int128, uint128>(op, is_signed, data);
+    case number_format::real16: return reduce_reals<real16>(op, data);
+    case number_format::real128: return reduce_reals<real128>(op, data);
   }
-}
-
-#if defined(__x86_64__)
-[[gnu::target("avx2")]] void reduce_with_avx2(basic_op op, number_format format, const operands& data) {
-  reduce_numbers(op, format, data);
-}
-
-[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] void reduce_with_avx512(basic_op op,
-                                                                              number_format format,
-                                                                              const operands& data) {
-  reduce_numbers(op, format, data);
-}
-#endif
-
-void reduce_with([[maybe_unused]] vector_unit unit, basic_op op, number_format format, const operands& data) {
-#if defined(__x86_64__)
-  if (unit == vector_unit::avx512) return reduce_with_avx512(op, format, data);
-  if (unit == vector_unit::avx2) return reduce_with_avx2(op, format, data);
-#endif
-  reduce_numbers(op, format, data);
 }
 
 template <class Real>
@@ -145,14 +134,17 @@ void multiply_complex(number_format format, const operands& data) {
 
 template <class Value, class Index = int>
 void locate(basic_op op, const operands& data) {
-  struct [[gnu::packed]] pair {
+  struct [[gnu::packed, gnu::may_alias]] pair {
     Value value;
     Index index;
   };
-  scalar_loop<pair>(data, [op](const pair& a, const pair& b) {
-    if (a.value == b.value) return a.index < b.index ? a : b;
-    return (op == basic_op::minloc ? a.value < b.value : a.value > b.value) ? a : b;
-  });
+  const auto* left = reinterpret_cast<const pair*>(data.left);
+  const auto* right = reinterpret_cast<const pair*>(data.right);
+  auto* result = reinterpret_cast<pair*>(data.result);
+  for (std::size_t count = data.bytes / sizeof(pair); count > 0; --count, ++left, ++right, ++result) {
+    const bool is_better = op == basic_op::minloc ? left->value < right->value : left->value > right->value;
+    *result = is_better || (left->value == right->value && left->index < right->index) ? *left : *right;
+  }
 }
 
 void locate(basic_op op, basic_type type, const operands& data) {
@@ -186,12 +178,12 @@ vector_unit widest_vector_unit() {
   return vector_unit::portable;
 }
 
-void reduce_packed(basic_op op, basic_type type, const operands& data, vector_unit unit) {
+void reduce_packed(basic_op op, basic_type type, const operands& data) {
   const basic_traits& traits = traits_of(type);
   if (traits.family == type_family::pair) return locate(op, type, data);
   if (traits.family == type_family::complex && op == basic_op::prod)
     return multiply_complex(traits.format, data);
-  reduce_with(unit, traits.family == type_family::logical ? bitwise_twin(op) : op, traits.format, data);
+  reduce_numbers(traits.family == type_family::logical ? bitwise_twin(op) : op, traits.format, data);
 }
 
 }  // namespace troupe

@@ -45,7 +45,7 @@ void check_kernel(basic_op op, basic_type type, vector_unit unit) {
   std::vector<std::byte> memory(size + 1);
   std::byte* misaligned = memory.data() + 1;
   std::memcpy(misaligned, right.data(), size);
-  reduce_packed(op, type, {reinterpret_cast<std::byte*>(left.data()), misaligned, misaligned, size}, unit);
+  reduce_packed(op, type, {reinterpret_cast<std::byte*>(left.data()), misaligned, misaligned, size, unit});
   std::copy_n(misaligned, size, reinterpret_cast<std::byte*>(result.data()));
   BOOST_TEST((result == expected), name_of(type) << ", op " << int(op) << ", unit " << int(unit));
 }
