@@ -19,6 +19,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
                     $<$<BOOL:${TROUPE_WERROR}>:-Werror>)
+# GCC 12 sees uninitialised members in every std::variant that is moved.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 # troupe_library(NAME FOLDER [LINKS...]): the sources directly in FOLDER, as the target troupe_NAME.

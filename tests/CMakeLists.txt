@@ -16,3 +16,37 @@ foreach(folder ${unit_folders})
   target_link_libraries(unit_${name} PRIVATE troupe_${name} test_main)
   add_test(NAME unit_${name} COMMAND unit_${name})
 endforeach()
+
+add_library(test_support STATIC support/job.cpp)
+target_compile_definitions(test_support PRIVATE TROUPE_BUILD_TREE="${PROJECT_BINARY_DIR}"
+                                                TROUPE_SOURCE_TREE="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC troupe_os Boost::unit_test_framework)
+
+# programs/ holds MPI programs, each a set of scenarios.
+find_package(Threads REQUIRED)
+set(CMAKE_C_FLAGS_RELEASE "-O1")
+add_library(scenario OBJECT programs/scenario.c)
+target_link_libraries(scenario PUBLIC mpi_abi Threads::Threads m)
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/programs programs/*.c)
+list(TRANSFORM programs REPLACE "\\.c$" "")
+list(REMOVE_ITEM programs scenario)
+foreach(name ${programs})
+  add_executable(program_${name} programs/${name}.c)
+  set_target_properties(program_${name} PROPERTIES OUTPUT_NAME ${name}
+                                                   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+  target_link_libraries(program_${name} PRIVATE scenario)
+endforeach()
+
+add_executable(scenarios support/scenarios.cpp)
+list(JOIN programs " " program_names)
+target_compile_definitions(scenarios PRIVATE TROUPE_TEST_PROGRAMS="${program_names}")
+target_link_libraries(scenarios PRIVATE test_support)
+add_test(NAME scenarios COMMAND scenarios)
+
+# jobs/ tests the commands from outside.
+file(GLOB job_tests CONFIGURE_DEPENDS jobs/*.cpp)
+if(job_tests)
+  add_executable(jobs ${job_tests})
+  target_link_libraries(jobs PRIVATE test_support test_main)
+  add_test(NAME jobs COMMAND jobs)
+endif()

@@ -12,7 +12,7 @@
 namespace troupe::shm {
 
 /// The space for the ring from one sender to one receiver.
-inline constexpr std::size_t ring_space = std::size_t{2} << 20;
+inline constexpr std::size_t ring_space = std::size_t{1} << 20;
 
 struct host_page {
   /// Set by the node supervisor while the host has more processes than processors for them.

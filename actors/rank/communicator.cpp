@@ -1,0 +1,77 @@
+#include "actors/rank/communicator.hpp"
+
+#include <algorithm>
+
+#include "actors/rank/local_rank.hpp"
+
+namespace troupe {
+
+communicator::communicator(local_rank& owner, context_id context, ref<const group> everyone, int boundary)
+    : owner_(owner),
+      context_(context),
+      everyone_(std::move(everyone)),
+      boundary_(boundary),
+      position_(everyone_->rank_of(owner.id()).value()),
+      peers_(everyone_->size()) {
+  const side low{0, boundary}, high{boundary, everyone_->size() - boundary};
+  local_ = position_ < boundary ? low : high;
+  remote_ = position_ < boundary && is_inter() ? high : low;
+  owner.enrol(*this);
+}
+
+communicator::~communicator() { owner_.forget(*this); }
+
+ref<const group> communicator::group_of(side members) const {
+  if (!is_inter()) return everyone_;
+  const auto first = everyone_->members().begin() + members.first;
+  return make_ref<group>(std::vector<process_id>(first, first + members.size));
+}
+
+peer& communicator::look_up(int position) {
+  peers_[position] = owner_.messages().peer_of((*everyone_)[position]);
+  return *peers_[position];
+}
+
+void communicator::revoke() {
+  if (is_revoked_) return;
+  owner_.tell(protocol::revoke{context_, everyone_->members()});
+  owner_.on_revoked(context_);
+}
+
+void communicator::on_down(const protocol::down& notice) {
+  const auto position = everyone_->rank_of(notice.process);
+  if (!position) return;
+  // The rank forgets a process that ended well, so hold on to the fact.
+  peer_at(*position);
+  if (!notice.failed) return;
+  failures_.push_back(notice.process);
+  std::uint64_t finished = 0;
+  for (const milestone& reached : notice.finished) {
+    if (reached.context == context_) finished = std::max(finished, reached.collectives);
+  }
+  finished_by_the_dead_ = std::min(finished_by_the_dead_, finished);
+}
+
+void communicator::publish_milestone(std::uint64_t collectives) {
+  auto* slot = &owner_.page().milestones[milestone_slot_];
+  if (slot->context.load(std::memory_order_relaxed) != context_) [[unlikely]] {
+    milestone_slot_ = owner_.next_milestone_slot();
+    slot = &owner_.page().milestones[milestone_slot_];
+    // In this order, a death between any two stores leaves a true statement.
+    slot->collectives.store(0, std::memory_order_relaxed);
+    slot->context.store(context_, std::memory_order_release);
+  }
+  slot->collectives.store(collectives, std::memory_order_release);
+  collectives_finished_ = collectives;
+}
+
+std::string communicator::describe_failures() const {
+  if (failures_.empty()) return "a process that the operation needs has ended";
+  const int position = everyone_->rank_of(failures_.back()).value();
+  const bool is_local = (position < boundary_) == (position_ < boundary_);
+  return fmt::format("{}rank {} of the communicator has failed{}", is_local ? "" : "remote ",
+                     position - (is_local ? local_ : remote_).first,
+                     failures_.size() > 1 ? fmt::format(", after {} more", failures_.size() - 1) : "");
+}
+
+}  // namespace troupe

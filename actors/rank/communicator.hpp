@@ -1,0 +1,98 @@
+// A communicator as the rank keeps it. Inside, an intercommunicator is one group with a boundary: both
+// sides list everyone in the same order, and messages are addressed by position in that list.
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "actors/protocol/rank_messages.hpp"
+#include "actors/rank/peer.hpp"
+#include "actors/rank/request.hpp"
+#include "model/group.hpp"
+
+namespace troupe {
+
+class local_rank;
+
+/// Consecutive positions.
+struct side {
+  int first, size;
+};
+
+class communicator final : public counted {
+public:
+  /// An intracommunicator.
+  communicator(local_rank& owner, context_id context, const ref<const group>& everyone)
+      : communicator(owner, context, everyone, everyone->size()) {}
+  /// An intercommunicator, if there are members from `boundary` on.
+  communicator(local_rank& owner, context_id context, ref<const group> everyone, int boundary);
+  communicator(const communicator&) = delete;
+  ~communicator() override;
+
+  [[nodiscard]] local_rank& owner() const { return owner_; }
+  [[nodiscard]] context_id context() const { return context_; }
+  [[nodiscard]] const ref<const group>& everyone() const { return everyone_; }
+  [[nodiscard]] int boundary() const { return boundary_; }
+  [[nodiscard]] int position() const { return position_; }
+
+  [[nodiscard]] bool is_inter() const { return boundary_ < everyone_->size(); }
+  [[nodiscard]] side local() const { return local_; }
+  /// Whom ranks name in point-to-point calls: the local side, in an intracommunicator.
+  [[nodiscard]] side remote() const { return remote_; }
+  [[nodiscard]] int rank() const { return position_ - local_.first; }
+  [[nodiscard]] int size() const { return local_.size; }
+  [[nodiscard]] ref<const group> group_of(side members) const;
+
+  /// Wildcards and `proc_null` stay as they are.
+  [[nodiscard]] int position_of(int remote_rank) const {
+    return remote_rank < 0 ? remote_rank : remote_.first + remote_rank;
+  }
+  peer& peer_at(int position) { return peers_[position] ? *peers_[position] : look_up(position); }
+
+  /// Every member numbers its collectives alike, from 0, and likewise its agreements.
+  std::uint64_t begin_collective() { return collectives_begun_++; }
+  std::uint64_t begin_agreement() { return agreements_begun_++; }
+  /// Publishes that this process has done its part in that collective, for the notice of its death.
+  void finish_collective(std::uint64_t number) {
+    if (number >= collectives_finished_) publish_milestone(number + 1);
+  }
+  /// Whether some failed member had not finished that collective (fault rule 9).
+  [[nodiscard]] bool is_doomed(std::uint64_t collective) const { return collective >= finished_by_the_dead_; }
+
+  [[nodiscard]] bool is_revoked() const { return is_revoked_; }
+  /// Revokes it here at once, and everywhere through the supervisors.
+  void revoke();
+
+  /// In the order in which this rank learnt of them.
+  [[nodiscard]] const std::vector<process_id>& failures() const { return failures_; }
+  [[nodiscard]] std::size_t acknowledged() const { return acknowledged_; }
+  void acknowledge(std::size_t count) {
+    acknowledged_ = std::max(acknowledged_, std::min(count, failures_.size()));
+  }
+  [[nodiscard]] bool has_unacknowledged_failure() const { return acknowledged_ < failures_.size(); }
+  /// Such as "rank 3 has failed".
+  [[nodiscard]] std::string describe_failures() const;
+
+private:
+  friend class local_rank;
+
+  void on_down(const protocol::down& notice);
+  peer& look_up(int position);
+  void publish_milestone(std::uint64_t collectives);
+
+  local_rank& owner_;
+  context_id context_;
+  ref<const group> everyone_;
+  int boundary_;
+  int position_;
+  side local_{}, remote_{};
+  std::vector<ref<peer>> peers_;
+  bool is_revoked_ = false;
+  std::vector<process_id> failures_;
+  std::size_t acknowledged_ = 0;
+  std::uint64_t collectives_begun_ = 0, collectives_finished_ = 0, agreements_begun_ = 0;
+  std::uint64_t finished_by_the_dead_ = std::numeric_limits<std::uint64_t>::max();
+  std::size_t milestone_slot_ = 0;
+};
+
+}  // namespace troupe

@@ -1,0 +1,94 @@
+#include "actors/rank/local_rank.hpp"
+
+#include <algorithm>
+
+namespace troupe {
+namespace {
+
+/// Enough turns to empty a full ring, and few enough that ceaseless traffic cannot hide a failure.
+constexpr int catch_up_turns = 256;
+
+}  // namespace
+
+local_rank::local_rank(protocol::welcome welcome, progress_engine::surroundings outside, uplink parent)
+    : welcome_(std::move(welcome)),
+      world_(make_ref<group>(std::move(welcome_.world))),
+      page_(outside.page),
+      parent_(std::move(parent)),
+      progress_(std::move(outside)) {}
+
+void local_rank::tell(protocol::from_rank message) {
+  if (parent_) parent_(std::move(message));
+}
+
+void local_rank::receive(const protocol::to_rank& mail) {
+  if (const auto* notice = std::get_if<protocol::down>(&mail)) on_down(*notice);
+  if (const auto* notice = std::get_if<protocol::revoked>(&mail)) on_revoked(notice->context);
+  if (std::holds_alternative<protocol::released>(mail)) is_released_ = true;
+  visit_each(subscribers_, [&](subscriber& party) { party.on_mail(mail); });
+}
+
+void local_rank::on_down(const protocol::down& notice) {
+  if (messages_.has_failed(notice.process)) return;
+  for (const auto& [context, comm] : communicators_) comm->on_down(notice);
+  if (notice.failed) deaths_.push_back(notice);
+  messages_.bury(notice.process, notice.failed);
+  visit_each(dependants_, [&](dependant& child) { child.on_down(notice.process); });
+}
+
+void local_rank::on_revoked(context_id context) {
+  const auto found = communicators_.find(context);
+  if (found == communicators_.end()) {
+    if (!messages_.is_retired(context)) early_revocations_.insert(context);
+    return;
+  }
+  if (std::exchange(found->second->is_revoked_, true)) return;
+  visit_each(dependants_, [&](dependant& child) { child.on_revoked(context); });
+  messages_.retire(context);
+}
+
+void local_rank::enrol(communicator& comm) {
+  communicators_.emplace(comm.context(), &comm);
+  for (const protocol::down& notice : deaths_) comm.on_down(notice);
+  if (early_revocations_.erase(comm.context()) > 0) on_revoked(comm.context());
+}
+
+void local_rank::forget(communicator& comm) {
+  communicators_.erase(comm.context());
+  messages_.retire(comm.context());
+}
+
+void local_rank::catch_up() {
+  for (int turn = 0; turn < catch_up_turns && progress_.poll(); ++turn) continue;
+}
+
+error_class local_rank::give_up(request& operation) {
+  operation.cancel();
+  progress_.wait_until([&] { return !operation.is_pending(); });
+  return error_class::proc_failed;
+}
+
+void local_rank::flush(const std::function<bool(process_id)>& matters) {
+  progress_.wait_until([&] { return !messages_.owes_any(matters); });
+}
+
+void local_rank::leave_world() {
+  tell(protocol::finalizing{});
+  progress_.wait_until([&] { return is_released_ || !is_supervised(); });
+  // Nobody in this world will receive any more, so only other worlds are still owed anything.
+  flush([&](process_id receiver) { return !world_->contains(receiver); });
+}
+
+void local_rank::declare_tolerant() {
+  if (!std::exchange(is_tolerant_, true)) tell(protocol::tolerant{});
+}
+
+void local_rank::report_failures() {
+  protocol::reported news;
+  for (; deaths_reported_ < deaths_.size(); ++deaths_reported_) {
+    news.processes.push_back(deaths_[deaths_reported_].process);
+  }
+  if (!news.processes.empty()) tell(std::move(news));
+}
+
+}  // namespace troupe

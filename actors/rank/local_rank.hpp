@@ -1,0 +1,124 @@
+// The state of the rank actor. MPI calls go straight into it, and its mail from the supervisors comes through
+// `receive`, from which a death or a revocation goes on to the communicators and then to the dependants.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "actors/rank/communicator.hpp"
+#include "actors/rank/messenger.hpp"
+#include "actors/rank/orphanage.hpp"
+
+namespace troupe {
+
+/// Gets all of the rank's mail while it is subscribed, after the rank has. It may unsubscribe only itself.
+class subscriber : public list_hook<subscriber> {
+public:
+  virtual void on_mail(const protocol::to_rank& mail) = 0;
+
+protected:
+  ~subscriber() = default;
+  void unsubscribe() { list_hook<subscriber>::unlink(); }
+};
+
+class local_rank {
+public:
+  using uplink = std::function<void(protocol::from_rank)>;
+
+  /// Without an uplink, the rank is a world of one that no supervisor knows.
+  local_rank(protocol::welcome welcome, progress_engine::surroundings outside, uplink parent);
+
+  [[nodiscard]] process_id id() const { return welcome_.self; }
+  [[nodiscard]] const protocol::welcome& welcome() const { return welcome_; }
+  [[nodiscard]] const ref<const group>& world() const { return world_; }
+  [[nodiscard]] std::chrono::milliseconds failure_timeout() const {
+    return std::chrono::milliseconds(welcome_.failure_timeout_ms);
+  }
+  [[nodiscard]] shm::process_page& page() const { return page_; }
+  progress_engine& progress() { return progress_; }
+  messenger& messages() { return messages_; }
+
+  /// A context that no other process can mint.
+  context_id mint_context(bool crowded) {
+    return make_context(static_cast<std::uint64_t>(id()), ++minted_, crowded);
+  }
+
+  // -- Waiting
+  // ------------------------------------------------------------------------------------------------
+
+  /// Starts a request and waits for it. A stalled one is cancelled, and the result is then `proc_failed`.
+  error_class run(request& operation) {
+    operation.start();
+    if (operation.is_pending() && !wait(operation)) return give_up(operation);
+    return operation.result().error;
+  }
+
+  /// False if the request is stalled, and so still pending.
+  bool wait(request& operation) {
+    progress_.wait_until([&] { return !operation.is_pending() || is_stalled(operation); });
+    return !operation.is_pending();
+  }
+
+  /// Tries matching first: takes in what has arrived before it says yes.
+  bool is_stalled(const request& operation) {
+    return knows_of_failures() && operation.is_stalled() && (catch_up(), operation.is_stalled());
+  }
+  void catch_up();
+  [[nodiscard]] bool knows_of_failures() const { return !deaths_.empty(); }
+
+  /// Lets a request that nobody will wait for run to its end.
+  void abandon(std::unique_ptr<request> operation) { orphans_.adopt(std::move(operation)); }
+
+  /// Waits until what this process has sent to those who matter would arrive even if it ended.
+  void flush(const std::function<bool(process_id)>& matters);
+  /// Waits until each process of the world has done the same or failed (fault rule 17).
+  void leave_world();
+
+  // -- The tree
+  // -----------------------------------------------------------------------------------------------
+
+  [[nodiscard]] bool is_supervised() const { return static_cast<bool>(parent_); }
+  void tell(protocol::from_rank message);
+  void receive(const protocol::to_rank& mail);
+  void enlist(dependant& child) { dependants_.push_back(child); }
+  void subscribe(subscriber& party) { subscribers_.push_back(party); }
+
+  /// The program handles errors, so the job should outlive a death.
+  void declare_tolerant();
+  /// The program has been told of the failures known so far, so they count as survived.
+  void report_failures();
+
+private:
+  friend class communicator;
+
+  void enrol(communicator& comm);
+  void forget(communicator& comm);
+  std::size_t next_milestone_slot() { return milestone_slots_used_++ % page_.milestones.size(); }
+
+  void on_down(const protocol::down& notice);
+  void on_revoked(context_id context);
+  error_class give_up(request& operation);
+
+  protocol::welcome welcome_;
+  ref<const group> world_;
+  shm::process_page& page_;
+  uplink parent_;
+  progress_engine progress_;
+  messenger messages_{progress_};
+  orphanage orphans_{progress_};
+
+  std::unordered_map<context_id, communicator*> communicators_;
+  /// Revocations of communicators that this rank has not made yet.
+  std::unordered_set<context_id> early_revocations_;
+  linked_list<dependant> dependants_;
+  linked_list<subscriber> subscribers_;
+  std::vector<protocol::down> deaths_;
+  std::size_t deaths_reported_ = 0;
+  std::uint64_t minted_ = 0;
+  std::size_t milestone_slots_used_ = 0;
+  bool is_tolerant_ = false;
+  bool is_released_ = false;
+};
+
+}  // namespace troupe

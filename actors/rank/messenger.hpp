@@ -1,0 +1,80 @@
+// Takes packets from the transports to the operations that they are for, and keeps the messages that are
+// early.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "actors/rank/matcher.hpp"
+#include "actors/rank/peer.hpp"
+
+namespace troupe {
+
+class send_operation;
+class receive_operation;
+
+class messenger final : public packet_sink {
+public:
+  /// Past this many bytes of unexpected messages, their senders are made to wait for matching receives.
+  static constexpr std::size_t unexpected_limit = std::size_t{64} << 20;
+
+  explicit messenger(progress_engine& engine) : engine_(engine) {}
+
+  ref<peer> peer_of(process_id id);
+  /// Takes in what the process had sent, and then forgets it. A failure is remembered for ever.
+  void bury(process_id id, bool failed);
+  [[nodiscard]] bool has_failed(process_id id) const { return failed_.contains(id); }
+  [[nodiscard]] bool owes_any(const std::function<bool(process_id)>& matters) const;
+
+  matcher& matching() { return matching_; }
+  arrival::owner take(arrival& message) {
+    arrival::owner taken = matching_.take(message);
+    if (!throttled_.empty()) [[unlikely]]
+      consider_unthrottling();
+    return taken;
+  }
+
+  /// Drops the messages of a communicator that is freed or revoked, and those still on their way.
+  void retire(context_id context);
+  [[nodiscard]] bool is_retired(context_id context) const { return retired_.contains(context); }
+
+  /// An operation has a ticket while the other side may name it.
+  packet::ticket issue_ticket(send_operation& send);
+  packet::ticket issue_ticket(receive_operation& receive);
+  void void_ticket(packet::ticket number);
+
+  /// A rank that only sends must still look up now and then, or it would never hear that it is throttled.
+  void count_send() {
+    if (++sends_ % sends_between_polls == 0) [[unlikely]]
+      engine_.poll();
+  }
+
+  void receive(process_id sender, const packet_header& header, std::span<const std::byte> bytes) override;
+  std::span<std::byte> landing_zone(const packet_header& header) override;
+
+private:
+  static constexpr unsigned sends_between_polls = 256;
+  /// A late message is at most a few communicators late, and one that is later only wastes its memory.
+  static constexpr std::size_t remembered_retirements = 256;
+
+  void receive_signal(process_id sender, const packet_header& header, std::span<const std::byte> bytes);
+  void receive_offer(process_id sender, const envelope& label, const packet::offer_body& offer);
+  void keep(arrival::owner message);
+  bool drop_offer(process_id sender, packet::ticket send);
+  void consider_unthrottling();
+
+  progress_engine& engine_;
+  matcher matching_;
+  std::unordered_map<process_id, ref<peer>> peers_;
+  std::unordered_set<process_id> failed_;
+  std::vector<ref<peer>> throttled_;
+  std::unordered_set<context_id> retired_;
+  std::deque<context_id> retirement_order_;
+  std::unordered_map<packet::ticket, send_operation*> offering_;
+  std::unordered_map<packet::ticket, receive_operation*> streaming_;
+  packet::ticket next_ticket_ = 1;
+  unsigned sends_ = 0;
+};
+
+}  // namespace troupe

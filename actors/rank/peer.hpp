@@ -1,0 +1,73 @@
+// A process that this rank talks to, and what waits for room in the channel to it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "actors/rank/packets.hpp"
+#include "actors/rank/progress_engine.hpp"
+#include "model/ref.hpp"
+
+namespace troupe {
+
+/// Something with packets to send.
+class outgoing : public list_hook<outgoing> {
+public:
+  /// Sends what fits, and leaves the queue if that was all. True if it got anywhere.
+  virtual bool flush(channel& way) = 0;
+
+protected:
+  ~outgoing() = default;
+  void leave_queue() { list_hook<outgoing>::unlink(); }
+  [[nodiscard]] bool is_queued() const { return list_hook<outgoing>::is_linked(); }
+};
+
+class peer final : public counted, private task {
+public:
+  peer(process_id id, progress_engine& engine) : id_(id), engine_(engine) {}
+
+  [[nodiscard]] process_id id() const { return id_; }
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  void mark_ended();
+
+  /// Requires that it has not ended.
+  channel& way() { return way_ != nullptr ? *way_ : connect(); }
+
+  /// The channel, if a message may go through it now without overtaking another.
+  [[nodiscard]] channel* clear_way() const { return queue_.empty() ? way_ : nullptr; }
+
+  void enqueue(outgoing& item);
+  /// For an item whose packets the channel has taken but still holds. It gets `flush` once they have left.
+  void await_departure(outgoing& item);
+  /// Sends a packet of the protocol, which does not wait behind messages.
+  void signal(packet::kind kind, packet::ticket key, std::optional<packet::answer_body> body = {});
+
+  /// Whether it would miss anything if this process ended now.
+  [[nodiscard]] bool is_owed() const { return has_backlog() || (way_ != nullptr && !way_->is_flushed()); }
+
+  /// Whether it has asked to be sent only offers, and whether we have asked that of it.
+  bool throttles_us = false, is_throttled = false;
+
+private:
+  struct pending_signal {
+    packet_header header;
+    std::optional<packet::answer_body> body;
+  };
+
+  [[nodiscard]] bool has_backlog() const {
+    return !queue_.empty() || !departing_.empty() || !signals_.empty();
+  }
+  channel& connect();
+  bool run() override;
+  bool flush();
+  bool try_send(const pending_signal& signal);
+
+  process_id id_;
+  progress_engine& engine_;
+  channel* way_ = nullptr;
+  bool has_ended_ = false;
+  linked_list<outgoing> queue_, departing_;
+  std::vector<pending_signal> signals_;
+};
+
+}  // namespace troupe

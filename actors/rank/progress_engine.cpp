@@ -1,0 +1,113 @@
+#include "actors/rank/progress_engine.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "os/processor.hpp"
+
+namespace troupe {
+namespace {
+
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
+
+/// A rank with a core of its own spins for a few message latencies, ...
+constexpr auto spin_time = 20us;
+/// ... and then offers the core to others until a wake-up would add little to the wait.
+constexpr auto yield_time = 1ms;
+/// On a crowded host each yield lets every other rank of the core run, so few are needed.
+constexpr unsigned crowded_yields = 32;
+constexpr unsigned turns_between_clock_reads = 32;
+constexpr unsigned vain_tests_before_yield = 256;
+
+}  // namespace
+
+void progress_engine::schedule_after(std::chrono::nanoseconds delay, task& work) {
+  work.unschedule();
+  work.due_ = clock::now() + delay;
+  const auto earlier = std::find_if(delayed_.rbegin(), delayed_.rend(),
+                                    [&](const task& other) { return other.due_ <= work.due_; });
+  delayed_.insert(earlier.base(), work);
+}
+
+bool progress_engine::poll() {
+  bool happened = read_mail();
+  for (const auto& route : transports_) happened |= route->poll();
+  if (!delayed_.empty()) [[unlikely]]
+    release_due_tasks();
+  if (!ready_.empty()) happened |= run_tasks();
+  if (happened && outside_.lock.is_enabled()) outside_.lock.spread_news();
+  return happened;
+}
+
+void progress_engine::poll_politely() {
+  if (poll()) {
+    vain_tests_ = 0;
+  } else if (is_crowded() || ++vain_tests_ % vain_tests_before_yield == 0) {
+    yield();
+    poll();
+  }
+}
+
+void progress_engine::take_mail() {
+  outside_.page.mail = 0;
+  outside_.read_mail();
+  outside_.lock.spread_news();
+}
+
+bool progress_engine::run_tasks() {
+  linked_list<task> batch;
+  batch.splice(batch.end(), ready_);
+  bool happened = false;
+  while (!batch.empty()) {
+    task& next = batch.front();
+    batch.pop_front();
+    happened |= next.run();
+  }
+  return happened;
+}
+
+void progress_engine::release_due_tasks() {
+  const instant now = clock::now();
+  while (!delayed_.empty() && delayed_.front().due_ <= now) schedule(delayed_.front());
+}
+
+bool progress_engine::is_crowded() const {
+  // Threads may share the rank's core, and need its lock.
+  return outside_.host.crowded.load(std::memory_order_relaxed) || outside_.lock.is_enabled();
+}
+
+void progress_engine::rest(idleness& idle) {
+  if (is_crowded()) return idle.yields++ < crowded_yields ? yield() : sleep();
+  if (idle.yields == 0 && ++idle.turns % turns_between_clock_reads != 0) return os::relax();
+
+  const instant now = clock::now();
+  if (idle.since == instant{}) idle.since = now;
+  if (now - idle.since < spin_time) return;
+  ++idle.yields;
+  return now - idle.since < yield_time ? yield() : sleep();
+}
+
+void progress_engine::yield() { outside_.lock.without(::sched_yield); }
+
+void progress_engine::sleep() {
+  rank_lock& lock = outside_.lock;
+  shm::sleeper& sleeper = outside_.sleeper;
+  if (lock.is_watch_kept()) return lock.await_news();
+
+  std::vector<int> network;
+  for (const auto& route : transports_) {
+    if (route->descriptor() >= 0) network.push_back(route->descriptor());
+  }
+  sleeper.announce(!network.empty());
+  if (!poll() &&
+      std::ranges::all_of(transports_, [](const auto& route) { return route->prepare_to_sleep(); })) {
+    std::optional<std::chrono::nanoseconds> limit;
+    if (!delayed_.empty()) limit = std::max(delayed_.front().due_ - clock::now(), 0ns);
+    lock.keep_watch([&] { sleeper.sleep(network, limit); }, [&] { sleeper.rouse(); });
+  }
+  sleeper.get_up();
+}
+
+}  // namespace troupe

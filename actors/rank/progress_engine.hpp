@@ -1,0 +1,106 @@
+// The one place where a rank waits. Every turn reads the supervisor's mail, so every wait has a fault exit.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "actors/rank/linked_list.hpp"
+#include "actors/rank/rank_lock.hpp"
+#include "transport/shm/segment.hpp"
+#include "transport/shm/sleeper.hpp"
+#include "transport/transport.hpp"
+
+namespace troupe {
+
+using instant = std::chrono::steady_clock::time_point;
+
+/// Work that the engine runs between polls, where it is safe to start, end and destroy operations.
+/// A task never blocks. It is in one of the engine's queues at most, and leaves it when it runs.
+class task : public list_hook<task> {
+public:
+  /// True if it got anywhere. The rank may sleep when no task does, so one that queues itself again
+  /// in vain must be waiting for something that brings a wake-up.
+  virtual bool run() = 0;
+
+protected:
+  ~task() = default;
+  void unschedule() { list_hook<task>::unlink(); }
+
+private:
+  friend class progress_engine;
+  instant due_;
+};
+
+class progress_engine {
+public:
+  struct surroundings {
+    shm::process_page& page;
+    const shm::host_page& host;
+    shm::sleeper& sleeper;
+    rank_lock& lock;
+    std::function<void()> read_mail;
+  };
+
+  explicit progress_engine(surroundings outside) : outside_(std::move(outside)) {}
+
+  /// A peer is reached by the first transport that can.
+  void add(std::unique_ptr<transport> route) { transports_.push_back(std::move(route)); }
+  [[nodiscard]] const std::vector<std::unique_ptr<transport>>& transports() const { return transports_; }
+
+  /// Runs it in the next turn, instead of whenever it was to run.
+  void schedule(task& work) {
+    work.unschedule();
+    ready_.push_back(work);
+  }
+  void schedule_after(std::chrono::nanoseconds delay, task& work);
+
+  /// One turn, without blocking. True if anything happened.
+  bool poll();
+
+  /// A turn for a program that tests in a loop, which must not keep a crowded core from those it waits for.
+  void poll_politely();
+
+  /// Learns of deaths and revocations. An MPI call does this before it starts anything.
+  bool read_mail() {
+    if (outside_.page.mail.load(std::memory_order_relaxed) == 0) [[likely]]
+      return false;
+    take_mail();
+    return true;
+  }
+
+  template <class Condition>
+  void wait_until(Condition is_met) {
+    for (idleness idle; !is_met();) {
+      if (poll()) {
+        idle = {};
+      } else {
+        rest(idle);
+      }
+    }
+  }
+
+private:
+  struct idleness {
+    unsigned turns = 0;
+    unsigned yields = 0;
+    instant since;
+  };
+
+  void take_mail();
+  bool run_tasks();
+  void release_due_tasks();
+  void rest(idleness& idle);
+  void yield();
+  void sleep();
+  [[nodiscard]] bool is_crowded() const;
+
+  surroundings outside_;
+  std::vector<std::unique_ptr<transport>> transports_;
+  linked_list<task> ready_;
+  linked_list<task> delayed_;  ///< soonest first
+  unsigned vain_tests_ = 0;
+};
+
+}  // namespace troupe

@@ -1,0 +1,62 @@
+// The one lock of a rank. It exists only under MPI_THREAD_MULTIPLE, and otherwise costs one branch.
+// It is recursive, because callbacks may call MPI.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+namespace troupe {
+
+class rank_lock {
+public:
+  /// For ever. The caller must not hold the lock.
+  void enable() { enabled_ = true; }
+  [[nodiscard]] bool is_enabled() const { return enabled_.load(std::memory_order_relaxed); }
+
+  void lock();
+  /// Wakes the sleepers, as the call that ends may have done what they wait for.
+  void unlock();
+
+  /// Lets other threads in for the length of `action`, however deeply the lock is held.
+  void without(const std::function<void()>& action);
+
+  /// One thread at a time sleeps on the world outside, in `sleep`, and `rouse` wakes it.
+  void keep_watch(const std::function<void()>& sleep, std::function<void()> rouse);
+  [[nodiscard]] bool is_watch_kept() const { return static_cast<bool>(rouse_); }
+  /// The others sleep until it, or any thread, has news.
+  void await_news();
+  void spread_news();
+
+private:
+  std::atomic<bool> enabled_ = false;
+  std::mutex mutex_;
+  std::condition_variable news_;
+  std::atomic<std::thread::id> owner_;
+  int depth_ = 0;
+  std::function<void()> rouse_;
+};
+
+/// Holds the lock, if there is one, for a scope.
+class rank_guard {
+public:
+  explicit rank_guard(rank_lock& lock) : lock_(lock.is_enabled() ? &lock : nullptr) {
+    if (lock_ != nullptr) [[unlikely]]
+      lock_->lock();
+  }
+  rank_guard(const rank_guard&) = delete;
+  rank_guard& operator=(const rank_guard&) = delete;
+  ~rank_guard() {
+    if (lock_ != nullptr) [[unlikely]]
+      lock_->unlock();
+  }
+
+private:
+  rank_lock* lock_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,71 @@
+#include "actors/rank/rank_process.hpp"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <cstdio>
+#include <random>
+
+#include "transport/shm/shm_transport.hpp"
+
+namespace troupe {
+namespace {
+
+rank_actor::attachment world_of_one() {
+  const process_id self = make_process_id(std::random_device{}() % (1U << job_bits), 0, 1);
+  return {.welcome = {.self = self,
+                      .world = {self},
+                      .world_context = make_context(static_cast<std::uint64_t>(self), 0, false),
+                      .universe_size = 1,
+                      .fault_tolerant = true}};
+}
+
+/// Under the Yama security module a process may be copied from only by the descendants of one that it names.
+void admit_siblings(int link) {
+  ucred supervisor{};
+  socklen_t size = sizeof supervisor;
+  if (::getsockopt(link, SOL_SOCKET, SO_PEERCRED, &supervisor, &size) == 0)
+    ::prctl(PR_SET_PTRACER, supervisor.pid);
+}
+
+}  // namespace
+
+rank_process::rank_process(rank_lock& lock)
+    : attachment_(attach()),
+      segment_(attachment_.actor ? shm::segment(std::move(attachment_.segment)) : shm::segment::create()),
+      host_page_(segment_.map_host_page()),
+      page_(segment_.map_page(attachment_.welcome.self)),
+      sleeper_(attachment_.welcome.self, page_.as<shm::process_page>(),
+               attachment_.actor ? attachment_.actor->link() : -1),
+      rank_(std::move(attachment_.welcome),
+            {page_.as<shm::process_page>(), host_page_.as<shm::host_page>(), sleeper_, lock,
+             [this] { attachment_.actor->run(); }},
+            uplink()) {
+  rank_.progress().add(
+      std::make_unique<shm::shm_transport>(segment_, rank_.id(), rank_.page(), rank_.messages()));
+  if (!attachment_.actor) return;
+  admit_siblings(attachment_.actor->link());
+  for (const protocol::down& notice : rank_.welcome().earlier_failures) rank_.receive(notice);
+}
+
+rank_actor::attachment rank_process::attach() {
+  auto attached = rank_actor::attach([this](const protocol::to_rank& mail) { rank_.receive(mail); });
+  return attached ? std::move(*attached) : world_of_one();
+}
+
+local_rank::uplink rank_process::uplink() {
+  if (!attachment_.actor) return nullptr;
+  return [this](protocol::from_rank message) { attachment_.actor->send(std::move(message)); };
+}
+
+void rank_process::abort(std::optional<std::vector<process_id>> victims, int code, std::string cause) {
+  std::fflush(nullptr);
+  if (!rank_.is_supervised()) {
+    fmt::print(stderr, "troupe: {}\n", cause);
+    std::_Exit(code);
+  }
+  rank_.tell(protocol::abort{std::move(victims), code, std::move(cause)});
+  for (;;) rank_.progress().wait_until([] { return false; });
+}
+
+}  // namespace troupe

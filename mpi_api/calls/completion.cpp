@@ -1,0 +1,248 @@
+// Waits, tests and status queries. They differ only in whether they block and whether they free the requests,
+// so each family is written once.
+#include "calls/completion.hpp"
+
+#include <algorithm>
+
+namespace troupe::api {
+namespace {
+
+enum class manner : std::uint8_t { wait, test };
+
+/// Null for the null request and an inactive one.
+request_object* active(MPI_Request handle) {
+  if (handle == MPI_REQUEST_NULL) return nullptr;
+  request_object& object = requests.at(handle, "request");
+  return object.is_active ? &object : nullptr;
+}
+
+bool is_settled(const request_object& object) {
+  return !object.operation->is_pending() || running_rank->is_stalled(*object.operation);
+}
+
+/// Whether the condition holds, after as much progress as the manner asks for.
+template <manner Manner, class Condition>
+bool attain(Condition is_met) {
+  if (is_met()) return true;
+  if constexpr (Manner == manner::wait) {
+    running_rank->progress().wait_until(is_met);
+    return true;
+  } else {
+    running_rank->progress().poll_politely();
+    return is_met();
+  }
+}
+
+void fill_empty(MPI_Status* status) {
+  fill(status, {});
+  if (status != nullptr) status->MPI_ERROR = MPI_SUCCESS;
+}
+
+/// Concludes the settled requests of one call, and remembers the first error among them.
+class settlement {
+public:
+  /// Gives the error code. A stalled request stays as it is.
+  template <class Handle>
+  int conclude(Handle& handle, request_object& object, MPI_Status* status) {
+    if (object.operation->is_pending()) return blame(object, MPIX_ERR_PROC_FAILED_PENDING);
+    int code = object.inspect(status);
+    if (code != MPI_SUCCESS) blame(object, code);
+    if constexpr (!std::is_const_v<Handle>) {
+      object.is_active = false;
+      if (object.is_persistent) return code;
+      if (const int released = object.release(); released != MPI_SUCCESS) code = blame(object, released);
+      requests.remove(std::exchange(handle, MPI_REQUEST_NULL));
+    }
+    return code;
+  }
+
+  [[nodiscard]] bool has_failed() const { return first_.has_value(); }
+  void raise() const {
+    if (first_) throw directed_error(*first_);
+  }
+  void raise_in_status() {
+    if (first_) first_->code = MPI_ERR_IN_STATUS;
+    raise();
+  }
+
+private:
+  [[gnu::cold]] int blame(const request_object& object, int code) {
+    if (code == MPIX_ERR_PROC_FAILED || code == MPIX_ERR_PROC_FAILED_PENDING) running_rank->report_failures();
+    if (!first_) first_.emplace(error_class::other, object.operation->explain(), object.subject, code);
+    return code;
+  }
+
+  std::optional<directed_error> first_;
+};
+
+/// Writes MPI_ERROR only once some request has failed, as the standard asks.
+void record_code(MPI_Status* statuses, std::size_t index, int code, bool had_failed) {
+  if (statuses == nullptr || (code == MPI_SUCCESS && !had_failed)) return;
+  for (std::size_t earlier = 0; earlier < index && !had_failed; ++earlier)
+    statuses[earlier].MPI_ERROR = MPI_SUCCESS;
+  statuses[index].MPI_ERROR = code;
+}
+
+MPI_Status* status_at(MPI_Status* statuses, std::size_t index) {
+  return statuses != nullptr ? statuses + index : nullptr;
+}
+
+template <manner Manner, class Handle>
+void complete_any(std::span<Handle> handles, int& index, int& flag, MPI_Status* status) {
+  request_object* found = nullptr;
+  bool is_any_active = false;
+  index = MPI_UNDEFINED;
+  flag = attain<Manner>([&] {
+    is_any_active = false;
+    for (std::size_t i = 0; i < handles.size(); ++i) {
+      request_object* object = active(handles[i]);
+      is_any_active |= object != nullptr;
+      // A completed request goes before a stalled one, which would otherwise hide it for ever.
+      if (object == nullptr || !is_settled(*object) || (found != nullptr && object->operation->is_pending()))
+        continue;
+      found = object;
+      index = static_cast<int>(i);
+      if (!object->operation->is_pending()) break;
+    }
+    return found != nullptr || !is_any_active;
+  });
+  if (!is_any_active) return fill_empty(status);
+  if (found == nullptr) return;
+  flag = !found->operation->is_pending();
+  settlement outcome;
+  outcome.conclude(handles[index], *found, status);
+  outcome.raise();
+}
+
+/// Whether a fault has hit one of the requests, so that waiting for the others might never end.
+template <class Handle>
+bool is_any_hit(std::span<Handle> handles) {
+  return std::ranges::any_of(handles, [](MPI_Request handle) {
+    const request_object* object = active(handle);
+    if (object == nullptr || !is_settled(*object)) return false;
+    return object->operation->is_pending() || object->operation->result().error == error_class::proc_failed;
+  });
+}
+
+template <manner Manner, class Handle>
+void complete_all(std::span<Handle> handles, int& flag, MPI_Status* statuses) {
+  std::size_t done = 0;
+  flag = 0;
+  const bool has_news = attain<Manner>([&] {
+    for (; done < handles.size(); ++done) {
+      const request_object* object = active(handles[done]);
+      if (object != nullptr && object->operation->is_pending()) {
+        return running_rank->knows_of_failures() && is_any_hit(handles);
+      }
+    }
+    return true;
+  });
+  if (!has_news) return;
+  flag = done == handles.size();
+  settlement outcome;
+  for (std::size_t i = 0; i < handles.size(); ++i) {
+    const bool had_failed = outcome.has_failed() || flag == 0;
+    int code = MPI_SUCCESS;
+    if (request_object* object = active(handles[i]); object == nullptr) {
+      fill_empty(status_at(statuses, i));
+    } else if (object->operation->is_pending() && !object->operation->is_stalled()) {
+      code = MPI_ERR_PENDING;
+    } else {
+      code = outcome.conclude(handles[i], *object, status_at(statuses, i));
+    }
+    record_code(statuses, i, code, had_failed);
+  }
+  outcome.raise_in_status();
+}
+
+template <manner Manner, class Handle>
+void complete_some(std::span<Handle> handles, int& count, std::span<int> indices, MPI_Status* statuses) {
+  if (std::ranges::none_of(handles, active)) {
+    count = MPI_UNDEFINED;
+    return;
+  }
+  // So that a request that is always ready does not starve the others.
+  running_rank->progress().poll();
+  attain<Manner>([&] {
+    count = 0;
+    for (std::size_t i = 0; i < handles.size(); ++i) {
+      const request_object* object = active(handles[i]);
+      if (object != nullptr && is_settled(*object)) indices[count++] = static_cast<int>(i);
+    }
+    return count > 0;
+  });
+  settlement outcome;
+  for (int i = 0; i < count; ++i) {
+    const bool had_failed = outcome.has_failed();
+    Handle& handle = handles[indices[i]];
+    record_code(statuses, i, outcome.conclude(handle, requests.at(handle, "request"), status_at(statuses, i)),
+                had_failed);
+  }
+  outcome.raise_in_status();
+}
+
+}  // namespace
+
+void wait(MPI_Request& request, MPI_Status* status) {
+  request_object* object = active(request);
+  if (object == nullptr) return fill_empty(status);
+  running_rank->wait(*object->operation);
+  settlement outcome;
+  outcome.conclude(request, *object, status);
+  outcome.raise();
+}
+
+void test(MPI_Request& request, int& flag, MPI_Status* status) {
+  int index = 0;
+  complete_any<manner::test>(std::span(&request, 1), index, flag, status);
+}
+
+void request_get_status(MPI_Request request, int& flag, MPI_Status* status) {
+  int index = 0;
+  complete_any<manner::test>(std::span<const MPI_Request>(&request, 1), index, flag, status);
+}
+
+void waitall(int /*count*/, std::span<MPI_Request> handles, MPI_Status* statuses) {
+  int flag = 0;
+  complete_all<manner::wait>(handles, flag, statuses);
+}
+
+void testall(int /*count*/, std::span<MPI_Request> handles, int& flag, MPI_Status* statuses) {
+  complete_all<manner::test>(handles, flag, statuses);
+}
+
+void request_get_status_all(int /*count*/, std::span<const MPI_Request> handles, int& flag,
+                            MPI_Status* statuses) {
+  complete_all<manner::test>(handles, flag, statuses);
+}
+
+void waitany(int /*count*/, std::span<MPI_Request> handles, int& index, MPI_Status* status) {
+  int flag = 0;
+  complete_any<manner::wait>(handles, index, flag, status);
+}
+
+void testany(int /*count*/, std::span<MPI_Request> handles, int& index, int& flag, MPI_Status* status) {
+  complete_any<manner::test>(handles, index, flag, status);
+}
+
+void request_get_status_any(int /*count*/, std::span<const MPI_Request> handles, int& index, int& flag,
+                            MPI_Status* status) {
+  complete_any<manner::test>(handles, index, flag, status);
+}
+
+void waitsome(int /*count*/, std::span<MPI_Request> handles, int& count, std::span<int> indices,
+              MPI_Status* statuses) {
+  complete_some<manner::wait>(handles, count, indices, statuses);
+}
+
+void testsome(int /*count*/, std::span<MPI_Request> handles, int& count, std::span<int> indices,
+              MPI_Status* statuses) {
+  complete_some<manner::test>(handles, count, indices, statuses);
+}
+
+void request_get_status_some(int /*count*/, std::span<const MPI_Request> handles, int& count,
+                             std::span<int> indices, MPI_Status* statuses) {
+  complete_some<manner::test>(handles, count, indices, statuses);
+}
+
+}  // namespace troupe::api

@@ -1,0 +1,113 @@
+// Starting, cancelling and freeing requests, and the generalized requests that a program completes itself.
+#include "calls/completion.hpp"
+
+namespace troupe::api {
+namespace {
+
+struct user_callbacks {
+  MPI_Grequest_query_function* query;
+  MPI_Grequest_free_function* free;
+  MPI_Grequest_cancel_function* cancel;
+  void* state;
+};
+
+class user_operation final : public request {
+public:
+  explicit user_operation(const user_callbacks& callbacks) : callbacks_(callbacks) {}
+
+  void declare_complete() { complete(); }
+
+  void cancel() override {
+    const int code =
+        callbacks_.cancel != nullptr ? callbacks_.cancel(callbacks_.state, !is_pending()) : MPI_SUCCESS;
+    if (code != MPI_SUCCESS) fail_with_code(code, explain());
+  }
+  [[nodiscard]] std::string explain() const override { return "a callback of a generalized request failed"; }
+
+private:
+  void on_start() override {}
+
+  user_callbacks callbacks_;
+};
+
+struct generalized_request final : request_object {
+  explicit generalized_request(const user_callbacks& callbacks)
+      : request_object(std::make_unique<user_operation>(callbacks), nullptr, false), callbacks(callbacks) {}
+
+  int inspect(MPI_Status* status) override {
+    MPI_Status own{};
+    MPI_Status& filled = status != nullptr ? *status : own;
+    const int untouched = filled.MPI_ERROR;
+    fill(&filled, {});
+    const int code = callbacks.query != nullptr ? callbacks.query(callbacks.state, &filled) : MPI_SUCCESS;
+    filled.MPI_ERROR = untouched;
+    return code;
+  }
+  int release() override { return callbacks.free != nullptr ? callbacks.free(callbacks.state) : MPI_SUCCESS; }
+
+  user_callbacks callbacks;
+  /// The program has freed it, but keeps a copy of the handle to complete it with.
+  bool is_freed = false;
+};
+
+void dispose(MPI_Request handle) {
+  const std::unique_ptr<request_object> object = requests.remove(handle);
+  if (const int code = object->release(); code != MPI_SUCCESS)
+    fail_with_code(code, object->operation->explain());
+  this_rank().abandon(std::move(object->operation));
+}
+
+[[noreturn]] void refuse(const request_object& object, const char* cause) {
+  throw directed_error(error_class::request, cause, object.subject);
+}
+
+}  // namespace
+
+void start(MPI_Request& request) {
+  request_object& object = requests.at(request, "request");
+  if (!object.is_persistent) refuse(object, "the request is not persistent");
+  if (object.is_active) refuse(object, "the request is active already");
+  informed_rank().messages().count_send();
+  object.operation->start();
+  object.is_active = true;
+}
+
+void startall(int /*count*/, std::span<MPI_Request> handles) {
+  for (MPI_Request& request : handles) start(request);
+}
+
+void cancel(MPI_Request& request) {
+  const request_object& object = requests.at(request, "request");
+  if (object.is_active) object.operation->cancel();
+}
+
+void test_cancelled(const MPI_Status& status, int& flag) { flag = static_cast<int>(is_cancelled(status)); }
+
+void request_free(MPI_Request& request) {
+  request_object& object = requests.at(request, "request");
+  MPI_Request handle = std::exchange(request, MPI_REQUEST_NULL);
+  auto* generalized = dynamic_cast<generalized_request*>(&object);
+  if (generalized != nullptr && object.operation->is_pending()) {
+    generalized->is_freed = true;
+  } else {
+    dispose(handle);
+  }
+}
+
+void grequest_start(MPI_Grequest_query_function* query, MPI_Grequest_free_function* free,
+                    MPI_Grequest_cancel_function* cancel, void* state, MPI_Request& request) {
+  this_rank();
+  auto object = std::make_unique<generalized_request>(user_callbacks{query, free, cancel, state});
+  object->operation->start();
+  request = requests.add(std::move(object));
+}
+
+void grequest_complete(MPI_Request request) {
+  request_object& object = requests.at(request, "request");
+  const auto* generalized = dynamic_cast<generalized_request*>(&object);
+  if (generalized == nullptr) refuse(object, "the request is not a generalized one");
+  static_cast<user_operation&>(*object.operation).declare_complete();
+  if (generalized->is_freed) dispose(request);
+}
+
+}  // namespace troupe::api

@@ -1,0 +1,53 @@
+"""Reads an ABI's constants, and writes them for C programs and for the C layer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from table import statements
+
+
+@dataclass(frozen=True)
+class Constant:
+    c_type: str
+    name: str
+    value: str
+
+
+def read_constants(path: Path) -> list[Constant]:
+    constants = []
+    c_type = ""
+    for line in statements(path):
+        if line.startswith("["):
+            c_type = line.strip("[]")
+        else:
+            name, value = line.split(maxsplit=1)
+            constants.append(Constant(c_type, name, value))
+    return constants
+
+
+def c_definition(constant: Constant) -> str:
+    if constant.c_type in ("macro", "alias", "int", "error class"):
+        value = f"({constant.value})" if constant.value.startswith("-") else constant.value
+        return f"#define {constant.name} {value}"
+    return f"#define {constant.name} (({constant.c_type}){constant.value})"
+
+
+def core_name(constant: Constant) -> str:
+    """The core's enumerator for a constant."""
+    name = constant.name.split("_", 1)[1].removeprefix("ERR_").lower()
+    if constant.c_type == "MPI_Datatype":
+        return (f"two_{name[1:]}" if name.startswith("2") else name) + "_"
+    return name
+
+
+def catalogue(constants: list[Constant]) -> str:
+    """Lists that pair the ABI's constants with the core's enumerators, as X(constant, value, enumerator)."""
+    lines = ["// Generated from the ABI's constants.", "#pragma once"]
+    for macro, c_type in [("ERROR_CLASSES", "error class"), ("DATATYPES", "MPI_Datatype"), ("OPS", "MPI_Op")]:
+        rows = [
+            f"X({constant.name}, {constant.value}, {core_name(constant)})"
+            for constant in constants
+            if constant.c_type == c_type and not constant.name.endswith("_NULL")
+        ]
+        lines.append(" \\\n  ".join([f"#define TROUPE_{macro}(X)", *rows]))
+    return "\n".join(lines) + "\n"

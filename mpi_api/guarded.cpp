@@ -1,0 +1,84 @@
+#include "mpi_api/guarded.hpp"
+
+#include <new>
+
+#include "actors/rank/local_rank.hpp"
+
+namespace troupe::api {
+namespace {
+
+struct failure {
+  int code = MPI_SUCCESS;
+  std::string cause;
+  bool is_summons = false;
+};
+thread_local failure latest;
+
+/// Gives the subject that the error names for itself, if any.
+ref<error_subject> record_exception() {
+  try {
+    throw;
+  } catch (const directed_error& problem) {
+    latest = {problem.code != MPI_SUCCESS ? problem.code : code_of(problem.kind()), problem.what()};
+    return problem.subject;
+  } catch (const handler_summons& summons) {
+    latest = {summons.code, "the program raised an error", true};
+  } catch (const error& problem) {
+    latest = {code_of(problem.kind()), problem.what()};
+  } catch (const std::bad_alloc&) {
+    latest = {MPI_ERR_NO_MEM, "out of memory"};
+  } catch (const std::exception& problem) {
+    latest = {MPI_ERR_OTHER, problem.what()};
+  } catch (...) {
+    latest = {MPI_ERR_UNKNOWN, "a callback threw an exception"};
+  }
+  return nullptr;
+}
+
+/// Errors of no object belong to MPI_COMM_SELF. Older standards gave them to MPI_COMM_WORLD, so a program
+/// that has set a handler only there means them to go there.
+error_subject* fallback_subject() {
+  error_subject* self = comms.find(MPI_COMM_SELF);
+  if (self == nullptr || self->handler()->action != error_handler::policy::end_world) return self;
+  return comms.find(MPI_COMM_WORLD);
+}
+
+[[noreturn]] void die(const char* call, const error_handler& handler, const error_subject* subject) {
+  const char* name = name_of_code(latest.code);
+  std::string cause = fmt::format("{}: {} ({})", call, latest.cause,
+                                  name != nullptr ? name : fmt::format("error code {}", latest.code));
+  std::optional<std::vector<process_id>> victims;
+  if (handler.action == error_handler::policy::end_group && subject != nullptr)
+    victims = victims_of(subject->scope());
+  abort_job(std::move(victims), latest.code, std::move(cause));
+}
+
+}  // namespace
+
+verdict judge_exception(const char* call, error_subject* subject) noexcept {
+  const ref<error_subject> named = record_exception();
+  if (named) subject = named.get();
+  if (subject == nullptr) subject = fallback_subject();
+  const error_handler& handler = subject != nullptr ? *subject->handler() : initial_error_handler();
+  using enum error_handler::policy;
+  if (handler.action == end_world || handler.action == end_group) die(call, handler, subject);
+  if (latest.code == MPIX_ERR_PROC_FAILED || latest.code == MPIX_ERR_PROC_FAILED_PENDING) {
+    if (local_rank* rank = running_rank) rank->report_failures();
+  }
+  return {latest.code, latest.is_summons ? MPI_SUCCESS : latest.code, handler.callback,
+          subject != nullptr ? subject->handle_number : 0};
+}
+
+int carry_out(verdict decided) {
+  if (decided.callback != nullptr) {
+    // All kinds of handle have the same representation.
+    auto handle = handle_of<MPI_Comm>(decided.subject);
+    int code = decided.code;
+    decided.callback(&handle, &code);
+  }
+  return decided.returned;
+}
+
+std::string_view latest_cause(int code) { return latest.code == code ? std::string_view(latest.cause) : ""; }
+
+}  // namespace troupe::api

@@ -1,0 +1,88 @@
+#include "mpi_api/process.hpp"
+
+#include <strings.h>
+
+#include "actors/rank/rank_process.hpp"
+#include "model/info.hpp"
+#include "mpi_api/error_handler.hpp"
+
+namespace troupe::api {
+
+rank_lock the_lock;
+local_rank* running_rank = nullptr;
+std::atomic<world_state> the_world = world_state::unborn;
+
+namespace {
+
+/// Never destroyed: the link to the supervisor must last as long as the process.
+rank_process* process = nullptr;
+int users = 0;
+
+/// A process that cannot join its job has no handler to turn to.
+rank_process* start_process() {
+  try {
+    return new rank_process(the_lock);
+  } catch (const std::exception& problem) {
+    fmt::print(stderr, "troupe: {}\n", problem.what());
+    std::_Exit(EXIT_FAILURE);
+  }
+}
+
+}  // namespace
+
+void fail_unstarted() { fail(error_class::other, "MPI_Init has not been called"); }
+
+local_rank& join_job() {
+  if (process == nullptr) {
+    process = start_process();
+    running_rank = &process->rank();
+  }
+  return *running_rank;
+}
+
+local_rank& add_user(int thread_level) {
+  if (thread_level == MPI_THREAD_MULTIPLE) the_lock.enable();
+  local_rank& rank = join_job();
+  ++users;
+  rank.page().phase = shm::mpi_phase::active;
+  return rank;
+}
+
+void remove_user() {
+  if (--users == 0) running_rank->page().phase = shm::mpi_phase::finalized;
+}
+
+void require_world() {
+  if (the_world == world_state::unborn) fail_unstarted();
+  if (the_world == world_state::finalized) fail(error_class::other, "MPI_Finalize has been called");
+}
+
+info launch_environment() {
+  info environment;
+  for (const auto& [key, value] : join_job().welcome().environment) {
+    environment.set(key, std::string_view(value).substr(0, info::max_value_length));
+  }
+  return environment;
+}
+
+error_handler& initial_error_handler() {
+  const std::string name(launch_environment().find("mpi_initial_errhandler").value_or(""));
+  MPI_Errhandler chosen = MPI_ERRORS_ARE_FATAL;
+  if (::strcasecmp(name.c_str(), "mpi_errors_return") == 0) chosen = MPI_ERRORS_RETURN;
+  if (::strcasecmp(name.c_str(), "mpi_errors_abort") == 0) chosen = MPI_ERRORS_ABORT;
+  return error_handlers.at(chosen, "errhandler");
+}
+
+std::optional<std::vector<process_id>> victims_of(const communicator* comm) {
+  if (comm == nullptr) return std::vector{join_job().id()};
+  const ref<const group> members = comm->group_of(comm->local());
+  if (compare(*members, *join_job().world()) != likeness::unequal) return std::nullopt;
+  return members->members();
+}
+
+void abort_job(std::optional<std::vector<process_id>> victims, int code, std::string cause) {
+  join_job();
+  process->abort(std::move(victims), code, std::move(cause));
+}
+
+}  // namespace troupe::api

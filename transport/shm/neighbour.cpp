@@ -1,0 +1,77 @@
+#include "transport/shm/neighbour.hpp"
+
+#include "model/error.hpp"
+#include "os/processor.hpp"
+#include "transport/shm/wake.hpp"
+
+namespace troupe::shm {
+namespace {
+
+constexpr channel::limits ring_limits{.eager = 16 << 10, .stream = 32 << 10};
+static_assert(ring_limits.stream <= ring_writer::payload_limit);
+static_assert(areas.back().end <= ring_space);
+static_assert(copy_slots_offset + shared_copier::slot_count * sizeof(copy_slot) <= areas.back().begin);
+
+copy_slot* copy_slots_of(const os::mapping& ring) {
+  return reinterpret_cast<copy_slot*>(ring.data() + copy_slots_offset);
+}
+
+}  // namespace
+
+neighbour::neighbour(const segment& memory, process_id self, process_page& own_page, process_id peer)
+    : channel(ring_limits, false),
+      memory_(memory),
+      self_(self),
+      peer_(peer),
+      page_(memory.map_page(peer)),
+      copier_({own_page, page(), peer == self}, [this] { wake(); }) {}
+
+bool neighbour::send(const packet_header& header, const payload& bytes) {
+  if (!writer_.write(header, bytes)) return false;
+  // The reader clears `polled`, or sets `sleep`, and then looks at the ring again: one of us sees the other.
+  os::full_fence();
+  if (!writer_.header().polled.load(std::memory_order_relaxed)) ring_bell();
+  if (page().sleep.load(std::memory_order_relaxed) != awake) wake();
+  return true;
+}
+
+void neighbour::wake() { shm::wake(peer_, page()); }
+
+void neighbour::ring_bell() {
+  const std::size_t word = *outgoing_ring_ / 64;
+  page().bells[word] |= std::uint64_t{1} << (*outgoing_ring_ % 64);
+  page().bell_summary |= std::uint64_t{1} << word;
+}
+
+std::size_t neighbour::claim_ring() const {
+  for (std::size_t ring = 0; ring < max_senders; ++ring) {
+    process_id nobody{};
+    auto& entry = page().senders[ring];
+    if (entry == nobody && entry.compare_exchange_strong(nobody, self_)) return ring;
+  }
+  fail(error_class::other, "a process cannot hear from more than {} others of its host", max_senders);
+}
+
+void neighbour::open_outgoing() {
+  if (outgoing_ring_) return;
+  const std::size_t ring = claim_ring();
+  outgoing_ = memory_.map_ring(peer_, ring);
+  outgoing_ring_ = ring;
+  writer_ = ring_writer(outgoing_.data());
+  copier_.lend_through(copy_slots_of(outgoing_));
+}
+
+void neighbour::open_incoming(std::size_t ring) {
+  incoming_ = memory_.map_ring(self_, ring);
+  incoming_ring_ = ring;
+  reader_ = ring_reader(incoming_.data());
+  copier_.borrow_through(copy_slots_of(incoming_));
+}
+
+void neighbour::release() {
+  // The supervisor has done this too, but a send since then may have brought pages back.
+  memory_.release(peer_);
+  if (incoming_ring_) memory_.release_ring(self_, *incoming_ring_);
+}
+
+}  // namespace troupe::shm

@@ -1,0 +1,46 @@
+// Another process of this host, with the ring to it and the ring from it. Each is made on first use.
+#pragma once
+
+#include <optional>
+
+#include "transport/shm/ring.hpp"
+#include "transport/shm/segment.hpp"
+#include "transport/shm/shared_copier.hpp"
+
+namespace troupe::shm {
+
+class neighbour final : public channel {
+public:
+  neighbour(const segment& memory, process_id self, process_page& own_page, process_id peer);
+
+  bool send(const packet_header& header, const payload& bytes) override;
+  direct_copier* copier() override { return &copier_; }
+
+  void open_outgoing();
+  void open_incoming(std::size_t ring);
+  /// Gives back the memory of both rings, once the peer has ended.
+  void release();
+
+  [[nodiscard]] process_id id() const { return peer_; }
+  [[nodiscard]] std::optional<std::size_t> incoming_ring() const { return incoming_ring_; }
+  ring_reader& reader() { return reader_; }
+  void wake();
+
+  bool is_active = false;
+  bool was_heard_lately = false;
+
+private:
+  [[nodiscard]] process_page& page() const { return page_.as<process_page>(); }
+  [[nodiscard]] std::size_t claim_ring() const;
+  void ring_bell();
+
+  ring_reader reader_{nullptr};
+  ring_writer writer_{nullptr};
+  const segment& memory_;
+  process_id self_, peer_;
+  os::mapping page_, outgoing_, incoming_;
+  std::optional<std::size_t> outgoing_ring_, incoming_ring_;
+  shared_copier copier_;
+};
+
+}  // namespace troupe::shm

@@ -1,0 +1,32 @@
+// Reading and writing the memory of another process of this host.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "transport/shm/process_page.hpp"
+
+namespace troupe::shm {
+
+enum class copy_result { copied, vanished, denied, faulted };
+
+class process_memory {
+public:
+  process_memory(process_page& own, const process_page& other, bool is_self)
+      : own_(own), other_(other), is_self_(is_self) {}
+
+  [[nodiscard]] copy_result read(std::uint64_t address, std::span<std::byte> into) const;
+  [[nodiscard]] copy_result write(std::uint64_t address, std::span<const std::byte> from) const;
+  [[nodiscard]] bool is_self() const { return is_self_; }
+
+private:
+  template <class SystemCall>
+  copy_result copy(SystemCall call, std::byte* local, std::uint64_t remote, std::size_t size) const;
+
+  process_page& own_;
+  const process_page& other_;
+  bool is_self_;
+};
+
+}  // namespace troupe::shm

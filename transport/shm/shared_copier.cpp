@@ -1,0 +1,135 @@
+#include "transport/shm/shared_copier.hpp"
+
+#include <algorithm>
+
+namespace troupe::shm {
+namespace {
+
+/// Below this a system call costs more than the second processor saves.
+constexpr std::size_t smallest_piece = 16 << 10;
+/// Bounds how long a copy can delay a revocation, or other messages.
+constexpr std::size_t usual_largest_piece = 1 << 20;
+constexpr std::size_t most_pieces = 1 << 14;
+constexpr std::size_t page = 4096;
+
+/// How both sides cut up a transfer.
+class pieces {
+public:
+  explicit pieces(std::size_t total) : total_(total) {
+    const std::size_t half = std::clamp((total + 1) / 2, smallest_piece, usual_largest_piece);
+    size_ = (std::max(half, total / most_pieces) + page - 1) / page * page;
+  }
+  [[nodiscard]] std::size_t count() const { return (total_ + size_ - 1) / size_; }
+  [[nodiscard]] std::size_t offset(std::size_t piece) const { return piece * size_; }
+  [[nodiscard]] std::size_t size(std::size_t piece) const { return std::min(size_, total_ - offset(piece)); }
+  [[nodiscard]] bool are_all_claimed(copy_state state) const {
+    return std::size_t{state.pulled} + state.pushed == count();
+  }
+
+private:
+  std::size_t total_, size_;
+};
+
+bool is_live(copy_state state, const loan& lent) {
+  return state.generation == lent.generation && !state.stopped;
+}
+
+/// Applies `change` unless it declines, and gives the new state.
+template <class Change>
+std::optional<copy_state> update(copy_slot& slot, Change change) {
+  for (copy_state before = slot.state;;) {
+    copy_state after = before;
+    if (!change(after)) return std::nullopt;
+    if (slot.state.compare_exchange_weak(before, after)) return after;
+  }
+}
+
+}  // namespace
+
+std::optional<loan> shared_copier::lend(const std::byte* source) {
+  if (free_slots_.empty()) {
+    if (slots_used_ == slot_count) return std::nullopt;
+    free_slots_.push_back(slots_used_++);
+  }
+  const std::uint32_t slot = free_slots_.back();
+  free_slots_.pop_back();
+  return loan{reinterpret_cast<std::uint64_t>(source), slot,
+              static_cast<std::uint32_t>(outgoing_[slot].state.load().generation)};
+}
+
+void shared_copier::push(const loan& lent, std::uint64_t destination, std::size_t size) {
+  const pieces cut(size);
+  copy_slot& slot = outgoing_[lent.slot];
+  const auto claim = [&](copy_state& state) {
+    if (!may_write_ || !is_live(state, lent) || cut.are_all_claimed(state)) return false;
+    ++state.pushed;
+    state.pushing = 1;
+    return true;
+  };
+  while (const auto claimed = update(slot, claim)) {
+    const std::size_t piece = cut.count() - claimed->pushed;
+    const auto* source = reinterpret_cast<const std::byte*>(lent.address) + cut.offset(piece);
+    const copy_result result = peer_.write(destination + cut.offset(piece), {source, cut.size(piece)});
+    // A piece that failed is left to the receiver, which can say why.
+    update(slot, [&](copy_state& state) {
+      if (result != copy_result::copied) --state.pushed;
+      state.pushing = 0;
+      return true;
+    });
+    wake_peer_();
+    if (result == copy_result::denied) may_write_ = false;
+    if (result != copy_result::copied) return;
+  }
+}
+
+void shared_copier::reclaim(const loan& lent) {
+  outgoing_[lent.slot].state = copy_state{.generation = lent.generation + 1U};
+  free_slots_.push_back(lent.slot);
+}
+
+bool shared_copier::can_borrow(const loan& lent) {
+  if (!may_read_) {
+    std::byte sample{};
+    may_read_ = peer_.read(lent.address, {&sample, 1}) != copy_result::denied;
+  }
+  return *may_read_;
+}
+
+bool shared_copier::is_worth_sharing(std::size_t size) const {
+  return !peer_.is_self() && size > smallest_piece;
+}
+
+pull_state shared_copier::pull(const loan& lent, std::span<std::byte> destination) {
+  if (peer_vanished_) return pull_state::waiting;
+  const pieces cut(destination.size());
+  copy_slot& slot = incoming_[lent.slot];
+  const auto claimed = update(slot, [&](copy_state& state) {
+    if (!is_live(state, lent) || cut.are_all_claimed(state)) return false;
+    ++state.pulled;
+    return true;
+  });
+  copy_result result = copy_result::copied;
+  if (claimed) {
+    const std::size_t piece = claimed->pulled - 1;
+    result =
+        peer_.read(lent.address + cut.offset(piece), destination.subspan(cut.offset(piece), cut.size(piece)));
+  }
+  // The bytes are good only if the loan outlasted the copy.
+  const copy_state state = slot.state;
+  if (state.generation != lent.generation) return pull_state::withdrawn;
+  peer_vanished_ = result == copy_result::vanished;
+  if (peer_vanished_) return pull_state::waiting;
+  if (result != copy_result::copied) return pull_state::faulted;
+  if (!cut.are_all_claimed(state)) return pull_state::copying;
+  return state.pushing ? pull_state::waiting : pull_state::complete;
+}
+
+bool shared_copier::stop(const loan& lent) {
+  const auto stopped = update(incoming_[lent.slot], [&](copy_state& state) {
+    state.stopped = 1;
+    return state.generation == lent.generation;
+  });
+  return !stopped || !stopped->pushing;
+}
+
+}  // namespace troupe::shm

@@ -1,0 +1,58 @@
+// Direct copies between two processes of a host. Each transfer has one state word, beside the sender's
+// ring: pieces are claimed, and the transfer is given up, by compare-and-swap on it.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <vector>
+
+#include "transport/direct_copier.hpp"
+#include "transport/shm/process_memory.hpp"
+
+namespace troupe::shm {
+
+struct copy_state {
+  std::uint64_t generation : 32;
+  std::uint64_t pulled : 15;  ///< pieces claimed from the front
+  std::uint64_t pushed : 15;  ///< pieces claimed from the back
+  std::uint64_t pushing : 1;  ///< the sender is writing to the receiver's buffer
+  std::uint64_t stopped : 1;
+};
+
+struct alignas(os::cache_line) copy_slot {
+  std::atomic<copy_state> state;
+};
+static_assert(std::atomic<copy_state>::is_always_lock_free);
+
+class shared_copier final : public direct_copier {
+public:
+  static constexpr std::uint32_t slot_count = 1024;
+
+  shared_copier(process_memory peer, std::function<void()> wake_peer)
+      : peer_(peer), wake_peer_(std::move(wake_peer)) {}
+
+  void lend_through(copy_slot* slots) { outgoing_ = slots; }
+  void borrow_through(copy_slot* slots) { incoming_ = slots; }
+
+  std::optional<loan> lend(const std::byte* source) override;
+  void push(const loan& lent, std::uint64_t destination, std::size_t size) override;
+  void reclaim(const loan& lent) override;
+
+  bool can_borrow(const loan& lent) override;
+  [[nodiscard]] bool is_worth_sharing(std::size_t size) const override;
+  pull_state pull(const loan& lent, std::span<std::byte> destination) override;
+  bool stop(const loan& lent) override;
+
+private:
+  process_memory peer_;
+  std::function<void()> wake_peer_;
+  copy_slot* outgoing_ = nullptr;
+  copy_slot* incoming_ = nullptr;
+  std::vector<std::uint32_t> free_slots_;
+  std::uint32_t slots_used_ = 0;
+  std::optional<bool> may_read_;
+  bool may_write_ = true;
+  bool peer_vanished_ = false;
+};
+
+}  // namespace troupe::shm

@@ -1,0 +1,122 @@
+#include "transport/shm/shm_transport.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "os/processor.hpp"
+#include "transport/shm/neighbour.hpp"
+
+namespace troupe::shm {
+namespace {
+
+/// So that one eager sender cannot keep a poll from returning.
+constexpr int packets_per_turn = 64;
+constexpr unsigned polls_between_demotions = 1024;
+
+template <class Visitor>
+void for_each_bit(std::uint64_t bits, Visitor visit) {
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<std::size_t>(std::countr_zero(bits)));
+}
+
+}  // namespace
+
+shm_transport::shm_transport(const segment& memory, process_id self, process_page& page, packet_sink& sink)
+    : memory_(memory), self_(self), page_(page), sink_(sink) {}
+
+shm_transport::~shm_transport() = default;
+
+neighbour& shm_transport::neighbour_for(process_id peer) {
+  auto found = neighbours_.find(peer);
+  if (found == neighbours_.end()) {
+    found = neighbours_.emplace(peer, std::make_unique<neighbour>(memory_, self_, page_, peer)).first;
+  }
+  return *found->second;
+}
+
+channel& shm_transport::connect(process_id peer) {
+  neighbour& receiver = neighbour_for(peer);
+  receiver.open_outgoing();
+  return receiver;
+}
+
+neighbour& shm_transport::writer_of(std::size_t ring) {
+  if (ring >= by_ring_.size()) by_ring_.resize(ring + 1);
+  if (by_ring_[ring] == nullptr) {
+    neighbour& sender = neighbour_for(page_.senders[ring]);
+    sender.open_incoming(ring);
+    by_ring_[ring] = &sender;
+  }
+  return *by_ring_[ring];
+}
+
+bool shm_transport::poll() {
+  if (page_.bell_summary.load(std::memory_order_relaxed) != 0) answer_bells();
+  if (++polls_ % polls_between_demotions == 0) demote_quiet_rings();
+  bool delivered = false;
+  for (neighbour* sender : active_) delivered |= drain(*sender);
+  return delivered;
+}
+
+inline bool shm_transport::drain(neighbour& sender) {
+  ring_reader& reader = sender.reader();
+  if (!reader.has_record()) return false;
+  sender.was_heard_lately = true;
+  int budget = packets_per_turn;
+  do {
+    reader.read([&](const packet_header& header, std::span<const std::byte> bytes) {
+      sink_.receive(sender.id(), header, bytes);
+    });
+    if (reader.release_room()) sender.wake();
+  } while (--budget > 0 && reader.has_record());
+  return true;
+}
+
+void shm_transport::answer_bells() {
+  for_each_bit(page_.bell_summary.exchange(0), [&](std::size_t word) {
+    for_each_bit(page_.bells[word].exchange(0), [&](std::size_t bit) {
+      const std::size_t ring = word * 64 + bit;
+      if (page_.senders[ring] == process_id{}) return;  // The bell of a sender that has since ended.
+      neighbour& sender = writer_of(ring);
+      sender.was_heard_lately = true;
+      if (std::exchange(sender.is_active, true)) return;
+      sender.reader().header().polled = true;
+      active_.push_back(&sender);
+    });
+  });
+}
+
+void shm_transport::demote_quiet_rings() {
+  std::erase_if(active_, [](neighbour* sender) {
+    if (std::exchange(sender->was_heard_lately, false)) return false;
+    auto& polled = sender->reader().header().polled;
+    polled = false;
+    os::full_fence();
+    sender->is_active = sender->reader().has_record();
+    if (sender->is_active) polled = true;
+    return !sender->is_active;
+  });
+}
+
+void shm_transport::disconnect(process_id peer) {
+  // It may have died between writing its first record and ringing the bell. Entries are claimed lowest
+  // first, and only this process frees them, so those beyond the known ones have no gaps.
+  for (std::size_t ring = 0; ring < max_senders; ++ring) {
+    const process_id sender = page_.senders[ring];
+    if (sender == peer) writer_of(ring);
+    if (sender == peer || (sender == process_id{} && ring >= by_ring_.size())) break;
+  }
+  const auto found = neighbours_.find(peer);
+  if (found == neighbours_.end()) return;
+  neighbour& gone = *found->second;
+  const auto ring = gone.incoming_ring();
+  while (ring && drain(gone)) continue;
+  gone.release();
+  if (ring) {
+    std::erase(active_, &gone);
+    by_ring_[*ring] = nullptr;
+    page_.senders[*ring] = process_id{};
+  }
+  neighbours_.erase(peer);
+}
+
+}  // namespace troupe::shm

@@ -1,0 +1,43 @@
+// The transport between the processes of one host, a process and itself included.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "transport/shm/segment.hpp"
+#include "transport/transport.hpp"
+
+namespace troupe::shm {
+
+class neighbour;
+
+class shm_transport final : public transport {
+public:
+  shm_transport(const segment& memory, process_id self, process_page& page, packet_sink& sink);
+  ~shm_transport() override;
+
+  [[nodiscard]] bool reaches(process_id peer) const override { return node_of(peer) == node_of(self_); }
+  channel& connect(process_id peer) override;
+  void disconnect(process_id peer) override;
+  bool poll() override;
+
+private:
+  neighbour& neighbour_for(process_id peer);
+  neighbour& writer_of(std::size_t ring);
+  bool drain(neighbour& sender);
+  void answer_bells();
+  void demote_quiet_rings();
+
+  const segment& memory_;
+  process_id self_;
+  process_page& page_;
+  packet_sink& sink_;
+  std::unordered_map<process_id, std::unique_ptr<neighbour>> neighbours_;
+  std::vector<neighbour*> by_ring_;
+  /// The senders whose rings are looked at on every poll. The others ring a bell.
+  std::vector<neighbour*> active_;
+  unsigned polls_ = 0;
+};
+
+}  // namespace troupe::shm
