@@ -69,7 +69,7 @@ public:
 
   specimen any(int depth) {
     if (depth == 0) return basic();
-    const specimen old = any(depth - 1);
+    specimen old = any(depth - 1);
     if (old.map.elements.size() > 60) return old;
     switch (between(0, 4)) {
       case 0: return vector_of(old, between(0, 12), between(0, 3), between(-5, 5));
