@@ -1,0 +1,146 @@
+/* Waits, tests, cancellation, persistent and generalized requests, and threads. */
+#include <pthread.h>
+
+#include "scenario.h"
+
+static bool was_cancelled(MPI_Request* request) {
+  MPI_Status status;
+  int cancelled = 0;
+  OK(MPI_Cancel(request));
+  OK(MPI_Wait(request, &status));
+  OK(MPI_Test_cancelled(&status, &cancelled));
+  return cancelled;
+}
+
+SCENARIO(unmatched_operations_can_be_cancelled, .ranks = 2, .networked = true) {
+  int value = 1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  OK(MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 9, WORLD, &request));
+  CHECK(was_cancelled(&request));
+  OK(MPI_Issend(&value, 1, MPI_INT, 1 - rank, 0, WORLD, &request));
+  CHECK(was_cancelled(&request));
+  OK(MPI_Sendrecv(NULL, 0, MPI_INT, 1 - rank, 1, NULL, 0, MPI_INT, 1 - rank, 1, WORLD, MPI_STATUS_IGNORE));
+  value = 2;
+  OK(MPI_Sendrecv_replace(&value, 1, MPI_INT, 1 - rank, 0, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE));
+  EQUAL(value, 2);
+}
+
+SCENARIO(persistent_requests_run_again, .ranks = 2, .networked = true) {
+  int sent = 0, received = 0;
+  MPI_Request pair[2];
+  OK(MPI_Recv_init(&received, 1, MPI_INT, 1 - rank, 0, WORLD, pair));
+  OK(MPI_Ssend_init(&sent, 1, MPI_INT, 1 - rank, 0, WORLD, pair + 1));
+  OK(MPI_Waitall(2, pair, MPI_STATUSES_IGNORE));
+  for (sent = 1; sent < 5; ++sent) {
+    OK(MPI_Startall(2, pair));
+    EQUAL(MPI_Start(pair), MPI_ERR_REQUEST);
+    OK(MPI_Waitall(2, pair, MPI_STATUSES_IGNORE));
+    CHECK(received == sent && pair[0] != MPI_REQUEST_NULL);
+  }
+  for (int i = 0; i < 2; ++i) OK(MPI_Request_free(pair + i));
+}
+
+SCENARIO(each_family_reports_just_what_has_completed, .ranks = 1) {
+  int index = 0, flag = 0, count = 0, indices[3];
+  MPI_Request requests[3] = {MPI_REQUEST_NULL};
+  MPI_Status statuses[3];
+  for (int i = 1; i < 3; ++i) OK(MPI_Irecv(NULL, 0, MPI_INT, 0, i, WORLD, requests + i));
+  OK(MPI_Testany(3, requests, &index, &flag, statuses));
+  CHECK(!flag && index == MPI_UNDEFINED);
+  OK(MPI_Send(NULL, 0, MPI_INT, 0, 2, WORLD));
+  OK(MPI_Testall(3, requests, &flag, statuses));
+  CHECK(!flag && requests[2] != MPI_REQUEST_NULL);
+  OK(MPI_Request_get_status_some(3, requests, &count, indices, statuses));
+  CHECK(count == 1 && indices[0] == 2 && requests[2] != MPI_REQUEST_NULL);
+  OK(MPI_Waitany(3, requests, &index, statuses));
+  CHECK(index == 2 && statuses[0].MPI_TAG == 2 && requests[2] == MPI_REQUEST_NULL);
+  OK(MPI_Send(NULL, 0, MPI_INT, 0, 1, WORLD));
+  OK(MPI_Waitsome(3, requests, &count, indices, statuses));
+  CHECK(count == 1 && indices[0] == 1);
+  OK(MPI_Testsome(3, requests, &count, indices, statuses));
+  EQUAL(count, MPI_UNDEFINED);
+}
+
+SCENARIO(an_error_among_several_requests_is_in_its_status, .ranks = 1) {
+  int values[2] = {1, 2};
+  MPI_Request requests[2];
+  MPI_Status statuses[2] = {{.MPI_ERROR = -1}, {.MPI_ERROR = -1}};
+  for (int i = 0; i < 2; ++i) OK(MPI_Irecv(values + i, 1, MPI_INT, 0, 0, WORLD, requests + i));
+  for (int i = 0; i < 2; ++i) OK(MPI_Send(values, i + 1, MPI_INT, 0, 0, WORLD));
+  EQUAL(MPI_Waitall(2, requests, statuses), MPI_ERR_IN_STATUS);
+  CHECK(statuses[0].MPI_ERROR == MPI_SUCCESS && statuses[1].MPI_ERROR == MPI_ERR_TRUNCATE);
+}
+
+SCENARIO(a_freed_send_is_delivered_by_finalize, .ranks = 2, .networked = true) {
+  static int data[1 << 18];
+  const int count = sizeof data / sizeof *data;
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == 0) {
+    data[count - 1] = 77;
+    OK(MPI_Isend(data, count, MPI_INT, 1, 0, WORLD, &request));
+    OK(MPI_Request_free(&request));
+  } else {
+    OK(MPI_Recv(data, count, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE));
+    EQUAL(data[count - 1], 77);
+  }
+}
+
+static int frees;
+
+static int query(void* state, MPI_Status* status) {
+  status->MPI_TAG = *(int*)state;
+  return MPI_SUCCESS;
+}
+
+static int release(void* state) {
+  frees += *(int*)state;
+  return MPI_SUCCESS;
+}
+
+static void* complete(void* request) {
+  OK(MPI_Grequest_complete(*(MPI_Request*)request));
+  return NULL;
+}
+
+SCENARIO(another_thread_completes_a_generalized_request, .ranks = 1, .threads = true) {
+  int state = 12;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Status status;
+  pthread_t helper = 0;
+  OK(MPI_Grequest_start(query, release, NULL, &state, &request));
+  MPI_Request copy = request;
+  OK(pthread_create(&helper, NULL, complete, &copy));
+  OK(MPI_Wait(&request, &status));
+  OK(pthread_join(helper, NULL));
+  CHECK(status.MPI_TAG == state && frees == state);
+}
+
+static void* rally(void* lane) {
+  enum { longest = 20000 };
+  const int tag = *(int*)lane;
+  int* ball = calloc(longest, sizeof *ball);
+  for (int stroke = 0; stroke < 600; ++stroke) {
+    const int count = stroke % 50 ? 1 : longest;
+    if (stroke % 2 == rank) {
+      ball[count - 1] = stroke * tag;
+      OK(MPI_Send(ball, count, MPI_INT, 1 - rank, tag, WORLD));
+    } else {
+      OK(MPI_Recv(ball, count, MPI_INT, 1 - rank, tag, WORLD, MPI_STATUS_IGNORE));
+      EQUAL(ball[count - 1], stroke * tag);
+    }
+    /* Long enough for the other side's threads to go to sleep. */
+    if (stroke % 100 == tag) usleep(3000);
+  }
+  free(ball);
+  return NULL;
+}
+
+SCENARIO(threads_block_and_sleep_independently, .ranks = 2, .threads = true, .networked = true) {
+  enum { lanes = 4 };
+  pthread_t players[lanes];
+  int tags[lanes] = {1, 2, 3, 4}, level = 0;
+  OK(MPI_Query_thread(&level));
+  EQUAL(level, MPI_THREAD_MULTIPLE);
+  for (int i = 0; i < lanes; ++i) OK(pthread_create(players + i, NULL, rally, tags + i));
+  for (int i = 0; i < lanes; ++i) OK(pthread_join(players[i], NULL));
+}
