@@ -4,6 +4,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # Test code is run once: compiling it quickly matters more than its speed.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 
+# Runs a Boost.Test program, which leaves a report for support/tally.py to count.
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/reports)
+function(troupe_test name)
+  add_test(NAME ${name} COMMAND ${name} --report_level=detailed --report_format=XML
+                                --report_sink=${CMAKE_CURRENT_BINARY_DIR}/reports/${name}.xml)
+endfunction()
+
 add_library(test_main STATIC support/main.cpp)
 target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
 
@@ -14,7 +21,7 @@ foreach(folder ${unit_folders})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(unit_${name} ${sources})
   target_link_libraries(unit_${name} PRIVATE troupe_${name} test_main)
-  add_test(NAME unit_${name} COMMAND unit_${name})
+  troupe_test(unit_${name})
 endforeach()
 
 add_library(test_support STATIC support/job.cpp)
@@ -41,12 +48,12 @@ add_executable(scenarios support/scenarios.cpp)
 list(JOIN programs " " program_names)
 target_compile_definitions(scenarios PRIVATE TROUPE_TEST_PROGRAMS="${program_names}")
 target_link_libraries(scenarios PRIVATE test_support)
-add_test(NAME scenarios COMMAND scenarios)
+troupe_test(scenarios)
 
 # jobs/ tests the commands from outside.
 file(GLOB job_tests CONFIGURE_DEPENDS jobs/*.cpp)
 if(job_tests)
   add_executable(jobs ${job_tests})
   target_link_libraries(jobs PRIVATE test_support test_main)
-  add_test(NAME jobs COMMAND jobs)
+  troupe_test(jobs)
 endif()
