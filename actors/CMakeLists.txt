@@ -1,5 +1,5 @@
 troupe_library(protocol protocol troupe_model)
-troupe_library(runtime runtime troupe_protocol CAF::core)
+troupe_library(runtime runtime troupe_protocol CAF::core PkgConfig::sodium)
 troupe_library(detector detector troupe_runtime)
 troupe_library(spawner spawner troupe_runtime PkgConfig::hwloc)
 troupe_library(supervisor supervisor troupe_spawner troupe_detector troupe_shm)

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "actors/protocol/enclosure.hpp"
 #include "model/identity.hpp"
 
 namespace troupe::protocol {
@@ -20,6 +21,15 @@ struct down {
   process_id process;
   bool failed;  ///< false if it had finalized
   std::vector<milestone> finished;
+};
+
+enum class transport_choice : std::uint8_t { automatic, tcp, ucx };
+
+/// What the user asked of the routes between ranks.
+struct route_settings {
+  transport_choice between_hosts;
+  bool display_at_init;      ///< --display-comm
+  bool display_at_finalize;  ///< --display-comm-finalize
 };
 
 /// The node supervisor's answer to a new rank. The host's shared memory comes with it.
@@ -35,6 +45,8 @@ struct welcome {
   /// MPI_INFO_ENV: command, argv, maxprocs, host, wdir, mpi_initial_errhandler.
   std::vector<std::pair<std::string, std::string>> environment;
   std::vector<down> earlier_failures;
+  route_settings routes;
+  std::vector<std::string> host_names;  ///< indexed by `host_of`
 };
 
 struct revoked {
@@ -55,7 +67,21 @@ struct decision {
 /// Each process of the rank's world has entered MPI_Finalize or failed.
 struct released {};
 
-using to_rank = std::variant<down, revoked, decision, released>;
+/// A TCP socket to `peer`, authenticated and unused so far, that does not block and has TCP_NODELAY set.
+/// If both sides dial, each gets two.
+struct connected {
+  process_id peer;
+  bool dialed;  ///< whether this rank asked for it
+  enclosure socket;
+};
+
+/// What `process` has published.
+struct located {
+  process_id process;
+  std::string address;
+};
+
+using to_rank = std::variant<down, revoked, decision, released, connected, located>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -93,6 +119,29 @@ struct abort {
   std::string cause;  ///< such as "MPI_Send: dest is 9, but the communicator has 4 ranks (MPI_ERR_RANK)"
 };
 
-using from_rank = std::variant<tolerant, reported, revoke, contribution, finalizing, abort>;
+/// Asks for a socket to a process on another host, which need not help. Both get `connected`, or else the
+/// one that is left gets the other's `down`.
+struct dial {
+  process_id process;
+};
+
+/// The rank's UCX address, for others to `locate`.
+struct publish {
+  std::string address;
+};
+
+/// Answered by `located` once the process has published, and not at all if it ends first.
+struct locate {
+  process_id process;
+};
+
+/// A transport has lost `process` and awaits its `down`. If none is due, because the process lives and has
+/// not entered MPI_Finalize, it is killed after twice the failure timeout.
+struct suspect {
+  process_id process;
+};
+
+using from_rank =
+    std::variant<tolerant, reported, revoke, contribution, finalizing, abort, dial, publish, locate, suspect>;
 
 }  // namespace troupe::protocol

@@ -1,0 +1,23 @@
+#include "actors/detector/vigil.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace troupe::detector {
+
+void vigil::heard(protocol::host_index peer) {
+  if (const auto found = peers_.find(peer); found != peers_.end()) found->second.heard = true;
+}
+
+std::vector<protocol::host_index> vigil::tick(instant now) {
+  const duration step = std::min(now - std::exchange(last_tick_, now), longest_step_);
+  std::vector<protocol::host_index> silent;
+  for (auto& [peer, state] : peers_) {
+    state.silence = std::exchange(state.heard, false) ? duration{} : state.silence + step;
+    if (state.silence >= state.limit) silent.push_back(peer);
+  }
+  for (const auto peer : silent) forget(peer);
+  return silent;
+}
+
+}  // namespace troupe::detector

@@ -1,0 +1,56 @@
+// What holds for a whole job, and what its supervisors know of its hosts.
+#pragma once
+
+#include <chrono>
+
+#include "actors/protocol/rank_messages.hpp"
+
+namespace troupe::protocol {
+
+/// A host's number in its job, as `host_of` gives it.
+using host_index = std::uint32_t;
+inline constexpr std::size_t max_hosts = std::size_t{1} << host_bits;
+inline constexpr std::int32_t max_world_size = 1 << 20;
+
+/// What follows a death (fault rule 18).
+enum class fault_policy : std::uint8_t { automatic, go_on, stop };
+
+struct network_settings {
+  std::uint16_t first_port = 0, last_port = 0;  ///< 0: any
+  /// Interfaces, by name or as subnets. If `included` is empty, all but the `excluded` are used.
+  std::vector<std::string> included, excluded;
+};
+
+struct job_settings {
+  std::uint32_t job = 0;
+  fault_policy on_death = fault_policy::automatic;
+  std::int64_t failure_timeout_ms = 30'000;
+  route_settings routes{};
+  network_settings network;
+  bool terminal_output = false;
+
+  [[nodiscard]] std::chrono::milliseconds failure_timeout() const {
+    return std::chrono::milliseconds(failure_timeout_ms);
+  }
+};
+
+/// Where a supervisor listens. Not all of the addresses need lead there.
+struct contact {
+  std::uint16_t port = 0;
+  std::vector<std::string> addresses;
+};
+
+/// A core of which the job may use at least one processor.
+struct core {
+  std::vector<std::uint32_t> cpus;
+  std::uint32_t package, numa_node;
+};
+
+/// All that a node supervisor needs in order to start.
+struct node_charter {
+  job_settings settings;
+  host_index host;
+  std::string secret;
+};
+
+}  // namespace troupe::protocol

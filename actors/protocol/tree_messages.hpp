@@ -1,0 +1,163 @@
+// What the job supervisor and a node supervisor say to each other.
+#pragma once
+
+#include "actors/protocol/job_settings.hpp"
+#include "os/exit_status.hpp"
+
+namespace troupe::protocol {
+
+/// Worlds are numbered in the order of their start.
+using world_index = std::uint32_t;
+enum class stream : std::uint8_t { out, err };
+
+/// The node supervisor sends it, and the job supervisor's echo renews its lease.
+struct heartbeat {};
+
+// -- Down the tree ------------------------------------------------------------------------------------------
+
+/// Asks for `ready`. A host opens its port only once it is `networked`.
+struct survey {
+  bool networked;
+};
+
+struct roster {
+  std::vector<std::pair<host_index, contact>> hosts;
+};
+
+struct host_gone {
+  host_index host;
+};
+
+struct program {
+  std::vector<std::string> arguments;
+  std::string directory;
+  std::vector<std::string> environment;  ///< NAME=VALUE, laid over the node supervisor's; the last one wins
+  std::int32_t count;                    ///< 0: as many as there are slots
+};
+
+struct world_description {
+  world_index index;
+  std::vector<process_id> members;
+  context_id context;
+  std::vector<program> programs;
+  std::string origin;  ///< the working directory of whoever asked for the world
+  std::string initial_error_handler;
+  std::int32_t universe_size;
+  std::vector<std::string> host_names;
+};
+
+/// Where one rank runs.
+struct seat {
+  std::int32_t rank;
+  host_index host;
+  std::int32_t program;
+  std::vector<std::uint32_t> cpus;  ///< empty: not bound
+  bool exclusive;                   ///< whether no other rank is bound to them
+};
+
+/// The seats are those on the receiver's host.
+struct launch {
+  world_description world;
+  std::vector<seat> seats;
+};
+
+struct to_processes {
+  std::vector<process_id> processes;
+  to_rank message;
+};
+
+struct kill_processes {
+  std::vector<process_id> processes;
+};
+
+/// For all processes. SIGSTOP also suspends the lease, until SIGCONT.
+struct pass_signal {
+  std::int32_t number;
+};
+
+/// For the first rank of the first world. No text means the end. Each is answered by `input_taken`.
+struct input {
+  std::string text;
+};
+
+struct output_taken {
+  stream from;
+  std::uint64_t bytes;
+};
+
+/// The job is over. Answered by `farewell`.
+struct dismiss {};
+
+/// A bare `down` is for every rank of the host.
+using to_node = std::variant<heartbeat, survey, roster, host_gone, launch, down, to_processes, kill_processes,
+                             pass_signal, input, output_taken, dismiss>;
+
+// -- Up the tree --------------------------------------------------------------------------------------------
+
+struct ready {
+  std::vector<core> cores;
+  contact reachable_at;
+};
+
+struct launch_failed {
+  world_index world;
+  std::string cause;
+  std::int32_t status;
+};
+
+struct attached {
+  process_id process;
+  std::int32_t pid;
+};
+
+/// How far a process had come with MPI when it ended.
+enum class progress : std::uint8_t { never_used, in_use, finalized };
+
+/// The process is gone, and all that it sent or wrote has been passed on.
+struct ended {
+  process_id process;
+  std::int32_t pid;
+  progress reached;
+  std::optional<os::exit_status> status;  ///< absent if a wrapper kept it
+  std::vector<milestone> finished;
+};
+
+struct from_process {
+  process_id process;
+  from_rank message;
+};
+
+/// Contributions to one agreement, folded.
+struct ballot {
+  context_id context;
+  std::uint64_t round;
+  std::vector<process_id> members;
+  std::vector<process_id> contributors;
+  std::uint32_t low_flag, high_flag;
+  std::vector<process_id> acknowledged;  ///< by every contributor; sorted
+};
+
+/// Whole lines, unless one was long in coming. Each is answered by `output_taken`.
+struct output {
+  world_index world;
+  std::int32_t rank;
+  stream from;
+  std::string text;
+};
+
+struct input_taken {};
+
+/// The sender has not heard from `host` for the failure timeout.
+struct unreachable {
+  host_index host;
+};
+
+/// The node supervisor is about to end, and leaves no process. If it was not dismissed, `cause` says why.
+struct farewell {
+  std::string cause;
+};
+
+using to_job = std::variant<heartbeat, ready, launch_failed, attached, ended, from_process, ballot, output,
+                            input_taken, unreachable, farewell>;
+
+}  // namespace troupe::protocol

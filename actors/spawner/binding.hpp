@@ -1,0 +1,15 @@
+// The cores of a host, and which of them each of its ranks gets.
+#pragma once
+
+#include "actors/spawner/placement.hpp"
+
+namespace troupe::spawner {
+
+/// Of this host, as far as this process may use them. Never empty.
+std::vector<protocol::core> discover_cores();
+std::size_t count_cpus(const std::vector<protocol::core>& cores);
+
+/// Sets `cpus` and `exclusive` of all the seats on `host`.
+void bind(const std::vector<protocol::seat*>& seats, const host_view& host, const placement_policy& policy);
+
+}  // namespace troupe::spawner

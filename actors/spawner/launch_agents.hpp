@@ -1,0 +1,77 @@
+// Brings up node supervisors: by fork on this host, and on others through ssh or srun, from where they
+// call back.
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "actors/runtime/gate.hpp"
+#include "actors/spawner/placement.hpp"
+#include "os/process.hpp"
+
+namespace troupe::spawner {
+
+enum class launcher : std::uint8_t { ssh, slurm };
+
+struct agent_settings {
+  launcher kind = launcher::ssh;
+  std::vector<std::string> ssh_command;  ///< empty: OpenSSH
+  std::vector<std::string> ssh_arguments;
+};
+
+class launch_agents {
+public:
+  /// Long enough to type a password.
+  static constexpr std::chrono::seconds start_limit{60};
+
+  struct callbacks {
+    /// The life of a node supervisor, for the copy of this process.
+    std::function<int(const protocol::node_charter&, os::descriptor link)> run_node;
+    std::function<void(protocol::host_index, os::descriptor link)> on_linked;
+    std::function<void(const std::string& cause)> on_failed;
+    std::function<void()> on_agent_ended;
+  };
+
+  launch_agents(os::event_loop& loop, protocol::job_settings job, agent_settings settings, callbacks owner);
+  ~launch_agents();
+
+  /// Starts those of `hosts` that it has not started before.
+  void start(const std::vector<host_view>& hosts);
+  [[nodiscard]] bool is_local(protocol::host_index host) const { return local_ && local_->host == host; }
+
+  /// The host's link is closed. On this host, nothing of its subtree is left on return. Elsewhere a
+  /// supervisor that `said_farewell` ends by itself, and any other's agent is ended.
+  void release(protocol::host_index host, bool said_farewell);
+  /// Gives up on the hosts that have not called back.
+  void stop_starting();
+  [[nodiscard]] bool idle() const { return agents_.empty(); }
+
+private:
+  struct agent;
+  struct local_node {
+    protocol::host_index host;
+    os::process process;
+  };
+  using host_group = std::vector<std::pair<std::string, protocol::host_index>>;
+
+  void start_here(protocol::host_index host);
+  void start_agent(std::vector<std::string> arguments, host_group hosts);
+  void admit(protocol::host_index host, os::descriptor link);
+  void bury(std::list<agent>::iterator ended);
+  void fail(const agent& culprit, const std::string& cause);
+
+  os::event_loop& loop_;
+  protocol::job_settings job_;
+  agent_settings settings_;
+  callbacks owner_;
+  std::string secret_;
+  /// Children that came with this process, such as the far side of a shell's >(...).
+  std::set<pid_t> strangers_;
+  std::size_t started_ = 0;
+  std::set<protocol::host_index> awaited_;
+  std::unique_ptr<runtime::gate> gate_;
+  std::optional<local_node> local_;
+  std::list<agent> agents_;
+};
+
+}  // namespace troupe::spawner

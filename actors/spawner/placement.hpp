@@ -1,0 +1,56 @@
+// Which rank runs on which host and cores. It follows from the request and the hosts' cores alone.
+#pragma once
+
+#include "actors/protocol/tree_messages.hpp"
+#include "actors/spawner/host_list.hpp"
+
+namespace troupe::spawner {
+
+/// How ranks are dealt out. All but `node` fill one host before the next.
+enum class mapping : std::uint8_t { slot, node, package, numa };
+enum class binding : std::uint8_t { automatic, none, hwthread, core, package, numa };
+
+struct placement_policy {
+  mapping map_by = mapping::slot;
+  binding bind_to = binding::automatic;
+  std::int32_t per_host = 0;  ///< if not 0, it stands in for every host's slots
+  std::int32_t cores_each = 1;
+  bool may_oversubscribe = true;
+};
+
+struct program_request {
+  protocol::program program;
+  host_list hosts;
+};
+
+struct world_request {
+  std::vector<program_request> programs;
+  placement_policy policy;
+  std::string origin;
+  std::string initial_error_handler = "mpi_errors_are_fatal";
+  std::int32_t universe_size = 0;  ///< 0: the number of slots
+};
+
+/// A host as the job supervisor knows it.
+struct host_view {
+  std::string name;
+  std::string user;
+  std::vector<protocol::core> cores;  ///< empty until its node supervisor is ready
+};
+
+struct placement {
+  std::vector<protocol::seat> seats;  ///< in the order of the ranks
+  std::int32_t universe_size;
+  bool crowded;  ///< whether some host has more ranks than processors
+};
+
+/// Adds those hosts of `request` that `hosts` lacks.
+void add_hosts(const world_request& request, std::vector<host_view>& hosts);
+
+/// Throws std::invalid_argument if the request cannot be met.
+placement place(const world_request& request, const std::vector<host_view>& hosts);
+
+/// Such as "rank 3 on node2, bound to CPUs 2-3".
+std::string describe(const protocol::seat& seat, const std::vector<host_view>& hosts);
+
+}  // namespace troupe::spawner

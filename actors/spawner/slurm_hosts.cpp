@@ -1,0 +1,76 @@
+// The hosts of a Slurm allocation, from the compressed lists in its environment.
+#include <fmt/core.h>
+
+#include <climits>
+#include <stdexcept>
+
+#include "actors/protocol/job_settings.hpp"
+#include "actors/spawner/host_list.hpp"
+#include "os/host.hpp"
+#include "os/text.hpp"
+
+namespace troupe::spawner {
+namespace {
+
+[[noreturn]] void refuse(std::string_view text) {
+  throw std::invalid_argument(
+      fmt::format("cannot understand '{}' in Slurm's description of the allocation", text));
+}
+
+std::int32_t number_in(std::string_view text, std::int32_t most) {
+  const auto number = os::to_number(text, 0, most);
+  if (!number) refuse(text);
+  return *number;
+}
+
+void expand(const std::string& pattern, host_list& hosts) {
+  const auto open = pattern.find('[');
+  const auto close = pattern.find(']');
+  if (close < open || (open == std::string::npos) != (close == std::string::npos)) refuse(pattern);
+  if (hosts.size() >= protocol::max_hosts) refuse(pattern);
+  if (open == std::string::npos) return hosts.push_back({pattern});
+  for (const auto& range : os::split(pattern.substr(open + 1, close - open - 1), ",")) {
+    const auto ends = os::split(range, "-");
+    if (ends.empty() || ends.size() > 2) refuse(range);
+    const std::int32_t last = number_in(ends.back(), INT_MAX - 1);
+    for (std::int32_t number = number_in(ends[0], last); number <= last; ++number) {
+      expand(fmt::format("{}{:0{}}{}", pattern.substr(0, open), number, ends[0].size(),
+                         pattern.substr(close + 1)),
+             hosts);
+    }
+  }
+}
+
+}  // namespace
+
+host_list parse_slurm_hosts(std::string_view node_list, std::string_view tasks_per_node) {
+  std::string patterns(node_list);
+  bool in_brackets = false;
+  for (char& letter : patterns) {
+    if (letter == '[' || letter == ']') in_brackets = letter == '[';
+    if (letter == ',' && !in_brackets) letter = ' ';
+  }
+  host_list hosts;
+  for (const auto& pattern : os::split(patterns)) expand(pattern, hosts);
+
+  auto host = hosts.begin();
+  for (const auto& run : os::split(tasks_per_node, ",")) {
+    const auto numbers = os::split(run, "(x)");
+    if (numbers.empty() || numbers.size() > 2) refuse(run);
+    for (auto left = numbers.size() == 2 ? number_in(numbers[1], INT_MAX) : 1;
+         left > 0 && host != hosts.end(); --left) {
+      (host++)->slots = number_in(numbers[0], protocol::max_world_size);
+    }
+  }
+  std::erase_if(hosts, [](const host_entry& entry) { return entry.slots == 0; });
+  return hosts;
+}
+
+host_list slurm_allocation() {
+  const auto nodes = os::variable("SLURM_JOB_NODELIST");
+  if (!nodes || !os::variable("SLURM_JOB_ID")) return {};
+  const auto cpus = os::variable("SLURM_JOB_CPUS_PER_NODE");
+  return parse_slurm_hosts(*nodes, os::variable("SLURM_TASKS_PER_NODE").value_or(cpus.value_or("")));
+}
+
+}  // namespace troupe::spawner

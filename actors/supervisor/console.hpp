@@ -1,0 +1,52 @@
+// mpiexec's own standard streams. Nothing here blocks, whatever is at their other ends.
+#pragma once
+
+#include <memory>
+
+#include "actors/protocol/tree_messages.hpp"
+#include "os/event_loop.hpp"
+
+namespace troupe::supervisor {
+
+class console_output {
+public:
+  /// `on_broken` is given the errno of a failed write. What follows on that stream is dropped.
+  console_output(os::event_loop& loop, bool tagged, std::function<void(int)> on_broken);
+  ~console_output();
+
+  void print(protocol::output text, std::function<void()> on_written);
+  /// One of mpiexec's own lines.
+  void tell(const std::string& line, std::function<void()> on_written);
+  [[nodiscard]] bool idle() const;
+
+private:
+  class writer;
+
+  writer& writer_for(protocol::stream which);
+
+  os::event_loop& loop_;
+  bool tagged_;
+  std::function<void(int)> on_broken_;
+  /// Streams that lead to the same file share a writer, so that their lines do not mix.
+  bool merged_;
+  std::array<std::unique_ptr<writer>, 2> writers_;
+};
+
+class console_input {
+public:
+  /// `on_input` is given no text at the end.
+  console_input(os::event_loop& loop, std::function<void(std::string)> on_input);
+
+  /// Asks for one piece.
+  void read_next();
+
+private:
+  void read();
+
+  os::event_loop& loop_;
+  std::function<void(std::string)> on_input_;
+  std::optional<os::watch> watch_;
+  os::timer later_;
+};
+
+}  // namespace troupe::supervisor

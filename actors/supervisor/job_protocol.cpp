@@ -1,0 +1,298 @@
+#include "actors/supervisor/job_protocol.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace troupe::supervisor {
+namespace {
+
+using protocol::progress;
+
+std::string cause_of(const protocol::ended& news) {
+  if (!news.status) return "ended before MPI_Finalize, behind a wrapper that goes on";
+  if (news.status->signal != 0) return news.status->describe();
+  return news.status->describe() +
+         (news.reached == progress::in_use ? " before MPI_Finalize" : " before MPI_Init");
+}
+
+/// A shell sees only the low byte, and a failure must not come out as 0.
+std::int32_t status_of_abort(std::int32_t code) { return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff; }
+
+}  // namespace
+
+// -- Starting and stopping ----------------------------------------------------------------------------------
+
+void job_protocol::start_world(const spawner::world_request& request, const spawner::placement& where) {
+  protocol::world_description world{.index = state_.worlds_started(),
+                                    .origin = request.origin,
+                                    .initial_error_handler = request.initial_error_handler,
+                                    .universe_size = where.universe_size};
+  for (const auto& host : state_.hosts()) world.host_names.push_back(host.name);
+  for (const auto& each : request.programs) {
+    world.programs.push_back(each.program);
+    world.programs.back().count = 0;
+  }
+  std::map<protocol::host_index, std::vector<protocol::seat>> seats;
+  for (const auto& seat : where.seats) {
+    seats[seat.host].push_back(seat);
+    const std::uint32_t serial = state_.hosts()[seat.host].last_serial + seats[seat.host].size();
+    world.members.push_back(make_process_id(settings_.job, seat.host, serial));
+    ++world.programs[seat.program].count;
+  }
+  world.context = make_context(static_cast<std::uint64_t>(world.members.front()), 0, where.crowded);
+  note(events::world_started{world.members});
+  for (auto& [host, own] : seats) out_.send(host, protocol::launch{world, std::move(own)});
+}
+
+void job_protocol::stop(std::optional<std::int32_t> status, const std::string& reason) {
+  if (!state_.stopping()) {
+    if (!reason.empty()) out_.tell_user(reason);
+    note(events::stopped{status});
+  }
+  kill(state_.running());
+}
+
+void job_protocol::interrupt(int signal) {
+  if (state_.stopping()) return kill(state_.running());
+  note(events::stopped{128 + signal});
+  broadcast(protocol::pass_signal{signal});
+  out_.after(signal_grace, [this] { kill(state_.running()); });
+}
+
+// -- Ends and deaths ----------------------------------------------------------------------------------------
+
+void job_protocol::receive(const protocol::attached& news) {
+  note(news);
+  const auto earlier = early_ends_.extract(state_.process(news.process).world);
+  if (!earlier) return;
+  for (const auto& each : earlier.mapped()) {
+    const bool told_already = each.status && each.status->signal != 0;
+    fail(each, told_already ? "" : cause_of(each));
+  }
+}
+
+void job_protocol::receive(const protocol::ended& news) { end(news, cause_of(news)); }
+
+void job_protocol::lose_host(protocol::host_index host, const std::string& cause) {
+  const std::string name = state_.hosts()[host].name;
+  note(events::host_lost{host, cause});
+  const std::string line = fmt::format("host {} is lost: {}", name, cause);
+  if (state_.worlds_started() == 0) return stop(1, line);
+  if (!state_.stopping() && !over()) out_.tell_user(line);
+  broadcast(protocol::host_gone{host});
+  for (const process_id id : state_.running()) {
+    if (host_of(id) != host) continue;
+    end({id, state_.process(id).pid, progress::in_use, os::exit_status{.signal = SIGKILL}},
+        "was lost with its host");
+  }
+}
+
+void job_protocol::end(const protocol::ended& news, const std::string& cause) {
+  note(news);
+  const process_record record = state_.process(news.process);
+  const bool uses_mpi = state_.worlds().at(record.world).uses_mpi;
+  if (news.reached == progress::in_use || (news.reached == progress::never_used && uses_mpi)) {
+    fail(news, cause);
+  } else {
+    if (news.status && news.status->signal != 0 && !state_.stopping() && !record.abort_status) {
+      out_.tell_user(fmt::format("{} {}", name_of(news.process), cause));
+    }
+    if (news.reached == progress::finalized) announce({news.process, false, news.finished});
+    if (news.reached == progress::never_used) early_ends_[record.world].push_back(news);
+  }
+  addresses_.erase(news.process);
+  seekers_.erase(news.process);
+  suspects_.erase(news.process);
+  release_finalizers();
+  if (state_.worlds().at(record.world).running > 0) return;
+  early_ends_.erase(record.world);
+  finalizers_.erase(record.world);
+  note(events::world_ended{record.world});
+}
+
+void job_protocol::fail(const protocol::ended& news, const std::string& cause) {
+  const auto abort_status = state_.process(news.process).abort_status;
+  if (!state_.stopping() && !abort_status && !cause.empty()) {
+    out_.tell_user(fmt::format("{} {}", name_of(news.process), cause));
+  }
+  note(events::failed{news.process,
+                      std::max(1, abort_status.value_or(news.status ? news.status->number() : 1))});
+  const protocol::down notice{news.process, true, news.finished};
+  if (settings_.on_death == protocol::fault_policy::stop) {
+    if (!state_.stopping()) stop(std::nullopt, "");
+  } else if (settings_.on_death == protocol::fault_policy::go_on || state_.tolerant()) {
+    announce(notice);
+  } else {
+    if (withheld_.empty()) {
+      out_.after(last_words, [this] {
+        if (!withheld_.empty() && !state_.stopping()) stop(std::nullopt, "");
+      });
+    }
+    withheld_[news.process] = notice;
+  }
+}
+
+void job_protocol::announce(const protocol::down& notice) {
+  for (protocol::host_index index = 0; const host_record& host : state_.hosts()) {
+    if (!host.lost && (notice.failed || host.working > 0)) out_.send(index, notice);
+    ++index;
+  }
+  excuse(notice.process);
+}
+
+void job_protocol::on(process_id /*sender*/, const protocol::tolerant& /*message*/) {
+  if (state_.tolerant()) return;
+  note(events::tolerance_declared{});
+  while (!withheld_.empty()) announce(withheld_.extract(withheld_.begin()).mapped());
+  release_finalizers();
+}
+
+void job_protocol::on(process_id /*sender*/, const protocol::reported& message) {
+  for (const process_id id : message.processes) {
+    if (state_.is_unreported(id)) note(events::reported{id});
+  }
+}
+
+void job_protocol::on(process_id sender, const protocol::suspect& message) {
+  if (!state_.is_working(message.process) || !suspects_.insert(message.process).second) return;
+  out_.after(2 * settings_.failure_timeout(), [this, sender, suspect = message.process] {
+    suspects_.erase(suspect);
+    if (!state_.is_running(sender) || !state_.is_working(suspect)) return;
+    out_.tell_user(fmt::format("{} has lost its connection to {}, which is therefore killed", name_of(sender),
+                               name_of(suspect)));
+    kill({suspect});
+  });
+}
+
+// -- Aborts (fault rule 16) ---------------------------------------------------------------------------------
+
+void job_protocol::on(process_id sender, const protocol::abort& message) {
+  const process_record record = state_.process(sender);
+  auto victims = message.victims.value_or(state_.worlds().at(record.world).members);
+  if (std::ranges::count(victims, sender) == 0) victims.push_back(sender);
+  std::erase_if(victims,
+                [&](process_id id) { return !state_.is_running(id) || state_.process(id).abort_status; });
+  if (!record.abort_status && !state_.stopping())
+    out_.tell_user(fmt::format("{} aborted: {}", name_of(sender), message.cause));
+
+  const auto first_world = state_.worlds().find(0);
+  const auto in_first_world =
+      std::ranges::count(victims, 0, [&](process_id id) { return state_.process(id).world; });
+  const bool ends_first_world =
+      in_first_world > 0 && std::cmp_equal(in_first_world, first_world->second.running);
+  if (!victims.empty()) note(events::aborted{victims, status_of_abort(message.code), ends_first_world});
+  if (ends_first_world) {
+    condemned_ = victims;
+    std::ranges::copy_if(victims, std::inserter(speaking_, speaking_.end()),
+                         [&](process_id id) { return state_.is_working(id); });
+    out_.after(last_words, [this] { carry_out_abort(); });
+  } else {
+    kill(victims);
+  }
+  speaking_.erase(sender);
+  if (speaking_.empty()) carry_out_abort();
+}
+
+void job_protocol::carry_out_abort() { kill(std::exchange(condemned_, {})); }
+
+// -- Finalizing, agreeing and revoking ----------------------------------------------------------------------
+
+void job_protocol::on(process_id sender, const protocol::finalizing& /*message*/) {
+  note(events::finalizing{sender});
+  finalizers_[state_.process(sender).world].push_back(sender);
+  excuse(sender);
+  release_finalizers();
+}
+
+void job_protocol::release_finalizers() {
+  if (!withheld_.empty()) return;
+  std::erase_if(finalizers_, [&](const auto& entry) {
+    if (state_.worlds().at(entry.first).working > 0) return false;
+    tell(entry.second, protocol::released{});
+    return true;
+  });
+}
+
+void job_protocol::receive(protocol::ballot part) {
+  const auto expected = [&](process_id id) { return state_.is_working(id) || withheld_.contains(id); };
+  if (const auto all = agreements_.add(std::move(part), expected)) conclude(*all);
+}
+
+void job_protocol::excuse(process_id member) {
+  for (const auto& all : agreements_.excuse(member)) conclude(all);
+}
+
+void job_protocol::conclude(const protocol::ballot& all) {
+  tell(all.contributors,
+       decide(all, [&](process_id id) { return state_.has_failed(id) && !withheld_.contains(id); }));
+}
+
+void job_protocol::on(process_id /*sender*/, const protocol::revoke& message) {
+  if (revocations_.insert(message.context)) tell(message.members, protocol::revoked{message.context});
+}
+
+// -- Addresses ----------------------------------------------------------------------------------------------
+
+void job_protocol::on(process_id sender, const protocol::publish& message) {
+  addresses_[sender] = message.address;
+  if (const auto waiting = seekers_.extract(sender))
+    tell(waiting.mapped(), protocol::located{sender, message.address});
+}
+
+void job_protocol::on(process_id sender, const protocol::locate& message) {
+  if (const auto found = addresses_.find(message.process); found != addresses_.end()) {
+    tell({sender}, protocol::located{message.process, found->second});
+  } else if (state_.is_running(message.process)) {
+    seekers_[message.process].push_back(sender);
+  }
+}
+
+// -- Messages -----------------------------------------------------------------------------------------------
+
+void job_protocol::receive(const protocol::from_process& mail) {
+  if (!state_.is_running(mail.process)) return;
+  std::visit([&](const auto& message) { on(mail.process, message); }, mail.message);
+}
+
+void job_protocol::note(const event& news) {
+  state_.apply(news);
+  out_.record(news);
+}
+
+void job_protocol::broadcast(const protocol::to_node& message) {
+  for (protocol::host_index host = 0; host < state_.hosts().size(); ++host) {
+    if (!state_.hosts()[host].lost) out_.send(host, message);
+  }
+}
+
+template <class Message>
+void job_protocol::send_by_host(const std::vector<process_id>& processes, Message message) {
+  std::map<protocol::host_index, std::vector<process_id>> by_host;
+  for (const process_id id : processes) {
+    if (state_.is_running(id)) by_host[host_of(id)].push_back(id);
+  }
+  for (auto& [host, own] : by_host) {
+    message.processes = std::move(own);
+    out_.send(host, message);
+  }
+}
+
+void job_protocol::tell(const std::vector<process_id>& processes, protocol::to_rank message) {
+  send_by_host(processes, protocol::to_processes{.message = std::move(message)});
+}
+
+void job_protocol::kill(const std::vector<process_id>& processes) {
+  send_by_host(processes, protocol::kill_processes{});
+}
+
+std::string job_protocol::name_of(process_id id) const {
+  const process_record& record = state_.process(id);
+  return fmt::format("rank {}{} on {}{}", record.rank,
+                     record.world == 0 ? "" : fmt::format(" of world {}", record.world + 1),
+                     state_.hosts()[host_of(id)].name,
+                     record.pid == 0 ? "" : fmt::format(" (pid {})", record.pid));
+}
+
+}  // namespace troupe::supervisor

@@ -1,0 +1,23 @@
+// The job supervisor: the root of the tree, in mpiexec.
+#pragma once
+
+#include <caf/fwd.hpp>
+
+#include "actors/spawner/launch_agents.hpp"
+
+namespace troupe::supervisor {
+
+struct job_request {
+  protocol::job_settings settings;
+  spawner::world_request first_world;
+  spawner::agent_settings agents;
+  bool tag_output = false;
+  bool report_bindings = false;
+  std::optional<std::chrono::milliseconds> time_limit;
+};
+
+/// Runs the job, with this process's standard streams and signals as its own, and gives the exit status.
+/// `on_start` may add actors of its own beside the tree.
+int run_job(const job_request& request, const std::function<void(caf::actor_system&)>& on_start = {});
+
+}  // namespace troupe::supervisor

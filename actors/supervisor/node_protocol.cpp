@@ -1,0 +1,146 @@
+#include "actors/supervisor/node_protocol.hpp"
+
+#include <algorithm>
+
+#include "actors/protocol/dispatch.hpp"
+#include "os/text.hpp"
+
+namespace troupe::supervisor {
+namespace {
+
+std::vector<std::pair<std::string, std::string>> info_env(const protocol::world_description& world,
+                                                          const protocol::seat& seat) {
+  const protocol::program& program = world.programs[seat.program];
+  return {{"command", program.arguments[0]},
+          {"argv", os::join({program.arguments.begin() + 1, program.arguments.end()})},
+          {"maxprocs", std::to_string(program.count)},
+          {"host", world.host_names[seat.host]},
+          {"wdir", program.directory},
+          {"mpi_initial_errhandler", world.initial_error_handler}};
+}
+
+}  // namespace
+
+void node_protocol::admit(const protocol::launch& order) {
+  const auto world = std::make_shared<const protocol::world_description>(order.world);
+  for (const auto& seat : order.seats) {
+    const process_id id = world->members[seat.rank];
+    members_[id].world = world;
+    members_[id].seat = seat;
+    last_serial_ = std::max(last_serial_, serial_of(id));
+  }
+}
+
+protocol::welcome node_protocol::attach(process_id rank, std::int32_t pid) {
+  out_.to_job(protocol::attached{rank, pid});
+  const member& newcomer = members_.at(rank);
+  const protocol::world_description& world = *newcomer.world;
+  return {.self = rank,
+          .world = world.members,
+          .world_context = world.context,
+          .application = newcomer.seat.program,
+          .universe_size = world.universe_size,
+          .failure_timeout_ms = settings_.failure_timeout_ms,
+          .fault_tolerant = settings_.on_death != protocol::fault_policy::stop,
+          .bound = newcomer.seat.exclusive,
+          .environment = info_env(world, newcomer.seat),
+          .earlier_failures = failures_,
+          .routes = settings_.routes,
+          .host_names = world.host_names};
+}
+
+void node_protocol::catch_up(process_id rank) {
+  member& newcomer = members_.at(rank);
+  newcomer.attached = true;
+  for (const auto& message : std::exchange(newcomer.backlog, {})) deliver(rank, message);
+}
+
+void node_protocol::silence(process_id rank) {
+  if (const auto found = members_.find(rank); found != members_.end()) found->second.silenced = true;
+}
+
+void node_protocol::end(const protocol::ended& news) {
+  members_.erase(news.process);
+  out_.to_job(news);
+  excuse(news.process);
+}
+
+void node_protocol::receive(process_id sender, protocol::from_rank message) {
+  const auto pass_on = [&](protocol::from_rank what) {
+    out_.to_job(protocol::from_process{sender, std::move(what)});
+  };
+  std::visit(protocol::handlers{[&](protocol::tolerant& news) {
+                                  if (!std::exchange(tolerance_passed_up_, true)) pass_on(news);
+                                },
+                                [&](protocol::reported& news) {
+                                  std::erase_if(news.processes,
+                                                [&](process_id id) { return unreported_.erase(id) == 0; });
+                                  if (!news.processes.empty()) pass_on(std::move(news));
+                                },
+                                [&](protocol::revoke& order) {
+                                  if (!revocations_.insert(order.context)) return;
+                                  std::erase_if(order.members, [&](process_id id) {
+                                    if (node_of(id) != node_of(sender)) return false;
+                                    deliver(id, protocol::revoked{order.context});
+                                    return true;
+                                  });
+                                  if (!order.members.empty()) pass_on(std::move(order));
+                                },
+                                [&](protocol::contribution& part) {
+                                  auto fold = agreements_.add(ballot_of(sender, std::move(part)),
+                                                              [&](process_id id) { return is_working(id); });
+                                  if (fold) pass_up(std::move(*fold));
+                                },
+                                [&](protocol::finalizing& news) {
+                                  members_.at(sender).finalizing = true;
+                                  pass_on(news);
+                                  excuse(sender);
+                                },
+                                [&](auto& other) { pass_on(std::move(other)); }},
+             message);
+}
+
+void node_protocol::announce(const protocol::down& notice) {
+  if (notice.failed) {
+    failures_.push_back(notice);
+    unreported_.insert(notice.process);
+  }
+  const protocol::to_rank message = notice;
+  for (const auto& [id, each] : members_) {
+    // A rank that attaches later finds the failures in its welcome.
+    if (notice.failed ? each.attached : !each.finalizing) deliver(id, message);
+  }
+}
+
+void node_protocol::deliver(const protocol::to_processes& mail) {
+  const auto* revocation = std::get_if<protocol::revoked>(&mail.message);
+  if (revocation != nullptr && !revocations_.insert(revocation->context)) return;
+  for (const process_id id : mail.processes) deliver(id, mail.message);
+}
+
+void node_protocol::deliver(process_id rank, const protocol::to_rank& message) {
+  // Another host may have had its part of a launch, and dialed, before this one has had its own.
+  if (serial_of(rank) <= last_serial_ && !members_.contains(rank)) return;
+  member& receiver = members_[rank];
+  if (receiver.silenced) return;
+  if (receiver.attached) return out_.to_rank(rank, message);
+  receiver.backlog.push_back(message);
+}
+
+void node_protocol::pass_up(protocol::ballot fold) {
+  // While one contributor is at work, the job supervisor waits for this ballot. Once none is, it may have
+  // decided without them, and would take a late ballot for a new agreement.
+  if (std::ranges::any_of(fold.contributors, [&](process_id id) { return is_working(id); }))
+    out_.to_job(std::move(fold));
+}
+
+void node_protocol::excuse(process_id rank) {
+  for (auto& fold : agreements_.excuse(rank)) pass_up(std::move(fold));
+}
+
+bool node_protocol::is_working(process_id rank) const {
+  const auto found = members_.find(rank);
+  return found != members_.end() && !found->second.finalizing;
+}
+
+}  // namespace troupe::supervisor

@@ -1,0 +1,58 @@
+// A node supervisor's decisions about its ranks' messages: what it answers itself, what it folds, and what
+// it keeps for a rank that has not attached yet. It owns no socket and no clock.
+#pragma once
+
+#include <unordered_map>
+
+#include "actors/supervisor/ballot_box.hpp"
+#include "actors/supervisor/recent_set.hpp"
+
+namespace troupe::supervisor {
+
+class node_protocol {
+public:
+  struct effects {
+    virtual ~effects() = default;
+    virtual void to_job(protocol::to_job message) = 0;
+    virtual void to_rank(process_id rank, protocol::to_rank message) = 0;
+  };
+
+  node_protocol(protocol::job_settings settings, effects& out) : settings_(std::move(settings)), out_(out) {}
+
+  void admit(const protocol::launch& order);
+  /// The welcome must reach the rank before anything else, and `catch_up` must follow.
+  protocol::welcome attach(process_id rank, std::int32_t pid);
+  void catch_up(process_id rank);
+  /// The rank is about to be killed, and should not see others die first.
+  void silence(process_id rank);
+  void end(const protocol::ended& news);
+
+  void receive(process_id sender, protocol::from_rank message);
+  void announce(const protocol::down& notice);
+  void deliver(const protocol::to_processes& mail);
+
+private:
+  struct member {
+    std::shared_ptr<const protocol::world_description> world;
+    protocol::seat seat;
+    bool attached = false, finalizing = false, silenced = false;
+    std::vector<protocol::to_rank> backlog;
+  };
+
+  void deliver(process_id rank, const protocol::to_rank& message);
+  void pass_up(protocol::ballot fold);
+  void excuse(process_id rank);
+  [[nodiscard]] bool is_working(process_id rank) const;
+
+  protocol::job_settings settings_;
+  effects& out_;
+  std::map<process_id, member> members_;
+  std::uint32_t last_serial_ = 0;
+  std::vector<protocol::down> failures_;
+  std::unordered_set<process_id> unreported_;
+  bool tolerance_passed_up_ = false;
+  ballot_box agreements_;
+  recent_set<context_id> revocations_;
+};
+
+}  // namespace troupe::supervisor

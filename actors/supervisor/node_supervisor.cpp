@@ -1,0 +1,247 @@
+#include "actors/supervisor/node_supervisor.hpp"
+
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "actors/protocol/attachment.hpp"
+#include "actors/runtime/bridge.hpp"
+#include "actors/spawner/binding.hpp"
+#include "actors/supervisor/neighbours.hpp"
+#include "actors/supervisor/node_protocol.hpp"
+#include "actors/supervisor/nursery.hpp"
+#include "actors/supervisor/services.hpp"
+
+namespace troupe::supervisor {
+namespace {
+
+/// How long the descendants of ranks, such as a `tee`, get to finish writing after the last rank has ended.
+constexpr std::chrono::milliseconds output_patience{200};
+
+/// A child's end goes through the mailbox, behind all that the child had sent.
+using child_news = std::variant<protocol::ended>;
+
+class node_supervisor : public caf::event_based_actor, node_protocol::effects, rank_process::observer {
+public:
+  node_supervisor(caf::actor_config& config, runtime::inline_system* runtime, os::event_loop* loop,
+                  const protocol::node_charter& charter, const protocol::enclosure& link, bool leased)
+      : event_based_actor(config),
+        runtime_(*runtime),
+        loop_(*loop),
+        charter_(charter),
+        spans_{charter.settings.failure_timeout()},
+        leased_(leased),
+        job_(*this, runtime::link(std::move(*link)), runtime::dialect_of<protocol::to_node, protocol::to_job>,
+             loop_) {
+    runtime_.escalate_from(*this);
+  }
+
+  caf::behavior make_behavior() override {
+    rank_process::observer& parent = *this;
+    children_ = std::make_unique<nursery>(loop_, charter_.settings.terminal_output, parent, sender(), output_,
+                                          input_);
+    monitor(job_.far_end());
+    set_down_handler([this](const caf::down_msg& notice) {
+      if (notice.source == job_.far_end()) runtime_.stop();
+      detector_.restart_after(notice);
+    });
+    if (leased_) detector_.watch(runtime::the_job, spans_.lease());
+    const auto dispatch = [this](auto& message) { this->on(message); };
+    return {[=](protocol::to_node& message) { std::visit(dispatch, message); },
+            [=](child_news& message) { std::visit(dispatch, message); },
+            [=](detector::finding& message) { std::visit(dispatch, message); },
+            [this](protocol::from_rank& message) { on_rank(message); }};
+  }
+
+  void say_farewell(const std::string& cause) {
+    if (std::exchange(said_farewell_, true)) return;
+    if (children_) children_->kill_everything();
+    output_.drain_all();
+    to_job(protocol::farewell{cause});
+    job_.flush();
+  }
+
+private:
+  // -- From the job supervisor ------------------------------------------------------------------------------
+
+  void on(protocol::heartbeat /*echo*/) { detector_.heard(runtime::the_job); }
+
+  void on(const protocol::survey& order) {
+    if (order.networked && !neighbours_) meet_neighbours();
+    auto cores = spawner::discover_cores();
+    children_->set_processors(spawner::count_cpus(cores));
+    to_job(protocol::ready{std::move(cores), neighbours_ ? neighbours_->contact() : protocol::contact{}});
+  }
+
+  void on(const protocol::roster& news) {
+    if (neighbours_) neighbours_->learn(news);
+  }
+
+  void on(protocol::host_gone news) {
+    detector_.forget(news.host);
+    if (neighbours_) neighbours_->forget(news.host);
+  }
+
+  void on(protocol::launch& order) {
+    protocol_.admit(order);
+    children_->launch(std::move(order));
+  }
+
+  void on(const protocol::down& notice) { protocol_.announce(notice); }
+  void on(const protocol::to_processes& mail) { protocol_.deliver(mail); }
+
+  void on(const protocol::kill_processes& order) {
+    for (const process_id rank : order.processes) {
+      protocol_.silence(rank);
+      children_->kill(rank);
+    }
+  }
+
+  void on(protocol::pass_signal order) {
+    children_->signal_all(order.number);
+    if (order.number == SIGSTOP) detector_.forget(runtime::the_job);
+    if (order.number == SIGCONT && leased_) detector_.watch(runtime::the_job, spans_.lease());
+  }
+
+  void on(protocol::input& piece) { input_.give(std::move(piece.text)); }
+  void on(const protocol::output_taken& credit) { output_.taken(credit); }
+
+  void on(protocol::dismiss /*order*/) {
+    dismissed_ = true;
+    if (output_.all_closed()) return say_farewell("");
+    last_output_.start(output_patience);
+  }
+
+  // -- From the detector and the other hosts ----------------------------------------------------------------
+
+  void on(detector::heartbeat_due /*now*/) {
+    if (leased_ ? detector_.watches(runtime::the_job) : neighbours_ != nullptr) to_job(protocol::heartbeat{});
+    if (neighbours_) neighbours_->beat();
+  }
+
+  void on(detector::silent news) {
+    if (!detector_.watches(news.peer)) return;
+    if (news.peer == runtime::the_job)
+      throw std::runtime_error("it did not hear from mpiexec in time, and ended itself");
+    to_job(protocol::unreachable{news.peer});
+  }
+
+  void meet_neighbours() {
+    neighbours_ = std::make_unique<neighbours>(
+        loop_, charter_,
+        neighbours::callbacks{
+            .on_connected =
+                [this](process_id own, protocol::connected news) {
+                  protocol_.deliver({{own}, std::move(news)});
+                },
+            .on_attended =
+                [this](protocol::host_index host) { detector_.watch(host, spans_.between_hosts()); },
+            .on_heard = [this](protocol::host_index host) { detector_.heard(host); }});
+    detector_.start_beating();
+  }
+
+  // -- From the ranks ---------------------------------------------------------------------------------------
+
+  void on_attached(process_id rank, pid_t pid, os::descriptor socket) override {
+    runtime::link link(std::move(socket));
+    link.queue(protocol::encode(
+        protocol::greeting{protocol_.attach(rank, pid), protocol::enclose(children_->share_memory())}));
+    const auto& bridge = ranks_[rank] = std::make_unique<runtime::bridge>(
+        *this, std::move(link), runtime::dialect_of<protocol::from_rank, protocol::to_rank>, loop_,
+        [this, rank] { children_->announce_mail(rank); });
+    senders_[bridge->far_end().id()] = rank;
+    protocol_.catch_up(rank);
+    bridge->flush();
+  }
+
+  void on_rank(protocol::from_rank& message) {
+    const auto found = senders_.find(current_sender()->id());
+    if (found == senders_.end()) return;
+    const process_id rank = found->second;
+    if (std::holds_alternative<protocol::abort>(message)) output_.drain(rank);
+    if (neighbours_) {
+      if (const auto* order = std::get_if<protocol::dial>(&message))
+        return neighbours_->dial(rank, order->process);
+      if (const auto* order = std::get_if<protocol::locate>(&message))
+        neighbours_->attend(host_of(order->process));
+      if (const auto* news = std::get_if<protocol::suspect>(&message))
+        neighbours_->attend(host_of(news->process));
+    }
+    protocol_.receive(rank, std::move(message));
+  }
+
+  void on_ended(const protocol::ended& news) override {
+    if (const auto found = ranks_.find(news.process); found != ranks_.end()) found->second->receive();
+    send(this, child_news{news});
+  }
+
+  void on(const protocol::ended& news) {
+    if (const auto gone = ranks_.extract(news.process)) senders_.erase(gone.mapped()->far_end().id());
+    protocol_.end(news);
+  }
+
+  void on_signal() {
+    while (const auto number = os::next_signal(signals_.get())) {
+      if (number == SIGCHLD) children_->reap_orphans();
+      if (number == SIGTERM || number == SIGHUP || number == SIGINT) {
+        throw std::runtime_error("its supervisor " + os::exit_status{.signal = *number}.describe());
+      }
+    }
+  }
+
+  void to_job(protocol::to_job message) override { send(job_.far_end(), std::move(message)); }
+  void to_rank(process_id rank, protocol::to_rank message) override {
+    send(ranks_.at(rank)->far_end(), std::move(message));
+  }
+  job_sender sender() {
+    return [this](protocol::to_job message) { to_job(std::move(message)); };
+  }
+
+  runtime::inline_system& runtime_;
+  os::event_loop& loop_;
+  protocol::node_charter charter_;
+  detector::timing spans_;
+  bool leased_, dismissed_ = false, said_farewell_ = false;
+
+  runtime::bridge job_;
+  std::map<process_id, std::unique_ptr<runtime::bridge>> ranks_;
+  std::unordered_map<caf::actor_id, process_id> senders_;
+  node_protocol protocol_{charter_.settings, *this};
+  detector_service detector_{*this, spans_};
+
+  os::descriptor signals_ =
+      os::capture_signals({SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGPIPE, SIGUSR1, SIGUSR2});
+  os::watch on_signal_{loop_, signals_.get(), os::interest::reading, [this] { on_signal(); }};
+  os::timer last_output_{loop_, [this] { say_farewell(""); }};
+  output_relay output_{loop_, sender(), [this] {
+                         if (dismissed_) say_farewell("");
+                       }};
+  input_feed input_{loop_, sender()};
+  std::unique_ptr<nursery> children_;
+  std::unique_ptr<neighbours> neighbours_;
+};
+
+}  // namespace
+
+int run_node(const protocol::node_charter& charter, os::descriptor link, bool leased) {
+  os::become_supervisor();
+  // The terminal's signals are for mpiexec, which passes them on.
+  ::setpgid(0, 0);
+  ::prctl(PR_SET_NAME, "troupe-node");
+  os::event_loop loop;
+  runtime::inline_system runtime;
+  const caf::actor root = runtime.actors().spawn<node_supervisor>(&runtime, &loop, charter,
+                                                                  protocol::enclose(std::move(link)), leased);
+  ::prctl(PR_SET_PDEATHSIG, SIGHUP);
+  auto& supervisor = *caf::actor_cast<node_supervisor*>(root);
+  try {
+    runtime.run(loop);
+    supervisor.say_farewell("");
+    return 0;
+  } catch (const std::exception& failure) {
+    supervisor.say_farewell(failure.what());
+    return 1;
+  }
+}
+
+}  // namespace troupe::supervisor

@@ -1,0 +1,160 @@
+#include "actors/supervisor/nursery.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "actors/supervisor/rank_command.hpp"
+#include "os/descendants.hpp"
+#include "os/stream.hpp"
+#include "os/system_error.hpp"
+#include "transport/shm/wake.hpp"
+
+namespace troupe::supervisor {
+namespace {
+
+/// Giving back memory can wait until the news of a death has gone round.
+constexpr std::chrono::milliseconds burial_delay{10};
+
+// As a shell has them.
+constexpr int status_not_found = 127, status_cannot_run = 126;
+
+std::string_view limit_behind(const std::system_error& failure) {
+  if (failure.code() == std::errc::too_many_files_open) return " (ulimit -H -n)";
+  return failure.code() == std::errc::resource_unavailable_try_again ? " (ulimit -u)" : "";
+}
+
+}  // namespace
+
+nursery::nursery(os::event_loop& loop, bool terminal_output, rank_process::observer& parent,
+                 const job_sender& send, output_relay& output, input_feed& input)
+    : loop_(loop),
+      terminal_output_(terminal_output),
+      parent_(parent),
+      send_(send),
+      output_(output),
+      input_(input),
+      next_start_(loop, [this] { start_next(); }),
+      burial_(loop, [this] { bury(); }) {}
+
+os::descriptor nursery::share_memory() const {
+  return os::descriptor(os::checked(::fcntl(memory_.file(), F_DUPFD_CLOEXEC, 0), "cannot share memory"));
+}
+
+void nursery::launch(protocol::launch order) {
+  const auto shared = std::make_shared<const protocol::launch>(std::move(order));
+  for (std::size_t seat = 0; seat < shared->seats.size(); ++seat) {
+    const std::int32_t rank = shared->seats[seat].rank;
+    const bool reads_input = shared->world.index == 0 && rank == 0;
+    waiting_[shared->world.members[rank]] = {shared, seat, reads_input ? input_.open() : os::descriptor()};
+  }
+  count_crowd();
+  next_start_.start();
+}
+
+// One in each turn of the loop, so that a large launch delays no heartbeat and no greeting.
+void nursery::start_next() {
+  if (waiting_.empty() || suspended_) return;
+  const auto& [id, rank] = *waiting_.begin();
+  try {
+    start(id, rank);
+    waiting_.erase(waiting_.begin());
+  } catch (const not_found& missing) {
+    refuse(rank.order->world.index, missing.what(), status_not_found);
+  } catch (const std::system_error& failure) {
+    refuse(rank.order->world.index, fmt::format("{}{}", failure.what(), limit_behind(failure)),
+           status_cannot_run);
+  }
+  next_start_.start();
+}
+
+void nursery::start(process_id id, const unborn& rank) {
+  os::command what = command_for(*rank.order, rank.seat);
+  const protocol::world_index world = rank.order->world.index;
+  const std::int32_t number = rank.order->seats[rank.seat].rank;
+  const os::descriptor no_input = rank.input ? os::descriptor() : os::open_null();
+  const os::descriptor out = output_.open(id, {world, number, protocol::stream::out}, terminal_output_);
+  const os::descriptor err = output_.open(id, {world, number, protocol::stream::err}, false);
+  what.streams = {rank.input ? rank.input.get() : no_input.get(), out.get(), err.get()};
+  rank_process::observer& self = *this;
+  running_.emplace(id, std::make_unique<rank_process>(loop_, id, std::move(what), memory_, self));
+}
+
+void nursery::refuse(protocol::world_index world, const std::string& cause, int status) {
+  std::vector<process_id> unstarted;
+  for (const auto& [id, rank] : waiting_) {
+    if (rank.order->world.index == world) unstarted.push_back(id);
+  }
+  const std::string& host = waiting_.at(unstarted[0]).order->world.host_names[host_of(unstarted[0])];
+  send_(protocol::launch_failed{world, fmt::format("on {}: {}", host, cause), status});
+  for (const process_id id : unstarted) kill(id);
+}
+
+void nursery::kill(process_id rank) {
+  if (const auto found = running_.find(rank); found != running_.end()) found->second->signal(SIGKILL);
+  if (waiting_.erase(rank) > 0) {
+    on_ended({rank, 0, protocol::progress::never_used, os::exit_status{.signal = SIGKILL}});
+  }
+}
+
+void nursery::signal_all(int number) {
+  for (const auto& [id, rank] : running_) rank->signal(number);
+  if (number == SIGSTOP || number == SIGCONT) suspended_ = number == SIGSTOP;
+  next_start_.start();
+}
+
+void nursery::announce_mail(process_id rank) {
+  if (const auto found = running_.find(rank); found != running_.end())
+    shm::announce_mail(found->second->page());
+}
+
+void nursery::on_attached(process_id rank, pid_t pid, os::descriptor link) {
+  parent_.on_attached(rank, pid, std::move(link));
+}
+
+void nursery::on_ended(const protocol::ended& news) {
+  unburied_.insert(running_.extract(news.process));
+  count_crowd();
+  burial_.start(burial_delay);
+  output_.drain(news.process);
+  parent_.on_ended(news);
+}
+
+void nursery::bury() {
+  // The dead have had their `pid` cleared, so nobody starts a copy that is not seen here.
+  std::set<pid_t> in_use;
+  for (const auto& [id, rank] : running_) in_use.insert(rank->page().copying_with);
+  std::erase_if(unburied_, [&](const auto& entry) {
+    if (in_use.contains(entry.second->pid())) return false;
+    entry.second->reap();
+    memory_.release(entry.first);
+    return true;
+  });
+  if (!unburied_.empty()) burial_.start(burial_delay);
+  reap_orphans();
+}
+
+void nursery::reap_orphans() const {
+  os::reap_orphans([&](pid_t pid) {
+    const auto owns = [&](const auto& entry) { return entry.second->owns(pid); };
+    return std::ranges::any_of(unburied_, owns) || std::ranges::any_of(running_, owns);
+  });
+}
+
+void nursery::kill_everything() {
+  waiting_.clear();
+  signal_all(SIGKILL);
+  running_.clear();
+  unburied_.clear();
+  reap_orphans();
+  os::kill_descendants();
+}
+
+void nursery::count_crowd() {
+  host_page_.as<shm::host_page>().crowded = running_.size() + waiting_.size() > processors_;
+}
+
+}  // namespace troupe::supervisor

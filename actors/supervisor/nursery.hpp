@@ -1,0 +1,57 @@
+// The rank processes of a host, from their start until they are reaped, and the memory that they share.
+#pragma once
+
+#include "actors/supervisor/rank_process.hpp"
+#include "actors/supervisor/rank_streams.hpp"
+
+namespace troupe::supervisor {
+
+class nursery : private rank_process::observer {
+public:
+  nursery(os::event_loop& loop, bool terminal_output, rank_process::observer& parent, const job_sender& send,
+          output_relay& output, input_feed& input);
+
+  void set_processors(std::size_t count) { processors_ = count; }
+  [[nodiscard]] os::descriptor share_memory() const;
+
+  /// Each of the order's ranks will be reported as ended, even if it never starts.
+  void launch(protocol::launch order);
+  void kill(process_id rank);
+  void signal_all(int number);
+  void announce_mail(process_id rank);
+  void reap_orphans() const;
+  /// Ends every descendant of this process, and reports nothing more.
+  void kill_everything();
+
+private:
+  struct unborn {
+    std::shared_ptr<const protocol::launch> order;
+    std::size_t seat;
+    os::descriptor input;
+  };
+
+  void start_next();
+  void start(process_id id, const unborn& rank);
+  void refuse(protocol::world_index world, const std::string& cause, int status);
+  void on_attached(process_id rank, pid_t pid, os::descriptor link) override;
+  void on_ended(const protocol::ended& news) override;
+  void bury();
+  void count_crowd();
+
+  os::event_loop& loop_;
+  bool terminal_output_;
+  rank_process::observer& parent_;
+  job_sender send_;
+  output_relay& output_;
+  input_feed& input_;
+  shm::segment memory_ = shm::segment::create();
+  os::mapping host_page_ = memory_.map_host_page();
+  std::size_t processors_ = 1;
+  bool suspended_ = false;
+
+  std::map<process_id, unborn> waiting_;
+  std::map<process_id, std::unique_ptr<rank_process>> running_, unburied_;
+  os::timer next_start_, burial_;
+};
+
+}  // namespace troupe::supervisor

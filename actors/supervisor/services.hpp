@@ -1,0 +1,93 @@
+// The children of a supervisor that are restarted when they fail: its spawner and its failure detector.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+
+#include "actors/detector/detector.hpp"
+#include "actors/runtime/inline_system.hpp"
+#include "actors/supervisor/restart_budget.hpp"
+
+namespace troupe::supervisor {
+
+/// A permanent child, restarted on its own. CAF's registry has it under its name.
+class service {
+public:
+  service(caf::event_based_actor& supervisor, caf::atom_value name, std::function<caf::actor()> spawn)
+      : supervisor_(supervisor), name_(name), spawn_(std::move(spawn)) {
+    start();
+  }
+  service(const service&) = delete;
+  service& operator=(const service&) = delete;
+  ~service() { caf::anon_send_exit(actor_, caf::exit_reason::user_shutdown); }
+
+  template <class Message>
+  void send(Message message) {
+    supervisor_.send(actor_, std::move(message));
+  }
+
+  /// Tells whether it was this child that failed. If so it runs again, with no memory.
+  bool restart_after(const caf::down_msg& notice) {
+    if (notice.source != actor_) return false;
+    if (!budget_.spend(supervisor_.clock().now())) {
+      throw std::runtime_error(fmt::format("the {} keeps failing: {}", to_string(name_),
+                                           supervisor_.system().render(notice.reason)));
+    }
+    start();
+    return true;
+  }
+
+private:
+  void start() {
+    actor_ = spawn_();
+    caf::actor_cast<caf::scheduled_actor*>(actor_)->set_exception_handler(&runtime::inline_system::as_error);
+    supervisor_.monitor(actor_);
+    supervisor_.system().registry().put(name_, actor_);
+  }
+
+  caf::event_based_actor& supervisor_;
+  caf::atom_value name_;
+  std::function<caf::actor()> spawn_;
+  caf::actor actor_;
+  restart_budget budget_;
+};
+
+/// A failure detector, and what a new one must be told.
+class detector_service {
+public:
+  detector_service(caf::event_based_actor& supervisor, detector::timing spans)
+      : actor_(supervisor, caf::atom("detector"),
+               [&supervisor, spans] { return detector::spawn(supervisor, spans); }) {}
+
+  /// A job on one host never asks for this, and so never wakes.
+  void start_beating() {
+    if (!std::exchange(beating_, true)) actor_.send(detector::order{detector::tick{}});
+  }
+  void watch(protocol::host_index peer, detector::duration limit) {
+    start_beating();
+    watched_[peer] = limit;
+    actor_.send(detector::order{detector::watch{peer, limit}});
+  }
+  void forget(protocol::host_index peer) {
+    if (watched_.erase(peer) > 0) actor_.send(detector::order{detector::forget{peer}});
+  }
+  void heard(protocol::host_index peer) {
+    if (watches(peer)) actor_.send(detector::order{detector::heard{peer}});
+  }
+  [[nodiscard]] bool watches(protocol::host_index peer) const { return watched_.contains(peer); }
+
+  void restart_after(const caf::down_msg& notice) {
+    if (!actor_.restart_after(notice)) return;
+    if (std::exchange(beating_, false)) start_beating();
+    for (const auto& [peer, limit] : watched_) watch(peer, limit);
+  }
+
+private:
+  service actor_;
+  bool beating_ = false;
+  std::map<protocol::host_index, detector::duration> watched_;
+};
+
+}  // namespace troupe::supervisor

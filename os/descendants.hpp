@@ -1,0 +1,19 @@
+// What a process that adopts orphans does about them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <set>
+
+namespace troupe::os {
+
+std::set<pid_t> children();
+
+/// Reaps the children that have ended, up to the first that has an owner.
+void reap_orphans(const std::function<bool(pid_t)>& has_owner);
+
+/// Kills and reaps every child but the `spared`, then the orphans that they leave, until none is left.
+void kill_descendants(std::set<pid_t> spared = {});
+
+}  // namespace troupe::os

@@ -1,0 +1,112 @@
+// mpicc and mpicxx: the system's compiler, with the flags that find the Troupe that they belong to.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <map>
+
+#include "os/host.hpp"
+#include "os/text.hpp"
+
+namespace {
+
+namespace os = troupe::os;
+using words = std::vector<std::string>;
+
+words operator+(words first, const words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+struct installation {
+  std::string include = os::installation_prefix() + "/include";
+  std::string lib = os::installation_prefix() + "/lib";
+  words compile_flags{"-I" + include};
+  words link_flags = words{"-L" + lib} + run_path() + words{"-lmpi_abi"};
+
+  [[nodiscard]] words run_path() const {
+    if (lib.find(',') != std::string::npos) return {"-Xlinker", "-rpath", "-Xlinker", lib};
+    return {"-Wl,-rpath," + lib};
+  }
+};
+
+bool links(const words& arguments) {
+  const words stop_early{"-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"};
+  // Given a library, the compiler would link even when it is only asked about itself.
+  const bool only_asks = arguments == words{"-v"};
+  return !only_asks && std::ranges::find_first_of(arguments, stop_early) == arguments.end();
+}
+
+/// The questions that build systems put to the wrappers of Open MPI and MPICH.
+std::map<std::string, words> answers(const installation& troupe, const words& compiler,
+                                     const words& arguments) {
+  const words compile = compiler + troupe.compile_flags + arguments;
+  const words whole = links(arguments) ? compile + troupe.link_flags : compile;
+  return {{"-show", whole},
+          {"-showme", whole},
+          {"-showme:command", compiler},
+          {"-showme:compile", troupe.compile_flags},
+          {"-showme:link", troupe.link_flags},
+          {"-showme:incdirs", {troupe.include}},
+          {"-showme:libdirs", {troupe.lib}},
+          {"-showme:libs", {"mpi_abi"}},
+          {"-showme:version", {"Troupe", TROUPE_VERSION}},
+          {"-compile-info", compile},
+          {"-compile_info", compile},
+          {"-link-info", compile + troupe.link_flags},
+          {"-link_info", compile + troupe.link_flags},
+          {"-show-compile-info", troupe.compile_flags},
+          {"-show-link-info", troupe.link_flags}};
+}
+
+/// CMake understands a quoted path only after its flag, and only in double quotes.
+std::string quoted(const std::string& word) {
+  if (os::shell_quote(word) == word || word.find_first_of("\"$`\\!") != std::string::npos)
+    return os::shell_quote(word);
+  const std::size_t flag = word.starts_with("-Wl,")                           ? 4
+                           : word.starts_with("-I") || word.starts_with("-L") ? 2
+                                                                              : 0;
+  return fmt::format("{}\"{}\"", word.substr(0, flag), word.substr(flag));
+}
+
+int run(words command, const char* self) {
+  std::vector<char*> pointers;
+  for (auto& word : command) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  ::execvp(pointers[0], pointers.data());
+  fmt::print(stderr, "{}: cannot run {}: {} (set {} to the compiler to use)\n", self, command[0],
+             std::strerror(errno), COMPILER_VARIABLE);
+  return 127;
+}
+
+}  // namespace
+
+int main(int count, char** values) try {
+  const installation troupe;
+  words compiler = os::split(os::variable(COMPILER_VARIABLE).value_or(""));
+  if (compiler.empty()) compiler = {DEFAULT_COMPILER};
+
+  const auto questions = answers(troupe, compiler, {});
+  words arguments;
+  std::string question;
+  for (const std::string& word : words(values + 1, values + count)) {
+    const std::string one_dash = word.starts_with("--") ? word.substr(1) : word;
+    if (questions.contains(one_dash)) {
+      question = one_dash;
+    } else {
+      arguments.push_back(word);
+    }
+  }
+  const auto known = answers(troupe, compiler, arguments);
+  if (question.empty())
+    return run(arguments.empty() ? compiler : known.at("-show"), program_invocation_short_name);
+  words shown = known.at(question);
+  std::ranges::transform(shown, shown.begin(), quoted);
+  fmt::print("{}\n", os::join(shown));
+  return 0;
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, failure.what());
+  return 1;
+}

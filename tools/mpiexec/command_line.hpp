@@ -1,0 +1,20 @@
+// What mpiexec's arguments and environment ask for.
+#pragma once
+
+#include "actors/supervisor/job_supervisor.hpp"
+
+namespace troupe::mpiexec {
+
+enum class action : std::uint8_t { run, dry_run, help, version };
+
+struct invocation {
+  action wanted = action::run;
+  supervisor::job_request job;
+  std::vector<std::string> ignored_settings;  ///< of --mca
+};
+
+/// Throws std::invalid_argument with one line for the user.
+invocation parse(const std::vector<std::string>& arguments);
+std::string help_text();
+
+}  // namespace troupe::mpiexec

@@ -1,0 +1,48 @@
+// mpiexec: reads its command line, and becomes the job supervisor.
+#include <fmt/core.h>
+
+#include "actors/spawner/binding.hpp"
+#include "os/host.hpp"
+#include "os/text.hpp"
+#include "tools/mpiexec/command_line.hpp"
+
+namespace {
+
+using namespace troupe;
+
+/// No host is contacted, so each is taken to have this one's cores.
+void print_map(const spawner::world_request& world) {
+  std::vector<spawner::host_view> hosts;
+  spawner::add_hosts(world, hosts);
+  const auto cores = spawner::discover_cores();
+  for (auto& host : hosts) host.cores = cores;
+  for (const auto& seat : spawner::place(world, hosts).seats) {
+    fmt::print("{}: {}\n", spawner::describe(seat, hosts),
+               os::printable(world.programs[seat.program].program.arguments[0]));
+  }
+}
+
+int run(mpiexec::invocation request) {
+  if (!request.ignored_settings.empty()) {
+    fmt::print(stderr, "mpiexec: ignoring --mca settings that have no meaning here: {}\n",
+               os::printable(os::join(request.ignored_settings, ", ")));
+  }
+  switch (request.wanted) {
+    case mpiexec::action::help: fmt::print("{}", mpiexec::help_text()); return 0;
+    case mpiexec::action::version: fmt::print("mpiexec (Troupe) {}\n", TROUPE_VERSION); return 0;
+    case mpiexec::action::dry_run: print_map(request.job.first_world); return 0;
+    case mpiexec::action::run: break;
+  }
+  request.job.settings.job = os::random_number() % (1U << job_bits);
+  request.job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;
+  return supervisor::run_job(request.job);
+}
+
+}  // namespace
+
+int main(int count, char** values) try {
+  return run(mpiexec::parse({values + 1, values + count}));
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "mpiexec: %s\n", os::printable(failure.what()).c_str());
+  return 1;
+}

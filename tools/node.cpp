@@ -1,0 +1,87 @@
+// troupe-node: what ssh or srun starts on each host of a job. It calls mpiexec back, and then keeps the
+// node supervisor as its child, so that whichever of the two is killed, the other leaves nothing behind.
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "actors/protocol/codec.hpp"
+#include "actors/protocol/invitation.hpp"
+#include "actors/runtime/call.hpp"
+#include "actors/supervisor/node_supervisor.hpp"
+#include "os/descendants.hpp"
+#include "os/host.hpp"
+#include "os/network.hpp"
+#include "os/process.hpp"
+#include "os/stream.hpp"
+#include "os/text.hpp"
+
+namespace {
+
+using namespace troupe;
+
+constexpr std::chrono::seconds call_limit{8};
+
+protocol::invitation read_invitation() {
+  const std::string input = ::isatty(STDIN_FILENO) != 0 ? "" : os::read_all(STDIN_FILENO);
+  const auto newline = input.find('\n');
+  if (newline == std::string::npos) throw std::runtime_error("this program is for mpiexec to start");
+  if (const auto version = input.substr(0, newline); version != TROUPE_VERSION) {
+    throw std::runtime_error(fmt::format("this host has Troupe {}, but mpiexec is of version {}",
+                                         TROUPE_VERSION, os::printable(version.substr(0, 20))));
+  }
+  return protocol::decode<protocol::invitation>(std::string_view(input).substr(newline + 1));
+}
+
+protocol::host_index own_index(const protocol::invitation& invitation) {
+  const auto name = os::variable("SLURMD_NODENAME");
+  for (const auto& [invited, index] : invitation.hosts) {
+    if (invitation.hosts.size() == 1 || invited == name) return index;
+  }
+  throw std::runtime_error(fmt::format("Slurm's node '{}' is not one of the job's hosts", name.value_or("")));
+}
+
+os::descriptor call_back(const protocol::invitation& invitation, protocol::host_index host) {
+  os::event_loop loop;
+  std::optional<runtime::call::outcome> result;
+  const runtime::call attempt(loop, invitation.launcher, {host, runtime::the_job}, invitation.secret,
+                              [&](runtime::call::outcome outcome) { result = std::move(outcome); });
+  os::timer limit(loop, [&] {
+    result = {.failures = "no answer from " + os::join(invitation.launcher.addresses, ", ")};
+  });
+  limit.start(call_limit);
+  while (!result) {
+    loop.poll(os::instant::max());
+    loop.fire_timers();
+  }
+  if (!result->socket) {
+    throw std::runtime_error(
+        fmt::format("cannot reach mpiexec on port {}: {}", invitation.launcher.port, result->failures));
+  }
+  // While the job is suspended there are no heartbeats.
+  os::probe_when_idle(result->socket);
+  return std::move(result->socket);
+}
+
+int keep_node() {
+  os::become_supervisor();
+  protocol::invitation invitation = read_invitation();
+  const protocol::node_charter charter{invitation.settings, own_index(invitation), invitation.secret};
+  os::descriptor link = call_back(invitation, charter.host);
+  for (auto& entry : invitation.environment) ::putenv(entry.data());
+  // Slurm sends these to every process of a job, and they are meant for the ranks.
+  const os::descriptor ignored = os::capture_signals({SIGUSR1, SIGUSR2});
+  const os::process node =
+      os::process::fork(link.get(), [&] { return supervisor::run_node(charter, std::move(link), true); });
+  // Holding the link until the last rank is gone keeps mpiexec from declaring them dead too soon.
+  const os::exit_status status = node.reap();
+  os::kill_descendants();
+  return status.number();
+}
+
+}  // namespace
+
+int main() try { return keep_node(); } catch (const std::exception& failure) {
+  std::fprintf(stderr, "troupe-node: %s\n", failure.what());
+  return 1;
+}
