@@ -8,8 +8,13 @@
 #include "model/datatype.hpp"
 #include "model/info.hpp"
 #include "model/reduction.hpp"
+#include "model/topology.hpp"
 #include "mpi_api/error_handler.hpp"
 #include "mpi_api/process.hpp"
+
+namespace troupe {
+class meeting_place;
+}
 
 namespace troupe::api {
 
@@ -28,6 +33,9 @@ struct comm_object final : error_subject {
   ref<communicator> core;
   std::string name;
   info hints;
+  std::shared_ptr<const topology> shape;
+  /// For MPI_Comm_create_group. Made on first use.
+  std::shared_ptr<meeting_place> subgroups;
   /// For buffered sends: its own, and that of the session that it comes from.
   ref<send_space> own_space, session_space;
 };

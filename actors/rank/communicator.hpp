@@ -3,6 +3,7 @@
 #pragma once
 
 #include <limits>
+#include <memory>
 #include <vector>
 
 #include "actors/protocol/rank_messages.hpp"
@@ -12,6 +13,7 @@
 
 namespace troupe {
 
+class host_layout;
 class local_rank;
 
 /// Consecutive positions.
@@ -51,6 +53,7 @@ public:
 
   /// Every member numbers its collectives alike, from 0, and likewise its agreements.
   std::uint64_t begin_collective() { return collectives_begun_++; }
+  [[nodiscard]] std::uint64_t collectives_begun() const { return collectives_begun_; }
   std::uint64_t begin_agreement() { return agreements_begun_++; }
   /// Publishes that this process has done its part in that collective, for the notice of its death.
   void finish_collective(std::uint64_t number) {
@@ -72,6 +75,9 @@ public:
   [[nodiscard]] bool has_unacknowledged_failure() const { return acknowledged_ < failures_.size(); }
   /// Such as "rank 3 has failed".
   [[nodiscard]] std::string describe_failures() const;
+
+  /// Worked out by the first collective that needs it.
+  std::shared_ptr<const host_layout> hosts;
 
 private:
   friend class local_rank;

@@ -1,0 +1,61 @@
+// The collective operations on a team. Each picks an algorithm from what all members know alike: the sizes
+// of the team and the data, the hosts, and whether they are crowded. So results repeat from run to run.
+// To work in place, pass the same memory as input and as output.
+#pragma once
+
+#include "actors/collective/blocks.hpp"
+#include "actors/collective/team.hpp"
+#include "model/reduction.hpp"
+#include "model/topology.hpp"
+
+namespace troupe::algorithm {
+
+/// How many members one talks to at a time.
+inline constexpr int window = 64;
+/// Up to this many members, talking to each costs no more than forwarding through others.
+inline constexpr int small_team = 8;
+
+routine give(team members, int to, buffer data);
+routine take(team members, int from, buffer data);
+
+routine barrier(const team& members);
+routine broadcast(const team& members, const buffer& data, int root);
+
+/// `all` matters only at the root. `is_uniform` says that every member knows all blocks to be of one size.
+routine gather(const team& members, const buffer& own, const blocks& all, int root, bool is_uniform);
+routine scatter(const team& members, const blocks& all, const buffer& own, int root, bool is_uniform);
+/// The root's halves of those, for any team. They leave out the member `except`.
+routine collect(team members, blocks all, int except = -1);
+routine deal(team members, blocks all, int except = -1);
+
+routine allgather(const team& members, const buffer& own, const blocks& all);
+routine alltoall(const team& members, const blocks& out, const blocks& in);
+routine alltoall_in_place(team members, blocks data);
+/// A block to and from each of the neighbours, which must outlive the routine.
+routine neighbour_alltoall(team members, const neighbourhood& neighbours, bool is_grid, blocks out,
+                           blocks in);
+
+/// Operands are combined in the order of the ranks, unless the operation is commutative.
+routine reduce(const team& members, const buffer& in, const buffer& out, const reduction& op, int root);
+routine allreduce(const team& members, const buffer& in, const buffer& out, const reduction& op);
+/// `out` is the caller's own block of `in`, or apart from all of them.
+routine reduce_scatter(team members, blocks in, buffer out, const reduction& op);
+/// `in` is the whole of the `parts`, and `out` may overlap it.
+routine reduce_scatter_whole(team members, buffer in, blocks parts, buffer out, const reduction& op);
+routine scan(team members, buffer in, buffer out, const reduction& op);
+routine exclusive_scan(team members, buffer in, buffer out, const reduction& op);
+
+/// Between the two groups of an intercommunicator. Each takes the team of everyone.
+namespace across {
+
+/// The halves of a broadcast and a reduction in the group that does not hold the root.
+routine receive_broadcast(team everyone, buffer data, int root);
+routine contribute(team everyone, buffer in, const reduction& op, int root);
+
+routine allgather(team everyone, buffer own, blocks all);
+routine alltoall(const team& everyone, const blocks& out, const blocks& in);
+routine allreduce(team everyone, buffer in, buffer out, const reduction& op);
+routine reduce_scatter(team everyone, buffer in, blocks parts, buffer out, const reduction& op);
+
+}  // namespace across
+}  // namespace troupe::algorithm

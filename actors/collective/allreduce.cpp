@@ -1,0 +1,149 @@
+// Allreduce. Each item of the result is either worked out once, or in the same order by all, so that
+// every member gets the same bits.
+#include <bit>
+
+#include "actors/collective/algorithms.hpp"
+#include "actors/collective/host_layout.hpp"
+
+namespace troupe::algorithm {
+namespace {
+
+/// From here on, partners halve the work, at the price of a second message.
+constexpr std::size_t long_vector = 32 << 10;
+/// On a crowded host, from this size of a member's share on, all members do some of the work.
+constexpr std::size_t long_crowded_share = 16 << 10;
+
+/// The largest power of two of a team's members. Of the first ranks, each odd one stands in for the one
+/// before.
+class hypercube {
+public:
+  explicit hypercube(const team& members)
+      : members(members),
+        size(static_cast<int>(std::bit_floor(static_cast<unsigned>(members.size())))),
+        pairs_(members.size() - size),
+        corner_(is_paired() ? members.rank() / 2 : members.rank() - pairs_) {}
+
+  [[nodiscard]] bool is_paired() const { return members.rank() < 2 * pairs_; }
+  [[nodiscard]] bool is_upper(int bit) const { return (corner_ & bit) != 0; }
+  [[nodiscard]] int partner(int bit) const {
+    const int other = corner_ ^ bit;
+    return other < pairs_ ? 2 * other + 1 : other + pairs_;
+  }
+
+  team members;
+  int size;
+
+private:
+  int pairs_, corner_;
+};
+
+/// Spoils `theirs`. It never swaps the operands, as a user's commutative operation may round differently
+/// then.
+void merge(const reduction& op, const buffer& mine, const buffer& theirs, bool is_upper, const buffer& out) {
+  if (is_upper) return op.combine(theirs, mine, out);
+  if (op.basic()) return op.combine(mine, theirs, out);
+  op.apply(mine, theirs);
+  copy(theirs, out);
+}
+
+routine recursive_doubling(hypercube cube, int bit, buffer mine, buffer out, const reduction& op) {
+  const scratch theirs = scratch_like(out);
+  for (; bit < cube.size; bit *= 2) {
+    co_await cube.members.exchange(cube.partner(bit), mine, cube.partner(bit), theirs.view());
+    merge(op, mine, theirs.view(), cube.is_upper(bit), out);
+    mine = out;
+  }
+}
+
+routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buffer& out, const reduction& op);
+
+/// One level of Rabenseifner's: partners take half of the vector each, and swap the finished halves.
+routine recursive_halving(hypercube cube, int bit, buffer mine, buffer out, const reduction& op) {
+  const blocks given = blocks::shares_of(mine, 2), result = blocks::shares_of(out, 2);
+  const int partner = cube.partner(bit), kept = cube.is_upper(bit) ? 1 : 0;
+  {
+    // The other half lands where its result will be, unless the caller's own is there.
+    const bool has_room = mine.base != out.base && op.basic();
+    const scratch spare(has_room ? 0 : result[kept].count, *out.type);
+    const buffer theirs = has_room ? result[kept] : spare.view();
+    cube.members.send(partner, given[1 - kept]);
+    cube.members.receive(partner, theirs);
+    co_await cube.members.received();
+    merge(op, given[kept], theirs, cube.is_upper(bit), result[kept]);
+    co_await cube.members.settled();
+  }
+  co_await butterfly(cube, 2 * bit, result[kept], result[kept], op);
+  co_await cube.members.exchange(partner, result[kept], partner, result[1 - kept]);
+}
+
+/// Reduces along the dimensions from `bit` on.
+routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buffer& out,
+                  const reduction& op) {
+  if (bit == cube.size) return {};
+  if (out.size() >= long_vector && out.count > 1) return recursive_halving(cube, bit, mine, out, op);
+  return recursive_doubling(cube, bit, mine, out, op);
+}
+
+routine paired_butterfly(hypercube cube, buffer in, buffer out, const reduction& op) {
+  const team& members = cube.members;
+  const int mate = members.rank() ^ 1;
+  if (members.rank() < mate) {
+    co_await members.give(mate, in);
+    co_await members.take(mate, out);
+    co_return;
+  }
+  {
+    const scratch theirs = scratch_like(out);
+    co_await members.take(mate, theirs.view());
+    op.combine(theirs.view(), in, out);
+  }
+  co_await butterfly(cube, 1, out, out, op);
+  co_await members.give(mate, out);
+}
+
+routine reduce_broadcast(team members, buffer in, buffer out, const reduction& op) {
+  co_await reduce(members, in, out, op, 0);
+  co_await broadcast(members, out, 0);
+}
+
+routine reduce_scatter_allgather(team members, buffer in, buffer out, const reduction& op) {
+  const blocks result = blocks::shares_of(out, members.size());
+  co_await reduce_scatter(members, blocks::shares_of(in, members.size()), result[members.rank()], op);
+  co_await allgather(members, result[members.rank()], result);
+}
+
+routine allreduce_by_host(team members, const host_layout& hosts, buffer in, buffer out,
+                          const reduction& op) {
+  const host_layout::levels level(hosts, members);
+  co_await reduce(level.neighbours, in, out, op, 0);
+  if (level.is_leader()) co_await allreduce(level.leaders, out, out, op);
+  co_await broadcast(level.neighbours, out, 0);
+}
+
+}  // namespace
+
+routine allreduce(const team& members, const buffer& in, const buffer& out, const reduction& op) {
+  if (members.size() == 1) {
+    copy(in, out);
+    return {};
+  }
+  const host_layout* hosts = host_layout::of(members);
+  if (hosts != nullptr && (op.is_commutative() || hosts->keeps_order()))
+    return allreduce_by_host(members, *hosts, in, out, op);
+  if (members.size() > 2 && members.is_crowded()) {
+    if (out.size() < long_crowded_share * members.size()) return reduce_broadcast(members, in, out, op);
+    return reduce_scatter_allgather(members, in, out, op);
+  }
+  const hypercube cube(members);
+  return cube.is_paired() ? paired_butterfly(cube, in, out, op) : butterfly(cube, 1, in, out, op);
+}
+
+routine across::allreduce(team everyone, buffer in, buffer out, const reduction& op) {
+  const team local = everyone.local(), remote = everyone.remote();
+  const scratch ours(local.rank() == 0 ? in.count : 0, *in.type);
+  co_await reduce(local, in, ours.view(), op, 0);
+  if (local.rank() == 0) co_await remote.exchange(0, ours.view(), 0, out);
+  co_await broadcast(local, out, 0);
+}
+
+}  // namespace troupe::algorithm

@@ -1,0 +1,177 @@
+#include "actors/collective/collective.hpp"
+
+#include <algorithm>
+
+#include "actors/collective/lineage.hpp"
+#include "actors/collective/team.hpp"
+#include "actors/rank/receive_operation.hpp"
+
+namespace troupe {
+
+template <class Transfer>
+struct collective::child_of final : child {
+  child_of(collective& parent, int& tally, int position, const buffer& data)
+      : parent(parent), tally(tally), work(*parent.comm_, parent.address_of(position), data) {
+    ++tally;
+    work.notify(*this);
+  }
+
+  transfer& operation() override { return work; }
+  void on_complete(request& done) override {
+    --tally;
+    parent.on_child_complete(done);
+  }
+
+  collective& parent;
+  int& tally;
+  Transfer work;
+};
+
+void collective::start_send(int position, const buffer& data) {
+  auto* sender = new child_of<send_operation>(*this, sends_, position, data);
+  children_.push_back(*sender);
+  sender->work.start();
+}
+
+void collective::receive(int position, const buffer& data) {
+  auto* receiver = new child_of<receive_operation>(*this, receives_, position, data);
+  children_.push_back(*receiver);
+  receiver->work.start();
+}
+
+void collective::reap() {
+  visit_each(children_, [](child& each) {
+    if (!each.operation().is_pending()) delete &each;
+  });
+}
+
+void collective::make_persistent() {
+  tag_ += persistent_tags;
+  const context_id context = offspring(comm_->context(), birth::persistent_collective, number_);
+  ledger_ = make_ref<communicator>(comm_->owner(), context, comm_->everyone(), comm_->boundary());
+}
+
+void collective::on_start() {
+  if (ledger_ != comm_) number_ = ledger_->begin_collective();
+  heed_faults();
+  if (is_failing()) return finish();
+  try {
+    body_ = (*recipe_)(team(*this));
+    place_ = body_.beginning();
+  } catch (...) {
+    absorb_exception();
+  }
+  advance();
+  if (is_pending()) comm_->owner().enlist(*this);
+}
+
+bool collective::run() {
+  advance();
+  return true;
+}
+
+void collective::advance() {
+  awaited_ = awaited::nothing;
+  if (!is_failing() && !body_.is_done()) {
+    place_.resume();
+    try {
+      body_.rethrow_problem();
+    } catch (...) {
+      absorb_exception();
+    }
+  }
+  if (is_failing()) {
+    for (child& each : children_) each.operation().abort(fault_);
+  } else if (!body_.is_done()) {
+    return;
+  }
+  awaited_ = awaited::transfers;
+  if (has(awaited_)) finish();
+}
+
+void collective::finish() {
+  reap();
+  body_ = {};
+  awaited_ = awaited::nothing;
+  unschedule();
+  deadline_.unschedule();
+  deadline_.is_set = false;
+  discharge();
+  if (!is_failing()) {
+    ledger_->finish_collective(number_);
+    return complete();
+  }
+  const bool is_fault = fault_ == error_class::proc_failed || fault_ == error_class::revoked;
+  if (is_fault) cause_.clear();
+  complete(is_fault && is_revoked() ? error_class::revoked : fault_);
+}
+
+void collective::on_child_complete(const request& done) {
+  if (const error_class kind = done.result().error; kind != error_class::success) [[unlikely]] {
+    if (kind == error_class::proc_failed || kind == error_class::revoked) {
+      give_up(kind);
+    } else if (!is_failing()) {
+      report(kind, done.explain());
+    }
+  }
+  if (awaited_ != awaited::nothing && has(awaited_)) comm_->owner().progress().schedule(*this);
+}
+
+void collective::report(error_class kind, std::string cause) {
+  if (result_.failed()) return;
+  result_.error = kind;
+  cause_ = std::move(cause);
+}
+
+void collective::absorb_exception() {
+  try {
+    throw;
+  } catch (const error& problem) {
+    fault_ = problem.kind();
+    cause_ = problem.what();
+  } catch (const std::bad_alloc&) {
+    fault_ = error_class::no_mem;
+    cause_ = "out of memory";
+  } catch (...) {
+    fault_ = error_class::other;
+    cause_ = "a callback threw an exception";
+  }
+  // This member cannot do its part, and only a revocation stops the others from waiting for it.
+  comm_->revoke();
+}
+
+void collective::on_down(process_id /*process*/) { heed_faults(); }
+void collective::on_revoked(context_id /*context*/) { heed_faults(); }
+
+bool collective::is_revoked() const {
+  return comm_->is_revoked() ||
+         std::ranges::any_of(patrons_, [](const auto& patron) { return patron->is_revoked(); });
+}
+
+void collective::heed_faults() {
+  if (is_revoked()) return give_up(error_class::revoked);
+  if (ledger_->failures().empty()) return;
+  if (ledger_->is_doomed(number_)) return give_up(error_class::proc_failed);
+  // The dead had done their part, but what they sent may have been lost with them.
+  local_rank& rank = comm_->owner();
+  if (!std::exchange(deadline_.is_set, true))
+    rank.progress().schedule_after(rank.failure_timeout(), deadline_);
+}
+
+bool collective::deadline::run() {
+  actor.give_up(error_class::proc_failed);
+  return true;
+}
+
+void collective::give_up(error_class fault) {
+  if (is_failing()) return;
+  fault_ = fault;
+  comm_->owner().progress().schedule(*this);
+}
+
+std::string collective::explain() const {
+  if (!cause_.empty()) return cause_;
+  return result_.error == error_class::proc_failed ? comm_->describe_failures() : request::explain();
+}
+
+}  // namespace troupe

@@ -1,0 +1,188 @@
+// Barrier, broadcast, gather and scatter.
+#include "actors/collective/algorithms.hpp"
+#include "actors/collective/host_layout.hpp"
+#include "actors/collective/tree.hpp"
+
+namespace troupe::algorithm {
+namespace {
+
+/// From here on a broadcast is bound by bandwidth, and worth cutting into a share for each member.
+constexpr std::size_t long_broadcast_share = 32 << 10;
+/// Up to here, forwarding a block through a tree costs less than a message of its own at the root.
+constexpr std::size_t short_block = 1024;
+
+routine tree_broadcast(team members, buffer data, int root) {
+  const tree place(members, root);
+  if (!place.is_root()) co_await members.take(place.parent(), data);
+  for (int child = place.child_before(place.extent()); child > 0; child = place.child_before(child))
+    members.send(members.ahead(child), data);
+  co_await members.settled();
+}
+
+/// Van de Geijn's. It cuts packed bytes, since members may describe them with different types.
+routine scatter_allgather_broadcast(team members, buffer data, int root) {
+  const scratch packed = scratch_bytes(data.is_dense() ? 0 : data.size());
+  const buffer bytes = data.is_dense() ? raw_bytes(data.data(), data.size()) : packed.view();
+  const blocks shares = blocks::shares_of(bytes, members.size());
+  const bool is_root = members.rank() == root;
+  if (is_root && !data.is_dense()) copy(data, bytes);
+  co_await scatter(members, shares, shares[members.rank()], root, false);
+  // A ring that is open before the root, whose buffer must not be written.
+  for (int step = 0; step < members.size() - 1; ++step) {
+    if (members.ahead(1) != root) members.send(members.ahead(1), shares[members.behind(step)]);
+    if (!is_root) members.receive(members.behind(1), shares[members.behind(step + 1)]);
+    co_await members.settled();
+  }
+  if (!is_root && !data.is_dense()) copy(bytes, data);
+}
+
+routine broadcast_by_host(team members, const host_layout& hosts, buffer data, int root) {
+  const host_layout::levels level(hosts, members, root);
+  if (level.is_leader()) co_await broadcast(level.leaders, data, level.root);
+  co_await broadcast(level.neighbours, data, level.leader);
+}
+
+routine dissemination_barrier(team members) {
+  for (int distance = 1; distance < members.size(); distance *= 2)
+    co_await members.exchange(members.ahead(distance), no_data(), members.behind(distance), no_data());
+}
+
+/// Rank 0 leaves it once all have entered.
+routine fan_in(team members) {
+  const tree place(members, 0);
+  for (int child = 1; child < place.extent(); child = place.child_after(child))
+    members.receive(members.ahead(child), no_data());
+  co_await members.settled();
+  if (!place.is_root()) co_await members.give(place.parent(), no_data());
+}
+
+routine tree_barrier(team members) {
+  co_await fan_in(members);
+  co_await tree_broadcast(members, no_data(), 0);
+}
+
+routine barrier_by_host(team members, const host_layout& hosts) {
+  const host_layout::levels level(hosts, members);
+  co_await fan_in(level.neighbours);
+  if (level.is_leader()) co_await barrier(level.leaders);
+  co_await tree_broadcast(level.neighbours, no_data(), 0);
+}
+
+routine direct_gather(team members, buffer own, blocks all, int root) {
+  if (members.rank() != root) {
+    co_await members.give(root, own);
+  } else {
+    members.keep(own, all[root]);
+    co_await collect(members, all, root);
+  }
+}
+
+routine direct_scatter(team members, blocks all, buffer own, int root) {
+  if (members.rank() != root) {
+    co_await members.take(root, own);
+  } else {
+    co_await deal(members, all, root);
+    members.keep(all[root], own);
+  }
+}
+
+/// The packed blocks of the caller's subtree.
+class bundle {
+public:
+  bundle(const tree& place, std::size_t block)
+      : block_(block), bytes_(scratch_bytes(block * place.extent())) {}
+
+  [[nodiscard]] buffer part(int first, int end) const {
+    return bytes_.view().items(first * block_, (end - first) * block_);
+  }
+
+private:
+  std::size_t block_;
+  scratch bytes_;
+};
+
+routine tree_gather(team members, buffer own, blocks all, int root) {
+  const tree place(members, root);
+  const bundle subtree(place, place.is_root() ? all[root].size() : own.size());
+  members.keep(own, subtree.part(0, 1));
+  for (int child = 1; child < place.extent(); child = place.child_after(child))
+    members.receive(members.ahead(child), subtree.part(child, place.child_after(child)));
+  co_await members.settled();
+  if (!place.is_root()) {
+    co_await members.give(place.parent(), subtree.part(0, place.extent()));
+    co_return;
+  }
+  for (int offset = 0; offset < members.size(); ++offset)
+    copy(subtree.part(offset, offset + 1), all[members.ahead(offset)]);
+}
+
+routine tree_scatter(team members, blocks all, buffer own, int root) {
+  const tree place(members, root);
+  const bundle subtree(place, place.is_root() ? all[root].size() : own.size());
+  if (place.is_root()) {
+    for (int offset = 1; offset < members.size(); ++offset)
+      copy(all[members.ahead(offset)], subtree.part(offset, offset + 1));
+  } else {
+    co_await members.take(place.parent(), subtree.part(0, place.extent()));
+  }
+  for (int child = place.child_before(place.extent()); child > 0; child = place.child_before(child))
+    members.send(members.ahead(child), subtree.part(child, place.child_after(child)));
+  members.keep(place.is_root() ? all[root] : subtree.part(0, 1), own);
+  co_await members.settled();
+}
+
+bool suits_a_tree(const team& members, const buffer& own) {
+  return members.size() > small_team && !members.is_crowded() && own.size() <= short_block;
+}
+
+}  // namespace
+
+routine give(team members, int to, buffer data) { co_await members.give(to, data); }
+routine take(team members, int from, buffer data) { co_await members.take(from, data); }
+
+routine barrier(const team& members) {
+  if (const host_layout* hosts = host_layout::of(members)) return barrier_by_host(members, *hosts);
+  return members.size() > 2 && members.is_crowded() ? tree_barrier(members) : dissemination_barrier(members);
+}
+
+routine broadcast(const team& members, const buffer& data, int root) {
+  if (const host_layout* hosts = host_layout::of(members))
+    return broadcast_by_host(members, *hosts, data, root);
+  if (members.size() > 2 && !members.is_crowded() && data.size() >= long_broadcast_share * members.size())
+    return scatter_allgather_broadcast(members, data, root);
+  return tree_broadcast(members, data, root);
+}
+
+routine gather(const team& members, const buffer& own, const blocks& all, int root, bool is_uniform) {
+  if (is_uniform && suits_a_tree(members, own)) return tree_gather(members, own, all, root);
+  return direct_gather(members, own, all, root);
+}
+
+routine scatter(const team& members, const blocks& all, const buffer& own, int root, bool is_uniform) {
+  if (is_uniform && suits_a_tree(members, own)) return tree_scatter(members, all, own, root);
+  return direct_scatter(members, all, own, root);
+}
+
+routine collect(team members, blocks all, int except) {
+  for (int rank = 0; rank < members.size(); ++rank) {
+    if (rank != except) members.receive(rank, all[rank]);
+    if ((rank + 1) % window == 0) co_await members.settled();
+  }
+  co_await members.settled();
+}
+
+routine deal(team members, blocks all, int except) {
+  for (int rank = 0; rank < members.size(); ++rank) {
+    if (rank != except) members.send(rank, all[rank]);
+    if ((rank + 1) % window == 0) co_await members.settled();
+  }
+  co_await members.settled();
+}
+
+routine across::receive_broadcast(team everyone, buffer data, int root) {
+  const team local = everyone.local(), remote = everyone.remote();
+  if (local.rank() == 0) co_await remote.take(root, data);
+  co_await broadcast(local, data, 0);
+}
+
+}  // namespace troupe::algorithm

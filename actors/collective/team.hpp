@@ -1,0 +1,84 @@
+// Some members of a collective, with ranks of their own: all that an algorithm sees of the world.
+#pragma once
+
+#include <span>
+
+#include "actors/collective/collective.hpp"
+
+namespace troupe {
+
+/// Messages between two members match in the order in which they were sent and asked for. A send may wait
+/// for its receive. A routine awaits `settled()` before it ends, or lets go of a buffer.
+class team {
+public:
+  /// Everyone in the actor's communicator, by position.
+  explicit team(collective& actor)
+      : actor_(&actor), size_(actor.comm().everyone()->size()), rank_(actor.comm().position()) {}
+
+  /// The members at these positions of the communicator. The caller is the one of that rank.
+  [[nodiscard]] team part(std::span<const int> positions, int rank) const {
+    return {actor_, positions.data(), {0, static_cast<int>(positions.size())}, rank};
+  }
+  /// The two groups of an intercommunicator. In both, `rank()` is the caller's in its own.
+  [[nodiscard]] team local() const { return {actor_, nullptr, comm().local(), comm().rank()}; }
+  [[nodiscard]] team remote() const { return {actor_, nullptr, comm().remote(), comm().rank()}; }
+
+  [[nodiscard]] communicator& comm() const { return actor_->comm(); }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int rank() const { return rank_; }
+  /// Around the ring, by no more than its size.
+  [[nodiscard]] int ahead(int distance) const { return wrapped(rank_ + distance); }
+  [[nodiscard]] int behind(int distance) const { return wrapped(rank_ + size_ - distance); }
+  [[nodiscard]] bool is_everyone() const {
+    return positions_ == nullptr && size_ == comm().everyone()->size();
+  }
+  /// Whether members share cores, so that a round of messages costs a context switch for each.
+  [[nodiscard]] bool is_crowded() const { return troupe::is_crowded(comm().context()); }
+
+  void send(int to, const buffer& data) const { actor_->send(position_of(to), data); }
+  void receive(int from, const buffer& data) const { actor_->receive(position_of(from), data); }
+  /// A message from the caller to itself.
+  void keep(const buffer& from, const buffer& to) const {
+    if (from.size() <= to.size()) return copy(from, to);
+    report(error_class::truncate,
+           fmt::format("this rank gives itself {} bytes, but the buffer holds {}", from.size(), to.size()));
+  }
+
+  /// Await these for the end of every receive, or every transfer, that the collective has begun.
+  [[nodiscard]] auto received() const { return collective::pause{*actor_, collective::awaited::receives}; }
+  [[nodiscard]] auto settled() const { return collective::pause{*actor_, collective::awaited::transfers}; }
+
+  [[nodiscard]] auto give(int to, const buffer& data) const {
+    send(to, data);
+    return settled();
+  }
+  [[nodiscard]] auto take(int from, const buffer& data) const {
+    receive(from, data);
+    return settled();
+  }
+  [[nodiscard]] auto exchange(int to, const buffer& out, int from, const buffer& in) const {
+    send(to, out);
+    return take(from, in);
+  }
+
+  /// Makes this the outcome here, while the routine goes on so that nobody is left waiting. An exception
+  /// becomes the outcome too, but ends the routine, and so has to revoke the communicator.
+  void report(error_class kind, std::string cause) const { actor_->report(kind, std::move(cause)); }
+
+private:
+  team(collective* actor, const int* positions, side span, int rank)
+      : actor_(actor), positions_(positions), first_(span.first), size_(span.size), rank_(rank) {}
+
+  [[nodiscard]] int position_of(int rank) const {
+    return positions_ != nullptr ? positions_[rank] : first_ + rank;
+  }
+  [[nodiscard]] int wrapped(int rank) const { return rank < size_ ? rank : rank - size_; }
+
+  collective* actor_;
+  const int* positions_ = nullptr;
+  int first_ = 0;
+  int size_;
+  int rank_;
+};
+
+}  // namespace troupe
