@@ -1,5 +1,7 @@
 #include "mpi_api/arguments.hpp"
 
+#include "mpi_api/datatypes.hpp"
+
 namespace troupe::api {
 
 int copy_text(std::string_view text, char* into, std::size_t capacity) {
@@ -47,13 +49,24 @@ const info& hints(MPI_Info handle, const char* name) {
   return handle == MPI_INFO_NULL ? none : infos.at(handle, name);
 }
 
+const info& existing_info(MPI_Info handle, const char* name) {
+  return handle == MPI_INFO_ENV ? hints(handle, name) : infos.at(handle, name);
+}
+
+info& own_info(MPI_Info handle, const char* name) {
+  if (handle == MPI_INFO_ENV) fail(error_class::info, "MPI_INFO_ENV cannot be changed or freed");
+  return infos.at(handle, name);
+}
+
 const datatype& any_datatype(MPI_Datatype handle, const char* name) {
   const auto basic = basic_type_of(handle);
   return basic ? predefined(*basic) : derived_datatypes.at(handle, name);
 }
 
 const datatype& committed_derived_datatype(MPI_Datatype handle, const char* name) {
-  return derived_datatypes.at(handle, name);
+  const datatype& type = derived_datatypes.at(handle, name);
+  if (!record_of(type).is_committed) fail(error_class::type, "{} has not been committed", name);
+  return type;
 }
 
 void check_special_address(const buffer& data, const char* name) {

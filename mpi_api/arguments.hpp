@@ -90,6 +90,9 @@ comm_object& intercomm(MPI_Comm handle, const char* name);
 const reduction& op(MPI_Op handle, const char* name);
 /// MPI_INFO_NULL gives no hints.
 const info& hints(MPI_Info handle, const char* name);
+const info& existing_info(MPI_Info handle, const char* name);
+/// One that the program may change.
+info& own_info(MPI_Info handle, const char* name);
 
 const datatype& any_datatype(MPI_Datatype handle, const char* name);
 const datatype& committed_derived_datatype(MPI_Datatype handle, const char* name);

@@ -36,6 +36,7 @@ enum class handle_kind : std::uint8_t {
   file,
   group,
   info,
+  keyval,
   message,
   op,
   request,

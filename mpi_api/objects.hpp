@@ -9,6 +9,7 @@
 #include "model/info.hpp"
 #include "model/reduction.hpp"
 #include "model/topology.hpp"
+#include "mpi_api/attributes.hpp"
 #include "mpi_api/error_handler.hpp"
 #include "mpi_api/process.hpp"
 
@@ -36,6 +37,7 @@ struct comm_object final : error_subject {
   std::shared_ptr<const topology> shape;
   /// For MPI_Comm_create_group. Made on first use.
   std::shared_ptr<meeting_place> subgroups;
+  attribute_list attributes;
   /// For buffered sends: its own, and that of the session that it comes from.
   ref<send_space> own_space, session_space;
 };

@@ -28,8 +28,9 @@ void comm_compare(comm_object& comm1, comm_object& comm2, int& result) {
 }
 
 void comm_free(MPI_Comm& comm) {
-  const comm_object& object = comms.at(comm, "comm");
+  comm_object& object = comms.at(comm, "comm");
   if (!comms.is_dynamic(comm)) fail(error_class::comm, "{} cannot be freed", object.name);
+  object.attributes.erase_all(object.handle_number);
   comms.remove(std::exchange(comm, MPI_COMM_NULL));
 }
 

@@ -42,6 +42,8 @@ void init_thread(int required, int& provided) {
 
 void finalize() {
   require_world();
+  for (MPI_Comm predefined : {MPI_COMM_SELF, MPI_COMM_WORLD})
+    comms.find(predefined)->attributes.erase_all(number_of(predefined));
   this_rank().leave_world();
   for (MPI_Comm predefined : {MPI_COMM_SELF, MPI_COMM_WORLD}) comms.define(predefined, nullptr);
   the_world = world_state::finalized;

@@ -39,6 +39,7 @@ def conversion(parameter: Parameter, function: Function) -> str:
     fields = {f"name{index}": f'"{name}"' for index, name in enumerate(parameter.names)}
     fields |= {other.names[0]: variable(other) for other in function.c_parameters}
     fields |= {"subject": variable(other) for other in subject_of(function)}
+    fields["is_large"] = str(function.is_large).lower()
     try:
         argument = parameter.argument.format(**fields)
         if any(argument == other.names[0] for other in function.c_parameters):

@@ -1,0 +1,104 @@
+#include "mpi_api/attributes.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "mpi_api/error_handler.hpp"
+
+namespace troupe::api {
+namespace {
+
+constinit handle_table<int, std::unique_ptr<keyval>, handle_kind::keyval> keyvals;
+
+int call_delete(const keyval& key, std::uintptr_t holder, void* value) {
+  if (key.on_delete == MPI_COMM_NULL_DELETE_FN) return MPI_SUCCESS;
+  return key.on_delete(handle_of<MPI_Comm>(holder), key.number, value, key.state);
+}
+
+int call_copy(const keyval& key, std::uintptr_t holder, void*& value, int& is_kept) {
+  is_kept = static_cast<int>(key.on_copy == MPI_COMM_DUP_FN);
+  if (key.on_copy == MPI_COMM_NULL_COPY_FN || key.on_copy == MPI_COMM_DUP_FN) return MPI_SUCCESS;
+  return key.on_copy(handle_of<MPI_Comm>(holder), key.number, key.state, value, &value, &is_kept);
+}
+
+}  // namespace
+
+void intrusive_ptr_release(keyval* key) {
+  if (--key->references == 0) keyvals.remove(key->number);
+}
+
+int create_keyval(handle_kind holders, copy_callback* on_copy, delete_callback* on_delete, void* state) {
+  const int number = keyvals.add(std::make_unique<keyval>(keyval{holders, on_copy, on_delete, state}));
+  return keyvals.find(number)->number = number;
+}
+
+keyval& find_keyval(int number, handle_kind holders, const char* name) {
+  if (number != MPI_KEYVAL_INVALID && !keyvals.is_dynamic(number))
+    fail(error_class::keyval, "{} is {}, which is no key that the program has made", name, number);
+  keyval& key = keyvals.at(number, name);
+  if (key.holders != holders) fail(error_class::keyval, "{} was made for another kind of object", name);
+  return key;
+}
+
+void free_keyval(int& number, handle_kind holders, const char* name) {
+  keyval& key = find_keyval(number, holders, name);
+  number = MPI_KEYVAL_INVALID;
+  if (!std::exchange(key.is_freed, true)) intrusive_ptr_release(&key);
+}
+
+std::vector<attribute_list::attribute>::iterator attribute_list::place_of(const keyval& key) {
+  const auto found = std::find_if(attributes_.rbegin(), attributes_.rend(),
+                                  [&](const attribute& each) { return each.key == &key; });
+  return found == attributes_.rend() ? attributes_.end() : std::prev(found.base());
+}
+
+void attribute_list::get(const keyval& key, void*& value, int& flag) const {
+  const auto found =
+      std::ranges::find_if(attributes_, [&](const attribute& each) { return each.key == &key; });
+  flag = static_cast<int>(found != attributes_.end());
+  if (flag != 0) value = found->value;
+}
+
+void attribute_list::set(std::uintptr_t holder, keyval& key, void* value) {
+  ref<keyval> held = &key;
+  erase(holder, key);
+  // It is still there if its own delete callback is setting it.
+  if (const auto place = place_of(key); place != attributes_.end())
+    place->value = value;
+  else
+    attributes_.push_back({std::move(held), value});
+}
+
+void attribute_list::erase(std::uintptr_t holder, keyval& key) {
+  auto place = place_of(key);
+  if (place == attributes_.end() || std::exchange(place->is_being_deleted, true)) return;
+  const int code = call_delete(key, holder, place->value);
+  place = place_of(key);
+  place->is_being_deleted = false;
+  if (code != MPI_SUCCESS) fail_with_code(code, "an attribute's delete callback failed");
+  attributes_.erase(place);
+}
+
+void attribute_list::erase_all(std::uintptr_t holder) {
+  while (!attributes_.empty()) {
+    if (attributes_.back().is_being_deleted)
+      fail(error_class::other, "an attribute's delete callback cannot free the object that holds it");
+    erase(holder, *attributes_.back().key);
+  }
+}
+
+void attribute_list::copy_from(const attribute_list& original, std::uintptr_t original_holder,
+                               std::uintptr_t holder) {
+  for (attribute& next : std::vector(original.attributes_)) {
+    int is_kept = 0;
+    const int code = call_copy(*next.key, original_holder, next.value, is_kept);
+    if (code != MPI_SUCCESS) {
+      for (const attribute& copied : std::exchange(attributes_, {}))
+        call_delete(*copied.key, holder, copied.value);
+      fail_with_code(code, "an attribute's copy callback failed");
+    }
+    if (is_kept != 0) attributes_.push_back({std::move(next.key), next.value});
+  }
+}
+
+}  // namespace troupe::api

@@ -1,0 +1,59 @@
+// The attributes that a program caches on a communicator, datatype or window, and their keys.
+// Callbacks may call MPI, so any of them may change the very list that is being worked on.
+#pragma once
+
+#include <vector>
+
+#include "model/ref.hpp"
+#include "mpi_api/handle_table.hpp"
+
+namespace troupe::api {
+
+/// All kinds of handle have the same representation, so these types fit the callbacks of each.
+using copy_callback = MPI_Comm_copy_attr_function;
+using delete_callback = MPI_Comm_delete_attr_function;
+
+/// Its number stays valid until the program has freed it and no attribute uses it.
+struct keyval {
+  handle_kind holders;
+  copy_callback* on_copy;
+  delete_callback* on_delete;
+  void* state;
+  int number = MPI_KEYVAL_INVALID;
+  int references = 1;
+  bool is_freed = false;
+
+  friend void intrusive_ptr_add_ref(keyval* key) { ++key->references; }
+  friend void intrusive_ptr_release(keyval* key);
+};
+
+int create_keyval(handle_kind holders, copy_callback* on_copy, delete_callback* on_delete, void* state);
+/// Fails for a predefined key, or one for another kind of object. `name` is that of the argument.
+keyval& find_keyval(int number, handle_kind holders, const char* name);
+void free_keyval(int& number, handle_kind holders, const char* name);
+
+/// `holder` is the number of the handle that callbacks are given. If one fails, so does the call, with its
+/// code, and its attribute stays.
+class attribute_list {
+public:
+  void get(const keyval& key, void*& value, int& flag) const;
+  void set(std::uintptr_t holder, keyval& key, void* value);
+  void erase(std::uintptr_t holder, keyval& key);
+  /// Latest first.
+  void erase_all(std::uintptr_t holder);
+  /// For a new duplicate. On failure, deletes what it had copied.
+  void copy_from(const attribute_list& original, std::uintptr_t original_holder, std::uintptr_t holder);
+
+private:
+  struct attribute {
+    ref<keyval> key;
+    void* value;
+    bool is_being_deleted = false;
+  };
+
+  std::vector<attribute>::iterator place_of(const keyval& key);
+
+  std::vector<attribute> attributes_;
+};
+
+}  // namespace troupe::api
