@@ -32,7 +32,8 @@ def prototype(function: Function, prefix: str = "", rename: Callable[[str], str]
 
 
 def variable(parameter: Parameter) -> str:
-    return f"{parameter.names[0]}_"
+    """Its converted value or, if it has none, its C argument."""
+    return raw(parameter.names[0]) if parameter.kind.cpp_type == "void" else f"{parameter.names[0]}_"
 
 
 def conversion(parameter: Parameter, function: Function) -> str:
@@ -42,9 +43,12 @@ def conversion(parameter: Parameter, function: Function) -> str:
     fields["is_large"] = str(function.is_large).lower()
     try:
         argument = parameter.argument.format(**fields)
-        if any(argument == other.names[0] for other in function.c_parameters):
-            argument += "_"
-        return parameter.kind.conversion.format(*map(raw, parameter.names), **(fields | {"argument": argument}))
+        argument = {other.names[0]: variable(other) for other in function.c_parameters}.get(
+            argument, argument
+        )
+        return parameter.kind.conversion.format(
+            *map(raw, parameter.names), **(fields | {"argument": argument})
+        )
     except KeyError as missing:
         raise TableError(f"{function.c_name}: {parameter.names[0]} needs a parameter {missing}") from missing
 
@@ -65,7 +69,9 @@ def conversions(function: Function) -> list[str]:
         for word in re.findall(r"\w+", expression):
             if word in by_variable and word not in lines:
                 emit(by_variable[word])
-        lines.setdefault(variable(parameter), f"{parameter.kind.cpp_type} {variable(parameter)} = {expression};")
+        lines.setdefault(
+            variable(parameter), f"{parameter.kind.cpp_type} {variable(parameter)} = {expression};"
+        )
 
     for parameter in subject_of(function) + parameters:
         if variable(parameter) in by_variable:
@@ -78,7 +84,9 @@ def passed(function: Function) -> list[Parameter]:
 
 
 def body(function: Function) -> list[str]:
-    call = f"api::{function.implementation}({', '.join(variable(parameter) for parameter in passed(function))})"
+    call = (
+        f"api::{function.implementation}({', '.join(variable(parameter) for parameter in passed(function))})"
+    )
     if function.c_result:
         guard = ["const rank_guard guard(the_lock);"] if function.is_locked else []
         return guard + conversions(function) + [f"return {call};"]
