@@ -81,6 +81,16 @@ public:
     return nullptr;
   }
 
+  template <class Predicate>
+  object* find_if(Predicate is_wanted) const {
+    for (const auto* slots : {&state_.predefined, &state_.slots}) {
+      for (const slot& place : *slots) {
+        if (place.owner && is_wanted(*place.owner)) return place.owner.get();
+      }
+    }
+    return nullptr;
+  }
+
   /// `name` is that of the argument.
   object& at(Handle handle, const char* name) const {
     object* found = find(handle);

@@ -1,6 +1,7 @@
 // What the handles of communicators, groups, datatypes, operations and info stand for.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -40,6 +41,8 @@ struct comm_object final : error_subject {
   attribute_list attributes;
   /// For buffered sends: its own, and that of the session that it comes from.
   ref<send_space> own_space, session_space;
+  /// How many partitioned operations have been made, by direction, peer and tag.
+  std::map<std::tuple<bool, int, int>, std::uint64_t> partitioned_pairs;
 };
 
 extern handle_table<MPI_Comm, ref<comm_object>, handle_kind::comm> comms;

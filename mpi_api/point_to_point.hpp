@@ -8,7 +8,15 @@
 #include "mpi_api/send_space.hpp"
 
 namespace troupe::api {
+
+struct partitioned_buffer {
+  buffer whole;
+  int partitions;
+};
+
 namespace arg {
+
+partitioned_buffer partitions(const void* base, int partitions, MPI_Count count, MPI_Datatype type);
 
 inline int peer_rank(const communicator& comm, int rank, const char* name) {
   if (rank == MPI_PROC_NULL) return proc_null;

@@ -4,6 +4,7 @@
 
 #include "actors/rank/rank_process.hpp"
 #include "model/info.hpp"
+#include "model/settings.hpp"
 #include "mpi_api/error_handler.hpp"
 
 namespace troupe::api {
@@ -21,6 +22,7 @@ int users = 0;
 /// A process that cannot join its job has no handler to turn to.
 rank_process* start_process() {
   try {
+    load_settings();
     return new rank_process(the_lock);
   } catch (const std::exception& problem) {
     fmt::print(stderr, "troupe: {}\n", problem.what());
@@ -49,6 +51,8 @@ local_rank& add_user(int thread_level) {
 }
 
 void remove_user() {
+  // The last session has no MPI_Finalize to see its messages off.
+  if (users == 1 && the_world != world_state::finalized) running_rank->flush([](process_id) { return true; });
   if (--users == 0) running_rank->page().phase = shm::mpi_phase::finalized;
 }
 

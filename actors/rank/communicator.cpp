@@ -63,6 +63,7 @@ void communicator::publish_milestone(std::uint64_t collectives) {
   }
   slot->collectives.store(collectives, std::memory_order_release);
   collectives_finished_ = collectives;
+  owner_.page().done.collectives.add();
 }
 
 std::string communicator::describe_failures() const {

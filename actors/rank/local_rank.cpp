@@ -31,9 +31,13 @@ void local_rank::receive(const protocol::to_rank& mail) {
 void local_rank::on_down(const protocol::down& notice) {
   if (messages_.has_failed(notice.process)) return;
   for (const auto& [context, comm] : communicators_) comm->on_down(notice);
-  if (notice.failed) deaths_.push_back(notice);
+  if (notice.failed) {
+    deaths_.push_back(notice);
+    page_.done.failures.add();
+  }
   messages_.bury(notice.process, notice.failed);
   visit_each(dependants_, [&](dependant& child) { child.on_down(notice.process); });
+  if (notice.failed && on_failure) on_failure(notice.process);
 }
 
 void local_rank::on_revoked(context_id context) {
@@ -45,6 +49,8 @@ void local_rank::on_revoked(context_id context) {
   if (std::exchange(found->second->is_revoked_, true)) return;
   visit_each(dependants_, [&](dependant& child) { child.on_revoked(context); });
   messages_.retire(context);
+  page_.done.revocations.add();
+  if (on_revocation) on_revocation(context);
 }
 
 void local_rank::enrol(communicator& comm) {

@@ -84,6 +84,10 @@ public:
   void enlist(dependant& child) { dependants_.push_back(child); }
   void subscribe(subscriber& party) { subscribers_.push_back(party); }
 
+  /// For tools: told of each fault, once the rank has dealt with it.
+  std::function<void(process_id)> on_failure;
+  std::function<void(context_id)> on_revocation;
+
   /// The program handles errors, so the job should outlive a death.
   void declare_tolerant();
   /// The program has been told of the failures known so far, so they count as survived.

@@ -82,6 +82,7 @@ public:
 
   /// Oldest first.
   linked_list<arrival>& messages() { return arrivals_; }
+  [[nodiscard]] std::size_t posted_count() const { return posted_.size(); }
   [[nodiscard]] std::size_t kept_bytes() const { return kept_bytes_; }
 
 private:

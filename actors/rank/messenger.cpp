@@ -4,9 +4,12 @@
 
 #include "actors/rank/receive_operation.hpp"
 #include "actors/rank/send_operation.hpp"
+#include "model/settings.hpp"
 
 namespace troupe {
 namespace {
+
+std::size_t unexpected_limit() { return value_of(setting::unexpected_limit); }
 
 envelope label_of(const packet_header& header) { return {context_id{header.key}, header.source, header.tag}; }
 
@@ -107,7 +110,7 @@ std::span<std::byte> messenger::landing_zone(const packet_header& header) {
 
 void messenger::keep(arrival::owner message) {
   if (!retired_.empty() && retired_.contains(user_side(message->label().context))) return;
-  if (matching_.kept_bytes() > unexpected_limit) {
+  if (matching_.kept_bytes() > unexpected_limit()) {
     const ref<peer> sender = peer_of(message->sender);
     if (!std::exchange(sender->is_throttled, true)) {
       sender->signal(packet::throttle, 0);
@@ -118,7 +121,7 @@ void messenger::keep(arrival::owner message) {
 }
 
 void messenger::consider_unthrottling() {
-  if (matching_.kept_bytes() > unexpected_limit / 2) return;
+  if (matching_.kept_bytes() > unexpected_limit() / 2) return;
   for (const ref<peer>& sender : std::exchange(throttled_, {})) {
     sender->is_throttled = false;
     sender->signal(packet::unthrottle, 0);

@@ -16,9 +16,6 @@ class receive_operation;
 
 class messenger final : public packet_sink {
 public:
-  /// Past this many bytes of unexpected messages, their senders are made to wait for matching receives.
-  static constexpr std::size_t unexpected_limit = std::size_t{64} << 20;
-
   explicit messenger(progress_engine& engine) : engine_(engine) {}
 
   ref<peer> peer_of(process_id id);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/settings.hpp"
 #include "os/processor.hpp"
 
 namespace troupe {
@@ -12,10 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-/// A rank with a core of its own spins for a few message latencies, ...
-constexpr auto spin_time = 20us;
-/// ... and then offers the core to others until a wake-up would add little to the wait.
-constexpr auto yield_time = 1ms;
+/// A rank with a core of its own spins for a few message latencies. For the rest of the setting `spin_time`
+/// it offers the core to others between polls.
+constexpr auto selfish_time = 20us;
 /// On a crowded host each yield lets every other rank of the core run, so few are needed.
 constexpr unsigned crowded_yields = 32;
 constexpr unsigned turns_between_clock_reads = 32;
@@ -75,7 +75,7 @@ void progress_engine::release_due_tasks() {
 
 bool progress_engine::is_crowded() const {
   // Threads may share the rank's core, and need its lock.
-  return outside_.host.crowded.load(std::memory_order_relaxed) || outside_.lock.is_enabled();
+  return outside_.host.crowded.load(std::memory_order_relaxed) || outside_.lock.is_shared();
 }
 
 void progress_engine::rest(idleness& idle) {
@@ -84,9 +84,10 @@ void progress_engine::rest(idleness& idle) {
 
   const instant now = clock::now();
   if (idle.since == instant{}) idle.since = now;
-  if (now - idle.since < spin_time) return;
+  if (now - idle.since >= std::chrono::microseconds(value_of(setting::spin_time))) return sleep();
+  if (now - idle.since < selfish_time) return;
   ++idle.yields;
-  return now - idle.since < yield_time ? yield() : sleep();
+  yield();
 }
 
 void progress_engine::yield() { outside_.lock.without(::sched_yield); }
@@ -105,6 +106,7 @@ void progress_engine::sleep() {
       std::ranges::all_of(transports_, [](const auto& route) { return route->prepare_to_sleep(); })) {
     std::optional<std::chrono::nanoseconds> limit;
     if (!delayed_.empty()) limit = std::max(delayed_.front().due_ - clock::now(), 0ns);
+    outside_.page.done.sleeps.add();
     lock.keep_watch([&] { sleeper.sleep(network, limit); }, [&] { sleeper.rouse(); });
   }
   sleeper.get_up();

@@ -75,6 +75,7 @@ public:
     for (idleness idle; !is_met();) {
       if (poll()) {
         idle = {};
+        if (outside_.lock.is_wanted()) outside_.lock.give_way();
       } else {
         rest(idle);
       }

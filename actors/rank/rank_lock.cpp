@@ -5,11 +5,26 @@
 namespace troupe {
 
 void rank_lock::lock() {
-  if (owner_.load(std::memory_order_relaxed) != std::this_thread::get_id()) {
-    mutex_.lock();
-    owner_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  const std::thread::id self = std::this_thread::get_id();
+  if (owner_.load(std::memory_order_relaxed) != self) {
+    if (!mutex_.try_lock()) {
+      ++waiting_;
+      mutex_.lock();
+      --waiting_;
+      ++turns_;
+    }
+    owner_.store(self, std::memory_order_relaxed);
+    is_shared_ |= last_owner_ != self && last_owner_ != std::thread::id{};
+    last_owner_ = self;
   }
   ++depth_;
+}
+
+void rank_lock::give_way() {
+  const unsigned turns = turns_;
+  without([&] {
+    while (waiting_ > 0 && turns_ == turns) std::this_thread::yield();
+  });
 }
 
 void rank_lock::unlock() {

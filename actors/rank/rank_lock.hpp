@@ -25,6 +25,12 @@ public:
   /// Lets other threads in for the length of `action`, however deeply the lock is held.
   void without(const std::function<void()>& action);
 
+  /// Whether a second thread has ever taken it. Until then a waiter has no reason to let go.
+  [[nodiscard]] bool is_shared() const { return is_shared_; }
+  [[nodiscard]] bool is_wanted() const { return waiting_.load(std::memory_order_relaxed) > 0; }
+  /// Lets a thread that wants the lock have its turn. A mutex alone would let the holder take it back first.
+  void give_way();
+
   /// One thread at a time sleeps on the world outside, in `sleep`, and `rouse` wakes it.
   void keep_watch(const std::function<void()>& sleep, std::function<void()> rouse);
   [[nodiscard]] bool is_watch_kept() const { return static_cast<bool>(rouse_); }
@@ -37,6 +43,9 @@ private:
   std::mutex mutex_;
   std::condition_variable news_;
   std::atomic<std::thread::id> owner_;
+  std::thread::id last_owner_;
+  std::atomic<unsigned> waiting_ = 0, turns_ = 0;
+  bool is_shared_ = false;
   int depth_ = 0;
   std::function<void()> rouse_;
 };

@@ -41,6 +41,8 @@ private:
     if (size > data_.size()) [[unlikely]]
       result_.error = error_class::truncate;
     offer_.size = size;
+    owner().page().done.messages_received.add();
+    owner().page().done.bytes_received.add(result_.bytes);
     return result_.bytes;
   }
 

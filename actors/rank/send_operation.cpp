@@ -1,5 +1,7 @@
 #include "actors/rank/send_operation.hpp"
 
+#include "model/settings.hpp"
+
 namespace troupe {
 namespace {
 
@@ -14,6 +16,7 @@ void send_operation::on_start() {
   if (other_.position == proc_null) return complete();
   receiver_ = &comm_->peer_at(other_.position);
   if (receiver_->has_ended()) return complete(error_class::proc_failed);
+  count(*comm_, data_);
   stage_ = stage::unsent;
   owner().enlist(*this);
   receiver_->enqueue(*this);
@@ -39,7 +42,8 @@ bool send_operation::send_whole(channel& way) {
 bool send_operation::send_offer(channel& way) {
   if (ticket_ == 0) {
     ticket_ = owner().messages().issue_ticket(*this);
-    if (way.copier() != nullptr && data_.is_dense() && data_.size() > way.sizes().eager) {
+    if (way.copier() != nullptr && data_.is_dense() && data_.size() > way.sizes().eager &&
+        value_of(setting::direct_copy) != 0) {
       lent_ = way.copier()->lend(data_.data());
     }
   }

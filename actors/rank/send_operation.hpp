@@ -18,8 +18,10 @@ public:
     if (to.position < 0 || comm.is_revoked()) return false;
     peer& receiver = comm.peer_at(to.position);
     channel* way = receiver.clear_way();
-    return way != nullptr && !way->may_hold() && goes_whole(receiver, *way, data) &&
-           way->send(header_of(comm, to, packet::message), {data, 0, data.size()});
+    if (way == nullptr || way->may_hold() || !goes_whole(receiver, *way, data)) return false;
+    if (!way->send(header_of(comm, to, packet::message), {data, 0, data.size()})) return false;
+    count(comm, data);
+    return true;
   }
 
   void cancel() override;
@@ -31,6 +33,10 @@ public:
 private:
   enum class stage : std::uint8_t { unsent, offered, streaming, departing };
 
+  static void count(const communicator& comm, const buffer& data) {
+    comm.owner().page().done.messages_sent.add();
+    comm.owner().page().done.bytes_sent.add(data.size());
+  }
   static bool goes_whole(const peer& receiver, const channel& way, const buffer& data) {
     return data.size() <= way.sizes().eager && !receiver.throttles_us;
   }

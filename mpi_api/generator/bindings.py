@@ -95,9 +95,13 @@ def body(function: Function) -> list[str]:
     fields["subject"] = f"&{variable(subject[0])}" if subject else "nullptr"
     statement = function.form.statement.format(call=call, **fields)
     handle = raw(subject[0].names[0]) if subject else "no_subject{}"
+    lines = conversions(function) + [f"{statement};"]
+    if function.name.startswith("T_"):
+        handle = "tool_call{}"
+        lines = ["require_tools();"] * (function.name != "T_init_thread") + lines
     return [
         f'return guarded<{str(function.is_locked).lower()}>("{function.c_name}", {handle}, [&] {{',
-        *(f"  {line}" for line in conversions(function) + [f"{statement};"]),
+        *(f"  {line}" for line in lines),
         "});",
     ]
 
@@ -125,8 +129,8 @@ def source(chapter: Chapter) -> str:
     return "\n".join(
         [
             NOTICE,
-            '#include "mpi_api/guarded.hpp"',
             f'#include "calls/{chapter.name}.hpp"',
+            '#include "mpi_api/guarded.hpp"',
             '#pragma GCC diagnostic ignored "-Wunused-parameter"',
             "using namespace troupe;",
             "using namespace troupe::api;",

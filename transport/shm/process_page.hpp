@@ -8,6 +8,7 @@
 
 #include "model/identity.hpp"
 #include "os/mapping.hpp"
+#include "transport/shm/activity.hpp"
 
 namespace troupe::shm {
 
@@ -37,6 +38,7 @@ struct process_page {
   alignas(os::cache_line) std::atomic<mpi_phase> phase;
   /// The pid that the owner is copying to or from, which must not be reaped and reused meanwhile.
   std::atomic<std::int32_t> copying_with;
+  activity done;
   struct milestone_slot {
     std::atomic<context_id> context;
     std::atomic<std::uint64_t> collectives;

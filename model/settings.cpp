@@ -1,0 +1,173 @@
+#include "model/settings.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "model/error.hpp"
+
+namespace troupe {
+namespace {
+
+using enum setting_definition::unit;
+
+constexpr std::array<std::string_view, 2> off_on{"off", "on"};
+constexpr std::array<std::string_view, 3> transports{"auto", "tcp", "ucx"};
+constexpr std::int64_t kibi = 1024, mebi = kibi * kibi;
+
+// In the order of `setting`.
+constexpr std::array<setting_definition, setting_count> definitions{{
+    {.name = "failure_timeout",
+     .meaning =
+         "How long a host may be silent before it is lost. 0 means 3 s with --with-ft ulfm, else 30 s.",
+     .measure = milliseconds,
+     .initial = 0,
+     .most = 1'000'000'000},
+    {.name = "transport",
+     .meaning = "What joins ranks of different hosts. auto is UCX where there is RDMA hardware, else TCP.",
+     .measure = choice,
+     .initial = 0,
+     .choices = transports},
+    {.name = "async_progress",
+     .meaning = "Gives each rank a thread that answers other hosts while the rank computes.",
+     .measure = choice,
+     .initial = 0,
+     .choices = off_on},
+    {.name = "unexpected_limit",
+     .meaning =
+         "How much a rank keeps of messages that it has not asked for, before it makes their senders wait.",
+     .measure = bytes,
+     .initial = 64 * mebi,
+     .most = mebi * mebi,
+     .is_live = true},
+    {.name = "direct_copy",
+     .meaning = "Lets ranks of a host copy long messages straight from each other's memory.",
+     .measure = choice,
+     .initial = 1,
+     .choices = off_on,
+     .is_live = true},
+    {.name = "spin_time",
+     .meaning = "How long a waiting rank that has a core to itself polls before it sleeps.",
+     .measure = microseconds,
+     .initial = 1000,
+     .most = 1'000'000'000,
+     .is_live = true},
+}};
+
+constexpr std::array<std::int64_t, setting_count> initial_values() {
+  std::array<std::int64_t, setting_count> values{};
+  std::ranges::transform(definitions, values.begin(), &setting_definition::initial);
+  return values;
+}
+
+bool same_word(std::string_view left, std::string_view right) {
+  return left.size() == right.size() && ::strncasecmp(left.data(), right.data(), left.size()) == 0;
+}
+
+/// -1 if it is none of them.
+std::int64_t parse_choice(const setting_definition& definition, std::string_view text) {
+  for (std::size_t index = 0; index < definition.choices.size(); ++index) {
+    if (same_word(text, definition.choices[index])) return static_cast<std::int64_t>(index);
+  }
+  if (!definition.is_switch()) return -1;
+  for (const auto& [word, value] :
+       {std::pair{"0", 0}, {"no", 0}, {"false", 0}, {"1", 1}, {"yes", 1}, {"true", 1}}) {
+    if (same_word(text, word)) return value;
+  }
+  return -1;
+}
+
+/// What a number with this suffix is multiplied by, or 0 if the suffix does not suit.
+double scale_of(setting_definition::unit measure, std::string_view suffix) {
+  if (measure == microseconds) return suffix.empty() ? 1 : 0;
+  if (measure == milliseconds) return suffix.empty() || suffix == "s" ? 1000 : 0;
+  double scale = 1;
+  for (const std::string_view known : {"", "K", "M", "G"}) {
+    if (same_word(suffix, known)) return scale;
+    scale *= kibi;
+  }
+  return 0;
+}
+
+std::int64_t parse_amount(setting_definition::unit measure, std::string_view text) {
+  double number = 0;
+  const auto [rest, problem] = std::from_chars(text.begin(), text.end(), number);
+  const double scale = scale_of(measure, {rest, text.end()});
+  const bool is_usable = problem == std::errc{} && scale > 0 && number >= 0 && number * scale < 1e18;
+  return is_usable ? static_cast<std::int64_t>(std::ceil(number * scale - 1e-6)) : -1;
+}
+
+}  // namespace
+
+constinit std::array<std::int64_t, setting_count> detail::setting_values = initial_values();
+
+const std::array<setting_definition, setting_count>& setting_definitions() { return definitions; }
+
+bool setting_definition::is_switch() const { return choices.data() == off_on.data(); }
+
+std::string setting_definition::flag() const {
+  std::string text(name);
+  std::ranges::replace(text, '_', '-');
+  return text;
+}
+
+std::string setting_definition::variable() const {
+  std::string text = "TROUPE_";
+  for (const char letter : name) text += static_cast<char>(std::toupper(letter));
+  return text;
+}
+
+std::string setting_definition::syntax() const {
+  if (measure == bytes) return "BYTES[K|M|G]";
+  if (measure != choice) return measure == milliseconds ? "SECONDS" : "MICROSECONDS";
+  std::string text;
+  for (const std::string_view word : choices) text.append(text.empty() ? "" : "|").append(word);
+  return text;
+}
+
+bool setting_definition::admits(std::int64_t value) const {
+  return value >= least && value <= (measure == choice ? std::ssize(choices) - 1 : most);
+}
+
+std::int64_t setting_definition::parse(std::string_view text, std::string_view source) const {
+  const std::int64_t value = measure == choice ? parse_choice(*this, text) : parse_amount(measure, text);
+  if (admits(value)) return value;
+  fail(error_class::arg, "{} takes {}{}, not {:?}", source, syntax(),
+       measure == choice ? "" : fmt::format(" from {} to {}", spell(least), spell(most)), text);
+}
+
+std::string setting_definition::spell(std::int64_t value) const {
+  if (measure == choice) return std::string(choices[value]);
+  if (measure == milliseconds) return fmt::format("{}", static_cast<double>(value) / 1000);
+  if (measure == bytes && value > 0 && value % mebi == 0) return fmt::format("{}M", value / mebi);
+  return std::to_string(value);
+}
+
+void load_settings() {
+  static bool is_loaded = false;
+  if (is_loaded) return;
+  for (std::size_t index = 0; index < setting_count; ++index) {
+    const std::string variable = definitions[index].variable();
+    const char* text = std::getenv(variable.c_str());
+    if (text != nullptr && *text != '\0')
+      detail::setting_values[index] = definitions[index].parse(text, variable);
+  }
+  is_loaded = true;
+}
+
+std::string settings_as_markdown() {
+  std::string table = "| Flag | Variable | Default | Meaning |\n|---|---|---|---|\n";
+  for (const setting_definition& entry : definitions) {
+    std::string syntax;
+    for (const char letter : entry.syntax()) syntax += letter == '|' ? "\\|" : std::string(1, letter);
+    table += fmt::format("| `--{}{}` | `{}` | {} | {} |\n", entry.flag(),
+                         entry.is_switch() ? "[=" + syntax + "]" : " " + syntax, entry.variable(),
+                         entry.spell(entry.initial), entry.meaning);
+  }
+  return table;
+}
+
+}  // namespace troupe
