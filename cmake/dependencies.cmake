@@ -6,6 +6,7 @@ find_package(fmt REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(ucx REQUIRED ucx>=1.13)
 
 # CAF 0.17 has no CMake package.
 find_path(CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)

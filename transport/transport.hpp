@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "model/buffer.hpp"
 #include "model/identity.hpp"
@@ -58,6 +59,9 @@ public:
   /// Whether all that was sent would reach the peer, ahead of the notice, even if this process ended now.
   /// After a no, the transport does not let the process sleep through the change.
   virtual bool is_flushed() { return true; }
+
+  /// The name of the transport that carries its packets now.
+  [[nodiscard]] virtual std::string_view route() const = 0;
 
   [[nodiscard]] const limits& sizes() const { return limits_; }
 

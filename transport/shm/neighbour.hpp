@@ -15,6 +15,7 @@ public:
 
   bool send(const packet_header& header, const payload& bytes) override;
   direct_copier* copier() override { return &copier_; }
+  [[nodiscard]] std::string_view route() const override { return "shm"; }
 
   void open_outgoing();
   void open_incoming(std::size_t ring);

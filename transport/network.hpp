@@ -1,0 +1,27 @@
+// What the transports between hosts have in common: the supervisors make and authenticate their sockets.
+#pragma once
+
+#include "os/descriptor.hpp"
+#include "transport/transport.hpp"
+
+namespace troupe {
+
+/// What a transport asks of the supervisors. Neither function calls back into the transport.
+class switchboard {
+public:
+  /// Both processes will be handed an end of a new TCP socket, whether or not `peer` is polling.
+  virtual void dial(process_id peer) = 0;
+  /// The way to `peer` is broken. A verdict on one of the two will follow.
+  virtual void suspect(process_id peer) = 0;
+
+protected:
+  ~switchboard() = default;
+};
+
+class network_transport : public transport {
+public:
+  /// Takes a socket that does not block. `dialed` says whether this process asked for it.
+  virtual void adopt(process_id peer, bool dialed, os::descriptor socket) = 0;
+};
+
+}  // namespace troupe

@@ -1,0 +1,85 @@
+// The TCP socket to one peer.
+//
+// Both sides may dial at once. Each then writes to the socket that it dialed and reads the other, until the
+// higher process has moved to the socket of the lower, where acknowledgements can ride on replies. A side
+// reads one socket at a time, so order holds.
+#pragma once
+
+#include "os/readiness.hpp"
+#include "transport/network.hpp"
+#include "transport/tcp/frame_reader.hpp"
+#include "transport/tcp/frame_writer.hpp"
+
+namespace troupe::tcp {
+
+class connection;
+
+/// What the connections of a process share.
+struct commons {
+  process_id self;
+  packet_sink& sink;
+  switchboard& supervisors;
+  bool has_guest;
+  os::readiness sockets;
+  block_pool blocks{largest_frame};
+  /// Counts the polls.
+  std::uint64_t turn = 0;
+  /// The connections whose bursts the next poll ends.
+  std::vector<connection*> gathering;
+  /// Goes off a moment after a connection was found not to be flushed: no event tells of an acknowledgement.
+  os::descriptor reminder;
+};
+
+class connection final : public channel, private packet_sink {
+public:
+  connection(process_id peer, commons& shared);
+  ~connection() override;
+
+  bool send(const packet_header& header, const payload& bytes) override;
+  bool is_flushed() override;
+  [[nodiscard]] std::string_view route() const override { return "tcp"; }
+
+  /// Unless there is a socket, or one is on its way.
+  void dial();
+  void adopt(bool dialed, os::descriptor file);
+
+  /// Delivers a bounded amount. True if anything happened.
+  bool read();
+  void resume_writing();
+  void end_burst() { writer_.end_burst(); }
+
+  /// A hot connection is read on every poll, and so is not watched for input.
+  void set_hot(bool hot);
+  [[nodiscard]] bool is_hot() const { return is_hot_; }
+  /// How often it has had input since the transport last reset this.
+  unsigned activity = 0;
+
+private:
+  struct socket {
+    os::descriptor file;
+    std::uint32_t awaited = 0;
+  };
+  enum class merger : std::uint8_t { apart, invited, left, done };
+
+  void receive(process_id sender, const packet_header& header, std::span<const std::byte> bytes) override;
+  std::span<std::byte> landing_zone(const packet_header& header) override;
+
+  void write(const packet_header& header, const payload& bytes);
+  void merge();
+  void settle();
+  void watch(socket& which, std::uint32_t events);
+  void close(socket& which);
+  void report_loss();
+  [[nodiscard]] bool is_lower() const { return shared_.self < peer_; }
+
+  process_id peer_;
+  commons& shared_;
+  socket dialed_, accepted_;
+  socket* input_ = nullptr;
+  frame_reader reader_;
+  frame_writer writer_;
+  merger merger_ = merger::apart;
+  bool has_dialed_ = false, is_hot_ = false, is_lost_ = false;
+};
+
+}  // namespace troupe::tcp

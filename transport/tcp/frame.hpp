@@ -1,0 +1,45 @@
+// A packet on a TCP socket: this header, in the byte order that all hosts of a job share, then the payload.
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "transport/transport.hpp"
+
+namespace troupe::tcp {
+
+/// A whole message is copied once more than a stream is. Up to this size that costs less than a round trip.
+inline constexpr channel::limits packet_limits{.eager = 256 << 10, .stream = 512 << 10};
+
+/// When both sides have dialed, the lower process invites the higher to its socket, ...
+inline constexpr std::uint8_t invitation_kind = first_private_kind;
+/// ... and this is the last that the higher writes to its own.
+inline constexpr std::uint8_t farewell_kind = first_private_kind + 1;
+/// Kinds from here on belong to a transport that rides on this one. A peer without it drops them.
+inline constexpr std::uint8_t first_guest_kind = first_private_kind + 8;
+
+struct frame {
+  static constexpr std::uint16_t format = 0x7a01;
+
+  std::uint64_t key;
+  std::int32_t source, tag;
+  std::uint32_t size;
+  std::uint8_t kind;
+  /// The sender's kernel may be keeping later frames back until this one is acknowledged.
+  std::uint8_t wants_ack;
+  std::uint16_t seal;
+
+  static frame of(const packet_header& header, std::size_t size, bool wants_ack) {
+    return {header.key, header.source, header.tag, static_cast<std::uint32_t>(size),
+            header.kind, wants_ack, format};
+  }
+  [[nodiscard]] packet_header header() const { return {key, source, tag, kind}; }
+  [[nodiscard]] bool is_valid() const {
+    return seal == format && size <= (kind == stream_kind ? packet_limits.stream : packet_limits.eager);
+  }
+};
+static_assert(sizeof(frame) == 24 && std::has_unique_object_representations_v<frame>);
+
+inline constexpr std::size_t largest_frame = sizeof(frame) + std::max(packet_limits.eager, packet_limits.stream);
+
+}  // namespace troupe::tcp

@@ -1,0 +1,93 @@
+#include "transport/tcp/frame_writer.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+namespace troupe::tcp {
+namespace {
+
+/// A frame with such a payload is less than a segment, and is cheaper to copy than to send in two parts.
+constexpr std::size_t small_payload = 1024;
+/// Gathering costs two system calls and an acknowledgement, which a shorter run of frames does not repay.
+constexpr unsigned shortest_burst = 3;
+constexpr int send_flags = MSG_NOSIGNAL | MSG_DONTWAIT;
+
+std::span<const std::byte> bytes_of(const frame& head) { return std::as_bytes(std::span(&head, 1)); }
+
+void assemble(const frame& head, const payload& bytes, std::byte* into) {
+  std::memcpy(into, &head, sizeof head);
+  bytes.pack(into + sizeof head);
+}
+
+}  // namespace
+
+void frame_writer::write(const packet_header& header, const payload& bytes, std::uint64_t turn) {
+  if (std::exchange(burst_turn_, turn) != turn) burst_length_ = 0;
+  if (bytes.size <= small_payload) return write_small(header, bytes);
+  end_burst();
+  const frame head = frame::of(header, bytes.size, false);
+  if (!bytes.data.is_dense()) return write_sparse(head, bytes);
+  write_dense(head, {bytes.data.data() + bytes.offset, bytes.size});
+}
+
+void frame_writer::write_small(const packet_header& header, const payload& bytes) {
+  const bool is_burst = is_gathering_ || ++burst_length_ >= shortest_burst;
+  std::array<std::byte, sizeof(frame) + small_payload> room;
+  assemble(frame::of(header, bytes.size, is_burst), bytes, room.data());
+  const auto whole = std::span(room).first(sizeof(frame) + bytes.size);
+  const std::size_t sent = taken(::send(socket_, whole.data(), whole.size(), send_flags));
+  if (sent < whole.size()) return hold(whole.subspan(sent), {});
+  // Only now: what the kernel keeps back must be behind a frame that asks for the acknowledgement.
+  set_gathering(is_burst);
+}
+
+void frame_writer::write_dense(const frame& head, std::span<const std::byte> body) {
+  std::array<iovec, 2> parts{
+      {{const_cast<frame*>(&head), sizeof head}, {const_cast<std::byte*>(body.data()), body.size()}}};
+  const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  const std::size_t sent = taken(::sendmsg(socket_, &message, send_flags));
+  if (sent == sizeof head + body.size()) return;
+  const std::size_t of_head = std::min(sent, sizeof head);
+  hold(bytes_of(head).subspan(of_head), body.subspan(sent - of_head));
+}
+
+void frame_writer::write_sparse(const frame& head, const payload& bytes) {
+  block_ = blocks_.take();
+  assemble(head, bytes, block_.get());
+  held_ = {block_.get(), sizeof head + bytes.size};
+  resume();
+}
+
+void frame_writer::hold(std::span<const std::byte> first, std::span<const std::byte> second) {
+  end_burst();
+  block_ = blocks_.take();
+  held_ = {block_.get(), std::ranges::copy(second, std::ranges::copy(first, block_.get()).out).out};
+}
+
+void frame_writer::resume() {
+  held_ = held_.subspan(taken(::send(socket_, held_.data(), held_.size(), send_flags)));
+  if (held_.empty()) blocks_.give_back(std::move(block_));
+}
+
+std::size_t frame_writer::taken(ssize_t result) {
+  if (result >= 0) return result;
+  if (errno != EAGAIN && errno != EINTR && errno != ENOBUFS && errno != ENOMEM) is_broken_ = true;
+  return 0;
+}
+
+void frame_writer::end_burst() {
+  burst_length_ = 0;
+  set_gathering(false);
+}
+
+void frame_writer::set_gathering(bool gathering) {
+  if (std::exchange(is_gathering_, gathering) == gathering) return;
+  const int no_delay = gathering ? 0 : 1;
+  ::setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &no_delay, sizeof no_delay);
+}
+
+}  // namespace troupe::tcp

@@ -1,0 +1,105 @@
+#include "transport/tcp/tcp_transport.hpp"
+
+#include <sys/timerfd.h>
+
+#include <array>
+
+namespace troupe::tcp {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_hot = 2;
+/// Moving a socket out of epoll and back costs two system calls, which a stray message does not repay.
+constexpr unsigned activity_that_is_hot = 4;
+constexpr unsigned polls_between_coolings = 1024;
+/// A small part of a network's latency. In between, a rank that waits for shared memory makes no system call.
+constexpr auto time_between_sweeps = 2us;
+constexpr std::size_t events_per_sweep = 64;
+
+}  // namespace
+
+tcp_transport::tcp_transport(process_id self, packet_sink& sink, switchboard& supervisors, bool has_guest)
+    : shared_{.self = self, .sink = sink, .supervisors = supervisors, .has_guest = has_guest} {
+  shared_.reminder = os::descriptor(
+      os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "cannot make a timer"));
+  shared_.sockets.change(shared_.reminder.get(), 0, EPOLLIN | EPOLLET, nullptr);
+}
+
+connection& tcp_transport::connection_to(process_id peer) {
+  auto& entry = connections_[peer];
+  if (!entry) entry = std::make_unique<connection>(peer, shared_);
+  return *entry;
+}
+
+channel& tcp_transport::connect(process_id peer) {
+  connection& way = connection_to(peer);
+  way.dial();
+  return way;
+}
+
+void tcp_transport::adopt(process_id peer, bool dialed, os::descriptor socket) {
+  if (!has_disconnected(peer)) connection_to(peer).adopt(dialed, std::move(socket));
+  next_sweep_ = {};
+}
+
+void tcp_transport::disconnect(process_id peer) {
+  gone_.insert(peer);
+  const auto found = connections_.find(peer);
+  if (found == connections_.end()) return;
+  connection& last = *found->second;
+  while (last.read()) continue;
+  std::erase(hot_, &last);
+  connections_.erase(peer);
+}
+
+bool tcp_transport::poll() {
+  for (connection* each : shared_.gathering) each->end_burst();
+  shared_.gathering.clear();
+  if (++shared_.turn % polls_between_coolings == 0) cool_quiet_connections();
+  bool happened = false;
+  for (connection* each : hot_) {
+    if (!each->read()) continue;
+    ++each->activity;
+    happened = true;
+  }
+  return sweep() || happened;
+}
+
+bool tcp_transport::sweep() {
+  const clock::time_point now = clock::now();
+  if (now < next_sweep_) return false;
+  std::array<epoll_event, events_per_sweep> room;
+  const auto events = shared_.sockets.ready(room);
+  // Where only hot connections exist, all that is left to find is room to write, and the reminder.
+  const bool is_all_hot = hot_.size() == connections_.size();
+  next_sweep_ = events.empty() ? now + time_between_sweeps * (is_all_hot ? 8 : 1) : now;
+  for (const epoll_event& event : events) {
+    if (event.data.ptr != nullptr) serve(*static_cast<connection*>(event.data.ptr), event.events);
+  }
+  return !events.empty();
+}
+
+void tcp_transport::serve(connection& ready, std::uint32_t events) {
+  if (events != EPOLLIN) ready.resume_writing();
+  if (events == EPOLLOUT || !ready.read() || ready.is_hot()) return;
+  if (++ready.activity < activity_that_is_hot || hot_.size() == max_hot) return;
+  ready.set_hot(true);
+  hot_.push_back(&ready);
+}
+
+void tcp_transport::cool_quiet_connections() {
+  std::erase_if(hot_, [](connection* each) {
+    if (std::exchange(each->activity, 0) == 0) each->set_hot(false);
+    return !each->is_hot();
+  });
+}
+
+bool tcp_transport::prepare_to_sleep() {
+  for (connection* each : hot_) each->set_hot(false);
+  hot_.clear();
+  next_sweep_ = {};
+  return true;
+}
+
+}  // namespace troupe::tcp

@@ -1,0 +1,44 @@
+// The transport between hosts that needs nothing but sockets.
+// The few busiest are read on every poll, which finds a message with one system call. epoll watches the rest.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "transport/tcp/connection.hpp"
+
+namespace troupe::tcp {
+
+class tcp_transport final : public network_transport {
+public:
+  /// With `has_guest`, the sink also gets the kinds from `first_guest_kind` on.
+  tcp_transport(process_id self, packet_sink& sink, switchboard& supervisors, bool has_guest = false);
+
+  [[nodiscard]] bool reaches(process_id peer) const override { return node_of(peer) != node_of(shared_.self); }
+  channel& connect(process_id peer) override;
+  void adopt(process_id peer, bool dialed, os::descriptor socket) override;
+  void disconnect(process_id peer) override;
+  bool poll() override;
+  [[nodiscard]] int descriptor() const override { return shared_.sockets.file(); }
+  bool prepare_to_sleep() override;
+
+  [[nodiscard]] bool has_disconnected(process_id peer) const { return gone_.contains(peer); }
+
+private:
+  using clock = std::chrono::steady_clock;
+
+  connection& connection_to(process_id peer);
+  bool sweep();
+  void serve(connection& ready, std::uint32_t events);
+  void cool_quiet_connections();
+
+  commons shared_;
+  std::unordered_map<process_id, std::unique_ptr<connection>> connections_;
+  std::unordered_set<process_id> gone_;
+  std::vector<connection*> hot_;
+  clock::time_point next_sweep_;
+};
+
+}  // namespace troupe::tcp

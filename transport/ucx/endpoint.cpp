@@ -1,0 +1,97 @@
+#include "transport/ucx/endpoint.hpp"
+
+namespace troupe::ucx {
+namespace {
+
+constexpr std::uint32_t with_callback = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
+
+}  // namespace
+
+endpoint::endpoint(worker& home, std::span<const std::byte> address, std::function<void()> on_change)
+    : blocks_(home.blocks()), on_change_(std::move(on_change)) {
+  const ucp_ep_params_t wishes{.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
+                                             UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                                             UCP_EP_PARAM_FIELD_ERR_HANDLER,
+                               .address = reinterpret_cast<const ucp_address_t*>(address.data()),
+                               .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+                               .err_handler = {on_error, this}};
+  if (api_.ep_create(home.handle(), &wishes, &handle_) == UCS_OK) return;
+  handle_ = nullptr;
+  has_failed_ = true;
+}
+
+bool endpoint::send(const label& front, const payload& bytes) {
+  if (has_failed_ || sending_ == parcels_.size()) return false;
+  parcel& fresh = *std::ranges::find_if(parcels_, [](const parcel& each) { return !each.bytes; });
+  fresh = {this, blocks_.take()};
+  std::memcpy(fresh.bytes.get(), &front, sizeof front);
+  bytes.pack(fresh.bytes.get() + sizeof front);
+  const ucp_request_param_t how{
+      .op_attr_mask = with_callback | UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE,
+      .flags = UCP_AM_SEND_FLAG_EAGER,
+      .cb = {.send = on_sent},
+      .user_data = &fresh,
+      .memory_type = UCS_MEMORY_TYPE_HOST};
+  has_sent_since_flush_ = true;
+  const std::size_t size = sizeof front + bytes.size;
+  if (is_under_way(api_.am_send_nbx(handle_, message_id, nullptr, 0, fresh.bytes.get(), size, &how))) {
+    ++sending_;
+  } else {
+    blocks_.give_back(std::move(fresh.bytes));
+  }
+  return !has_failed_;
+}
+
+bool endpoint::is_flushed() {
+  if (!has_failed_ && errands_ == 0 && std::exchange(has_sent_since_flush_, false)) {
+    const ucp_request_param_t how = errand();
+    if (is_under_way(api_.ep_flush_nbx(handle_, &how))) ++errands_;
+  }
+  return has_failed_ || errands_ == 0;
+}
+
+void endpoint::close() {
+  on_change_ = [] {};
+  has_failed_ = true;
+  if (handle_ == nullptr) return;
+  ucp_request_param_t how = errand();
+  how.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+  how.flags = UCP_EP_CLOSE_FLAG_FORCE;
+  if (is_under_way(api_.ep_close_nbx(std::exchange(handle_, nullptr), &how))) ++errands_;
+}
+
+ucp_request_param_t endpoint::errand() {
+  return {.op_attr_mask = with_callback, .cb = {.send = on_errand_done}, .user_data = this};
+}
+
+bool endpoint::is_under_way(ucs_status_ptr_t request) {
+  if (UCS_PTR_IS_ERR(request)) on_error(this, handle_, UCS_PTR_STATUS(request));
+  return UCS_PTR_IS_PTR(request);
+}
+
+void endpoint::complete(void* request, ucs_status_t status) {
+  api_.request_free(request);
+  has_failed_ |= status != UCS_OK;
+  on_change_();
+}
+
+void endpoint::on_sent(void* request, ucs_status_t status, void* sent) {
+  auto& [owner, bytes] = *static_cast<parcel*>(sent);
+  owner->blocks_.give_back(std::move(bytes));
+  --owner->sending_;
+  owner->complete(request, status);
+}
+
+void endpoint::on_errand_done(void* request, ucs_status_t status, void* self) {
+  auto& owner = *static_cast<endpoint*>(self);
+  --owner.errands_;
+  owner.complete(request, status);
+}
+
+void endpoint::on_error(void* self, ucp_ep_h /*handle*/, ucs_status_t /*status*/) {
+  auto& owner = *static_cast<endpoint*>(self);
+  owner.has_failed_ = true;
+  owner.on_change_();
+}
+
+}  // namespace troupe::ucx

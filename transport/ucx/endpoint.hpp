@@ -1,0 +1,52 @@
+// Sends parcels to one peer's worker. Each is a copy, so UCX never refers to a user's buffer, and a transfer
+// can be given up without the peer's help.
+#pragma once
+
+#include <array>
+
+#include "transport/ucx/worker.hpp"
+
+namespace troupe::ucx {
+
+class endpoint {
+public:
+  /// `on_change` is called when an operation completes later than it was started, and on failure.
+  endpoint(worker& home, std::span<const std::byte> address, std::function<void()> on_change);
+  endpoint(const endpoint&) = delete;
+
+  /// False if too many parcels are under way, or it has failed.
+  bool send(const label& front, const payload& bytes);
+  /// Whether the peer's UCX has all that was sent. Starts to find out, if need be.
+  bool is_flushed();
+  /// Cancels what is under way. It may be destroyed once it `is_idle`, or after its worker.
+  void close();
+
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+  [[nodiscard]] bool is_sending() const { return sending_ > 0; }
+  [[nodiscard]] bool is_idle() const { return sending_ == 0 && errands_ == 0; }
+
+private:
+  struct parcel {
+    endpoint* owner = nullptr;
+    block_pool::block bytes;
+  };
+
+  bool is_under_way(ucs_status_ptr_t request);
+  void complete(void* request, ucs_status_t status);
+  ucp_request_param_t errand();
+  static void on_sent(void* request, ucs_status_t status, void* sent);
+  static void on_errand_done(void* request, ucs_status_t status, void* self);
+  static void on_error(void* self, ucp_ep_h handle, ucs_status_t status);
+
+  const library& api_ = ucp();
+  block_pool& blocks_;
+  std::function<void()> on_change_;
+  ucp_ep_h handle_ = nullptr;
+  std::array<parcel, 8> parcels_;
+  std::size_t sending_ = 0;
+  /// Flushes and closes that are under way.
+  std::size_t errands_ = 0;
+  bool has_sent_since_flush_ = false, has_failed_ = false;
+};
+
+}  // namespace troupe::ucx

@@ -1,0 +1,99 @@
+#include "transport/ucx/link.hpp"
+
+namespace troupe::ucx {
+namespace {
+
+enum private_kind : std::uint8_t { greeting = tcp::first_guest_kind, probe, heard, moved };
+
+}  // namespace
+
+link::link(process_id peer, channel& socket, packet_sink& sink, switchboard& supervisors)
+    : channel(packet_limits, true), peer_(peer), socket_(socket), sink_(sink), supervisors_(supervisors) {}
+
+bool link::send(const packet_header& header, const payload& bytes) {
+  bool is_taken = false;
+  if (sends_by_ucx_) {
+    is_taken = endpoint_->send({peers_token_, header.key, header.source, header.tag, sent_, header.kind}, bytes);
+    if (is_taken) ++sent_;
+  } else {
+    // The move goes first, or a steady sender would never leave room for it.
+    advance();
+    if (sends_by_ucx_) return send(header, bytes);
+    is_taken = socket_.send(header, bytes);
+  }
+  take_stock();
+  return is_taken;
+}
+
+bool link::is_flushed() { return socket_.is_flushed() && (!sends_by_ucx_ || endpoint_->is_flushed()); }
+
+void link::take_stock() {
+  const bool has_failed = sends_by_ucx_ && endpoint_->has_failed();
+  set_holding(socket_.is_holding() || has_failed || (sends_by_ucx_ && endpoint_->is_sending()));
+  if (has_failed && !std::exchange(is_lost_, true)) supervisors_.suspect(peer_);
+}
+
+void link::greet(worker& home, std::uint64_t token) {
+  home_ = &home;
+  token_ = token;
+  due_.push_back(greeting);
+}
+
+void link::advance() {
+  while (!due_.empty() && send_due(due_.front())) due_.erase(due_.begin());
+  take_stock();
+}
+
+bool link::send_due(std::uint8_t kind) {
+  std::string body;
+  if (kind == greeting) body = std::string(reinterpret_cast<const char*>(&token_), sizeof token_) + home_->address();
+  if (!socket_.send({.kind = kind}, {raw_bytes(body.data(), body.size()), 0, body.size()})) return false;
+  sends_by_ucx_ |= kind == moved;
+  return true;
+}
+
+void link::on_frame(const packet_header& header, std::span<const std::byte> bytes) {
+  switch (header.kind) {
+    case greeting: on_greeting(bytes); break;
+    case heard:
+      if (endpoint_ && !endpoint_->has_failed()) due_.push_back(moved);
+      break;
+    case moved:
+      receives_by_ucx_ = true;
+      deliver_early_parcels();
+      break;
+    default: sink_.receive(peer_, header, bytes);
+  }
+}
+
+void link::on_greeting(std::span<const std::byte> bytes) {
+  if (home_ == nullptr || endpoint_ || bytes.size() <= sizeof peers_token_) return;
+  std::memcpy(&peers_token_, bytes.data(), sizeof peers_token_);
+  endpoint_ = std::make_unique<endpoint>(*home_, bytes.subspan(sizeof peers_token_), [this] { take_stock(); });
+  endpoint_->send({.token = peers_token_, .kind = probe}, {raw_bytes(nullptr, 0), 0, 0});
+}
+
+void link::on_parcel(const label& front, std::span<const std::byte> bytes) {
+  if (front.kind == probe) return due_.push_back(heard);
+  if (!receives_by_ucx_ || front.sequence != delivered_) [[unlikely]] {
+    early_.emplace(front.sequence, early_parcel{front.header(), {bytes.begin(), bytes.end()}});
+    return;
+  }
+  ++delivered_;
+  sink_.receive(peer_, front.header(), bytes);
+  if (!early_.empty()) deliver_early_parcels();
+}
+
+void link::deliver_early_parcels() {
+  while (const auto next = early_.extract(delivered_)) {
+    ++delivered_;
+    sink_.receive(peer_, next.mapped().header, next.mapped().bytes);
+  }
+}
+
+std::unique_ptr<endpoint> link::close() {
+  if (endpoint_) endpoint_->close();
+  return std::move(endpoint_);
+}
+
+}  // namespace troupe::ucx

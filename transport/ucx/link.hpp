@@ -1,0 +1,64 @@
+// The way to one peer, which starts on TCP and moves to UCX once that is seen to work.
+//
+// UCX cannot connect without the peer's help, and does not authenticate. So over their socket each side
+// sends a greeting with its address and a token, and each direction then moves by itself:
+//
+//   sender --probe, over UCX--> receiver --heard, over TCP--> sender --moved, the last over TCP--> receiver
+//
+// A peer that has no UCX never greets, and one that UCX cannot reach never hears. Both stay on TCP.
+#pragma once
+
+#include <map>
+
+#include "transport/network.hpp"
+#include "transport/ucx/endpoint.hpp"
+
+namespace troupe::ucx {
+
+class link final : public channel {
+public:
+  link(process_id peer, channel& socket, packet_sink& sink, switchboard& supervisors);
+
+  bool send(const packet_header& header, const payload& bytes) override;
+  bool is_flushed() override;
+  [[nodiscard]] std::string_view route() const override { return sends_by_ucx_ ? "ucx" : socket_.route(); }
+
+  void greet(worker& home, std::uint64_t token);
+  void on_frame(const packet_header& header, std::span<const std::byte> bytes);
+  void on_parcel(const label& front, std::span<const std::byte> bytes);
+  /// Sends what the move is waiting for. To be called after each poll of the socket, until it `has_moved`.
+  void advance();
+  /// Gives up the endpoint, if there is one, to whoever will keep it until it is idle.
+  std::unique_ptr<endpoint> close();
+
+  [[nodiscard]] bool has_moved() const { return sends_by_ucx_ && receives_by_ucx_ && !is_holding_frames(); }
+  [[nodiscard]] bool has_greeted() const { return home_ != nullptr; }
+  [[nodiscard]] std::uint64_t token() const { return token_; }
+
+private:
+  struct early_parcel {
+    packet_header header;
+    std::vector<std::byte> bytes;
+  };
+
+  [[nodiscard]] bool is_holding_frames() const { return socket_.is_holding() || !due_.empty(); }
+  void on_greeting(std::span<const std::byte> bytes);
+  bool send_due(std::uint8_t kind);
+  void deliver_early_parcels();
+  void take_stock();
+
+  process_id peer_;
+  channel& socket_;
+  packet_sink& sink_;
+  switchboard& supervisors_;
+  worker* home_ = nullptr;
+  std::unique_ptr<endpoint> endpoint_;
+  std::uint64_t token_ = 0, peers_token_ = 0;
+  /// The kinds of the frames that wait for room in the socket.
+  std::vector<std::uint8_t> due_;
+  std::uint32_t sent_ = 0, delivered_ = 0;
+  std::map<std::uint32_t, early_parcel> early_;
+  bool sends_by_ucx_ = false, receives_by_ucx_ = false, is_lost_ = false;
+};
+
+}  // namespace troupe::ucx

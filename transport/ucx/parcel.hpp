@@ -1,0 +1,31 @@
+// A packet as a UCX active message: this label, then the payload.
+#pragma once
+
+#include <type_traits>
+
+#include "transport/tcp/frame.hpp"
+
+namespace troupe::ucx {
+
+inline constexpr channel::limits packet_limits{.eager = 256 << 10, .stream = 256 << 10};
+// The first packets to a peer go over TCP.
+static_assert(packet_limits.eager <= tcp::packet_limits.eager && packet_limits.stream <= tcp::packet_limits.stream);
+
+inline constexpr unsigned message_id = 0;
+
+struct label {
+  /// The secret that the receiver gave this sender over their authenticated socket.
+  std::uint64_t token;
+  std::uint64_t key;
+  std::int32_t source, tag;
+  /// UCX promises no order.
+  std::uint32_t sequence;
+  std::uint32_t kind;
+
+  [[nodiscard]] packet_header header() const { return {key, source, tag, static_cast<std::uint8_t>(kind)}; }
+};
+static_assert(sizeof(label) == 32 && std::has_unique_object_representations_v<label>);
+
+inline constexpr std::size_t largest_parcel = sizeof(label) + std::max(packet_limits.eager, packet_limits.stream);
+
+}  // namespace troupe::ucx

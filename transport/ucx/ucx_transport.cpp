@@ -1,0 +1,137 @@
+#include "transport/ucx/ucx_transport.hpp"
+
+#include <sys/random.h>
+
+#include "model/error.hpp"
+#include "transport/tcp/tcp_transport.hpp"
+#include "transport/ucx/link.hpp"
+
+namespace troupe::ucx {
+namespace {
+
+/// Once all links have moved, the sockets only tell of a peer's end.
+constexpr unsigned polls_between_socket_polls = 1024;
+/// More than it takes to empty UCX's buffers, and few enough that ceaseless traffic cannot hide a death.
+constexpr int draining_turns = 4096;
+
+std::uint64_t fresh_token() {
+  std::uint64_t token = 0;
+  os::checked(::getrandom(&token, sizeof token, 0), "cannot get random bytes");
+  return token;
+}
+
+class ucx_transport final : public network_transport, private packet_sink {
+public:
+  ucx_transport(process_id self, packet_sink& sink, switchboard& supervisors)
+      : sink_(sink), supervisors_(supervisors), sockets_(self, *this, supervisors, true) {
+    ucp();
+    events_.change(sockets_.descriptor(), 0, EPOLLIN, nullptr);
+  }
+
+  ~ucx_transport() override {
+    by_token_.clear();
+    for (const auto& [peer, each] : links_) retire(*each);
+    for (int turn = 0; turn < draining_turns && !closing_.empty(); ++turn) progress();
+    worker_.reset();
+  }
+
+  [[nodiscard]] bool reaches(process_id peer) const override { return sockets_.reaches(peer); }
+  [[nodiscard]] int descriptor() const override { return events_.file(); }
+
+  channel& connect(process_id peer) override { return link_to(peer); }
+
+  void adopt(process_id peer, bool dialed, os::descriptor socket) override {
+    if (sockets_.has_disconnected(peer)) return;
+    if (!std::exchange(has_tried_to_start_, true)) start(socket.get());
+    sockets_.adopt(peer, dialed, std::move(socket));
+    link& way = link_to(peer);
+    if (worker_ && !way.has_greeted()) {
+      way.greet(*worker_, fresh_token());
+      by_token_.emplace(way.token(), &way);
+    }
+    way.advance();
+  }
+
+  void disconnect(process_id peer) override {
+    const auto found = links_.find(peer);
+    if (found == links_.end()) return sockets_.disconnect(peer);
+    link& last = *found->second;
+    for (int turn = 0; turn < draining_turns && progress(); ++turn) continue;
+    sockets_.disconnect(peer);
+    retire(last);
+    by_token_.erase(last.token());
+    std::erase(moving_, &last);
+    links_.erase(peer);
+  }
+
+  bool poll() override {
+    bool happened = progress();
+    if (moving_.empty() && ++polls_ % polls_between_socket_polls != 0) return happened;
+    happened |= sockets_.poll();
+    for (link* each : moving_) each->advance();
+    std::erase_if(moving_, [](const link* each) { return each->has_moved(); });
+    return happened;
+  }
+
+  bool prepare_to_sleep() override {
+    polls_ = polls_between_socket_polls - 1;
+    return sockets_.prepare_to_sleep() && (!worker_ || worker_->arm());
+  }
+
+private:
+  void receive(process_id sender, const packet_header& header, std::span<const std::byte> bytes) override {
+    links_.at(sender)->on_frame(header, bytes);
+  }
+  std::span<std::byte> landing_zone(const packet_header& header) override { return sink_.landing_zone(header); }
+
+  link& link_to(process_id peer) {
+    if (const auto found = links_.find(peer); found != links_.end()) return *found->second;
+    auto fresh = std::make_unique<link>(peer, sockets_.connect(peer), sink_, supervisors_);
+    moving_.push_back(fresh.get());
+    return *(links_[peer] = std::move(fresh));
+  }
+
+  void start(int socket) {
+    try {
+      worker_.emplace(socket, events_.file(), [this](const label& front, std::span<const std::byte> bytes) {
+        const auto found = by_token_.find(front.token);
+        if (found != by_token_.end()) found->second->on_parcel(front, bytes);
+      });
+    } catch (const error& cause) {
+      fmt::print(stderr, "troupe: {}; this process uses TCP instead\n", cause.what());
+    }
+  }
+
+  bool progress() {
+    if (!worker_) return false;
+    const bool happened = worker_->progress();
+    if (!closing_.empty()) std::erase_if(closing_, [](const auto& each) { return each->is_idle(); });
+    return happened;
+  }
+
+  void retire(link& last) {
+    if (auto closed = last.close()) closing_.push_back(std::move(closed));
+  }
+
+  packet_sink& sink_;
+  switchboard& supervisors_;
+  os::readiness events_;
+  tcp::tcp_transport sockets_;
+  /// Started with the first socket, which shows the interface to use.
+  std::optional<worker> worker_;
+  bool has_tried_to_start_ = false;
+  std::unordered_map<process_id, std::unique_ptr<link>> links_;
+  std::unordered_map<std::uint64_t, link*> by_token_;
+  /// The links that still use their sockets.
+  std::vector<link*> moving_;
+  std::vector<std::unique_ptr<endpoint>> closing_;
+  unsigned polls_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<network_transport> make_transport(process_id self, packet_sink& sink, switchboard& supervisors) {
+  return std::make_unique<ucx_transport>(self, sink, supervisors);
+}
+
+}  // namespace troupe::ucx

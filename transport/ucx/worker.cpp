@@ -1,0 +1,116 @@
+#include "transport/ucx/worker.hpp"
+
+#include <netdb.h>
+#include <pthread.h>
+
+#include <array>
+#include <csignal>
+
+#include "os/network.hpp"
+#include "transport/ucx/hardware.hpp"
+
+namespace troupe::ucx {
+namespace {
+
+/// UCX starts a thread, which inherits this mask and so never takes a signal that is meant for the program.
+class blocked_signals {
+public:
+  blocked_signals() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  blocked_signals(const blocked_signals&) = delete;
+  ~blocked_signals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+private:
+  sigset_t before_{};
+};
+
+std::string interface_of(int socket) {
+  sockaddr_storage own{};
+  socklen_t size = sizeof own;
+  std::array<char, NI_MAXHOST> text{};
+  ::getsockname(socket, reinterpret_cast<sockaddr*>(&own), &size);
+  ::getnameinfo(reinterpret_cast<sockaddr*>(&own), size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  for (const os::interface& each : os::interfaces()) {
+    if (each.address == text.data() || "::ffff:" + each.address == text.data()) return each.name;
+  }
+  return "all";
+}
+
+}  // namespace
+
+worker::worker(int socket, int events, handler on_parcel) : on_parcel_(std::move(on_parcel)) {
+  const blocked_signals meanwhile;
+  create_context(socket);
+  create_worker(events);
+  listen();
+}
+
+void worker::create_context(int socket) {
+  ucp_config_t* read = nullptr;
+  api_.check(api_.config_read(nullptr, nullptr, &read), "cannot read UCX's settings");
+  const std::unique_ptr<ucp_config_t, decltype(api_.config_release)> config(read, api_.config_release);
+  // Never UCX's shared memory, in which a process that is killed can leave others stuck.
+  api_.check(api_.config_modify(read, "TLS", has_rdma_hardware() ? "^sm,self" : "tcp"),
+             "cannot choose UCX's transports");
+  if (!has_rdma_hardware() && std::getenv("UCX_NET_DEVICES") == nullptr) {
+    api_.check(api_.config_modify(read, "NET_DEVICES", interface_of(socket).c_str()),
+               "cannot choose UCX's interface");
+  }
+  const ucp_params_t wishes{.field_mask = UCP_PARAM_FIELD_FEATURES,
+                            .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
+  ucp_context_h context = nullptr;
+  api_.check(api_.init_version(UCP_API_MAJOR, UCP_API_MINOR, &wishes, read, &context), "cannot start UCX");
+  context_.reset(context);
+}
+
+void worker::create_worker(int events) {
+  const ucp_worker_params_t wishes{
+      .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_EVENT_FD,
+      .thread_mode = UCS_THREAD_MODE_SERIALIZED,
+      .event_fd = events};
+  ucp_worker_h created = nullptr;
+  api_.check(api_.worker_create(context_.get(), &wishes, &created), "cannot make a UCX worker");
+  worker_.reset(created);
+}
+
+void worker::listen() {
+  const ucp_am_handler_param_t wishes{.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID |
+                                                    UCP_AM_HANDLER_PARAM_FIELD_CB |
+                                                    UCP_AM_HANDLER_PARAM_FIELD_ARG,
+                                      .id = message_id,
+                                      .cb = on_message,
+                                      .arg = this};
+  api_.check(api_.worker_set_am_recv_handler(handle(), &wishes), "cannot listen to UCX");
+  ucp_address_t* address = nullptr;
+  std::size_t size = 0;
+  api_.check(api_.worker_get_address(handle(), &address, &size), "cannot get the UCX address");
+  address_.assign(reinterpret_cast<const char*>(address), size);
+  api_.worker_release_address(handle(), address);
+}
+
+ucs_status_t worker::on_message(void* self, const void* /*header*/, std::size_t /*header_size*/, void* data,
+                                std::size_t size, const ucp_am_recv_param_t* how) {
+  if ((how->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || size < sizeof(label) || size > largest_parcel)
+    return UCS_OK;
+  auto& receiver = *static_cast<worker*>(self);
+  label front;
+  std::memcpy(&front, data, sizeof front);
+  try {
+    receiver.on_parcel_(front, std::span(static_cast<const std::byte*>(data), size).subspan(sizeof front));
+  } catch (...) {
+    receiver.failure_ = std::current_exception();
+  }
+  return UCS_OK;
+}
+
+bool worker::progress() {
+  const bool happened = api_.worker_progress(handle()) != 0;
+  if (failure_) [[unlikely]]
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  return happened;
+}
+
+}  // namespace troupe::ucx

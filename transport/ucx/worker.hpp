@@ -1,0 +1,50 @@
+// This process's UCX context and worker.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "transport/block_pool.hpp"
+#include "transport/ucx/library.hpp"
+#include "transport/ucx/parcel.hpp"
+
+namespace troupe::ucx {
+
+class worker {
+public:
+  using handler = std::function<void(const label&, std::span<const std::byte>)>;
+
+  /// Without RDMA hardware it uses the interface of `socket`, which is known to lead to another host.
+  /// It adds its descriptors to the epoll instance `events`.
+  worker(int socket, int events, handler on_parcel);
+  worker(const worker&) = delete;
+
+  [[nodiscard]] ucp_worker_h handle() const { return worker_.get(); }
+  [[nodiscard]] const std::string& address() const { return address_; }
+  block_pool& blocks() { return blocks_; }
+
+  /// True if anything happened.
+  bool progress();
+  /// False if there is work already. Otherwise the next event makes `events` readable.
+  bool arm() { return api_.worker_arm(handle()) == UCS_OK; }
+
+private:
+  void create_context(int socket);
+  void create_worker(int events);
+  void listen();
+  static ucs_status_t on_message(void* self, const void* header, std::size_t header_size, void* data,
+                                 std::size_t size, const ucp_am_recv_param_t* how);
+
+  const library& api_ = ucp();
+  handler on_parcel_;
+  /// What the handler threw, on its way round UCX's stack frames.
+  std::exception_ptr failure_;
+  block_pool blocks_{largest_parcel};
+  std::unique_ptr<ucp_context, decltype(api_.cleanup)> context_{nullptr, api_.cleanup};
+  std::unique_ptr<ucp_worker, decltype(api_.worker_destroy)> worker_{nullptr, api_.worker_destroy};
+  std::string address_;
+};
+
+}  // namespace troupe::ucx
