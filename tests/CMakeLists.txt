@@ -23,6 +23,7 @@ foreach(folder ${unit_folders})
   target_link_libraries(unit_${name} PRIVATE troupe_${name} test_main)
   troupe_test(unit_${name})
 endforeach()
+target_link_libraries(unit_transport PRIVATE troupe_shm troupe_ucx)
 
 add_library(test_support STATIC support/job.cpp)
 target_compile_definitions(test_support PRIVATE TROUPE_BUILD_TREE="${PROJECT_BINARY_DIR}"

@@ -2,16 +2,9 @@
 
 #include <algorithm>
 
-#include "model/error.hpp"
-
 namespace troupe {
 
-channel& peer::connect() {
-  for (const auto& route : engine_.transports()) {
-    if (route->reaches(id_)) return *(way_ = &route->connect(id_));
-  }
-  fail(error_class::other, "no transport reaches process {:x}", static_cast<std::uint64_t>(id_));
-}
+channel& peer::connect() { return *(way_ = &engine_.transport_to(id_).connect(id_)); }
 
 void peer::mark_ended() {
   has_ended_ = true;

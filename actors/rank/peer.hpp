@@ -33,6 +33,9 @@ public:
   /// Requires that it has not ended.
   channel& way() { return way_ != nullptr ? *way_ : connect(); }
 
+  /// The transport's name, or nothing if this rank has sent it nothing.
+  [[nodiscard]] std::string_view route() const { return way_ != nullptr ? way_->route() : ""; }
+
   /// The channel, if a message may go through it now without overtaking another.
   [[nodiscard]] channel* clear_way() const { return queue_.empty() ? way_ : nullptr; }
 

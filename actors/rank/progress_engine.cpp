@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/error.hpp"
 #include "model/settings.hpp"
 #include "os/processor.hpp"
 
@@ -22,6 +23,15 @@ constexpr unsigned turns_between_clock_reads = 32;
 constexpr unsigned vain_tests_before_yield = 256;
 
 }  // namespace
+
+transport& progress_engine::transport_to(process_id peer) {
+  const auto reaches = [peer](const auto& route) { return route->reaches(peer); };
+  if (open_network_ && std::ranges::none_of(transports_, reaches)) open_network_();
+  const auto found = std::ranges::find_if(transports_, reaches);
+  if (found == transports_.end())
+    fail(error_class::other, "no transport reaches process {:x}", static_cast<std::uint64_t>(peer));
+  return **found;
+}
 
 void progress_engine::schedule_after(std::chrono::nanoseconds delay, task& work) {
   work.unschedule();

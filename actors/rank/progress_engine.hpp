@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -47,7 +48,10 @@ public:
 
   /// A peer is reached by the first transport that can.
   void add(std::unique_ptr<transport> route) { transports_.push_back(std::move(route)); }
-  [[nodiscard]] const std::vector<std::unique_ptr<transport>>& transports() const { return transports_; }
+  [[nodiscard]] const std::list<std::unique_ptr<transport>>& transports() const { return transports_; }
+  /// `open` is to add the transport for a peer that none reaches.
+  void on_first_remote_peer(std::function<void()> open) { open_network_ = std::move(open); }
+  transport& transport_to(process_id peer);
 
   /// Runs it in the next turn, instead of whenever it was to run.
   void schedule(task& work) {
@@ -98,7 +102,9 @@ private:
   [[nodiscard]] bool is_crowded() const;
 
   surroundings outside_;
-  std::vector<std::unique_ptr<transport>> transports_;
+  /// A list, because one may be added while another is being polled.
+  std::list<std::unique_ptr<transport>> transports_;
+  std::function<void()> open_network_;
   linked_list<task> ready_;
   linked_list<task> delayed_;  ///< soonest first
   unsigned vain_tests_ = 0;

@@ -43,6 +43,7 @@ rank_process::rank_process(rank_lock& lock)
             uplink()) {
   rank_.progress().add(
       std::make_unique<shm::shm_transport>(segment_, rank_.id(), rank_.page(), rank_.messages()));
+  network_.emplace(rank_);
   if (!attachment_.actor) return;
   admit_siblings(attachment_.actor->link());
   for (const protocol::down& notice : rank_.welcome().earlier_failures) rank_.receive(notice);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/rank/local_rank.hpp"
+#include "actors/rank/network.hpp"
 #include "actors/rank/rank_actor.hpp"
 
 namespace troupe {
@@ -24,6 +25,7 @@ private:
   os::mapping host_page_, page_;
   shm::sleeper sleeper_;
   local_rank rank_;
+  std::optional<network> network_;
 };
 
 }  // namespace troupe

@@ -57,6 +57,7 @@ std::span<std::byte> receive_operation::landing_zone() const {
 }
 
 void receive_operation::on_stream(std::span<const std::byte> bytes) {
+  bytes = bytes.first(std::min(bytes.size(), result_.bytes - streamed_));
   if (bytes.data() != landing_zone().data()) data_.unpack(streamed_, bytes);
   streamed_ += bytes.size();
   if (streamed_ == result_.bytes) finish();

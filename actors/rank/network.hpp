@@ -1,0 +1,28 @@
+// Gives the rank a transport to other hosts when it first needs one, and joins that to the supervisors.
+#pragma once
+
+#include "actors/rank/local_rank.hpp"
+#include "transport/network.hpp"
+
+namespace troupe {
+
+class network final : private switchboard, private subscriber {
+public:
+  explicit network(local_rank& rank);
+
+private:
+  void dial(process_id peer) override { rank_.tell(protocol::dial{peer}); }
+  void suspect(process_id peer) override { rank_.tell(protocol::suspect{peer}); }
+  void on_mail(const protocol::to_rank& mail) override;
+
+  network_transport& open();
+  std::unique_ptr<network_transport> make_transport();
+  void display_planned_routes();
+  void display_used_routes();
+
+  local_rank& rank_;
+  network_transport* transport_ = nullptr;
+  std::string_view name_;
+};
+
+}  // namespace troupe
