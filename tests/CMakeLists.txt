@@ -50,6 +50,11 @@ list(JOIN programs " " program_names)
 target_compile_definitions(scenarios PRIVATE TROUPE_TEST_PROGRAMS="${program_names}")
 target_link_libraries(scenarios PRIVATE test_support)
 troupe_test(scenarios)
+add_test(NAME scenarios_across_hosts
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/cluster run 2 $<TARGET_FILE:scenarios>
+                 --report_level=detailed --report_format=XML
+                 --report_sink=${CMAKE_CURRENT_BINARY_DIR}/reports/scenarios_across_hosts.xml -- across-hosts)
+set_tests_properties(scenarios_across_hosts PROPERTIES SKIP_RETURN_CODE 77)
 
 # jobs/ tests the commands from outside.
 file(GLOB job_tests CONFIGURE_DEPENDS jobs/*.cpp)

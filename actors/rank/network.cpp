@@ -40,8 +40,8 @@ void display(const local_rank& self, std::string_view verb, const route_of& rout
   for (const auto& [name, ranks] : ranks_by_route) {
     routes += fmt::format("{}{} by {}", routes.empty() ? "" : ", ", runs_of(ranks), name);
   }
-  fmt::print("troupe: rank {} on {} {} {}\n", own_rank, self.welcome().host_names.at(host_of(self.id())), verb,
-             routes.empty() ? "nobody" : routes);
+  fmt::print("troupe: rank {} on {} {} {}\n", own_rank, self.welcome().host_names.at(host_of(self.id())),
+             verb, routes.empty() ? "nobody" : routes);
   std::fflush(stdout);
 }
 
@@ -64,7 +64,8 @@ network::network(local_rank& rank) : rank_(rank) {
 
 void network::on_mail(const protocol::to_rank& mail) {
   if (const auto* call = std::get_if<protocol::connected>(&mail)) {
-    if (!rank_.messages().has_failed(call->peer)) open().adopt(call->peer, call->dialed, std::move(*call->socket));
+    if (!rank_.messages().has_failed(call->peer))
+      open().adopt(call->peer, call->dialed, std::move(*call->socket));
   }
   if (std::holds_alternative<protocol::released>(mail) && rank_.welcome().routes.display_at_finalize)
     display_used_routes();
@@ -96,7 +97,8 @@ std::unique_ptr<network_transport> network::make_transport() {
 }
 
 void network::display_planned_routes() {
-  display(rank_, "reaches", [&](process_id other) { return node_of(other) == node_of(rank_.id()) ? "shm" : name_; });
+  display(rank_, "reaches",
+          [&](process_id other) { return node_of(other) == node_of(rank_.id()) ? "shm" : name_; });
 }
 
 void network::display_used_routes() {

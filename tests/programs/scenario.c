@@ -76,6 +76,18 @@ void lose_rank(int victim) {
   EQUAL(MPI_Recv(NULL, 0, MPI_INT, victim, last_call, WORLD, MPI_STATUS_IGNORE), MPIX_ERR_PROC_FAILED);
 }
 
+/* A pair of processes moves from TCP to UCX during its first few exchanges, and a short scenario would be
+ * over by then. A peer that is done may already have died, so errors are not checked. */
+static void warm_up(void) {
+  enum { rounds = 30, tag = 32766 };
+  for (int round = 0; round < rounds; ++round) {
+    for (int distance = 1; distance < size; ++distance) {
+      MPI_Sendrecv(NULL, 0, MPI_INT, (rank + distance) % size, tag, NULL, 0, MPI_INT,
+                   (rank + size - distance) % size, tag, WORLD, MPI_STATUS_IGNORE);
+    }
+  }
+}
+
 static void play(const struct scenario* entry) {
   if (!entry->bare) {
     int provided = 0;
@@ -84,6 +96,7 @@ static void play(const struct scenario* entry) {
     OK(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
     rank = rank_in(WORLD);
     size = size_of(WORLD);
+    if (getenv("SCENARIO_WARM_UP")) warm_up();
   }
   entry->body();
   if (!entry->bare) OK(MPI_Finalize());

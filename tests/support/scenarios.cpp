@@ -1,4 +1,6 @@
 // Makes a Boost.Test case of each scenario of the programs in tests/programs.
+// With `-- across-hosts`, which is for use inside tests/support/cluster, it makes a case of each networked
+// scenario for each network transport instead.
 #include <boost/test/unit_test.hpp>
 #include <iterator>
 #include <sstream>
@@ -43,13 +45,31 @@ void play(const scenario& entry) {
   }
 }
 
+/// Neighbouring ranks are on different hosts.
+scenario across_hosts(scenario entry, const std::string& transport) {
+  const std::string slots = std::to_string(entry.ranks);
+  entry.flags.insert(entry.flags.end(), {"-H", "node1:" + slots + ",node2:" + slots, "--map-by", "node",
+                                         "--bind-to", "none", "--transport", transport});
+  if (transport == "ucx") entry.flags.insert(entry.flags.end(), {"-x", "SCENARIO_WARM_UP=1"});
+  return entry;
+}
+
+void add_cases(boost::unit_test::test_suite& suite, const scenario& entry, bool is_across_hosts) {
+  if (!is_across_hosts) return suite.add(BOOST_TEST_CASE_NAME([entry] { play(entry); }, entry.name));
+  if (!entry.is_networked) return;
+  for (const std::string transport : {"tcp", "ucx"}) {
+    suite.add(BOOST_TEST_CASE_NAME([spread = across_hosts(entry, transport)] { play(spread); },
+                                   entry.name + "_over_" + transport));
+  }
+}
+
 bool register_scenarios() {
+  auto& master = boost::unit_test::framework::master_test_suite();
+  const bool is_across_hosts = master.argc > 1 && master.argv[1] == std::string_view("across-hosts");
   for (const std::string& name : words_of(std::istringstream(TROUPE_TEST_PROGRAMS))) {
     auto* suite = BOOST_TEST_SUITE(name);
-    for (const scenario& entry : scenarios_of(name)) {
-      suite->add(BOOST_TEST_CASE_NAME([entry] { play(entry); }, entry.name));
-    }
-    if (suite->size() > 0) boost::unit_test::framework::master_test_suite().add(suite);
+    for (const scenario& entry : scenarios_of(name)) add_cases(*suite, entry, is_across_hosts);
+    if (suite->size() > 0) master.add(suite);
   }
   return true;
 }

@@ -151,7 +151,8 @@ void connection::settle() {
   if (writer_.is_broken()) report_loss();
   set_holding(writer_.is_holding());
   for (socket* each : {&dialed_, &accepted_}) {
-    const bool awaits_room = writer_.is_holding() && !writer_.is_broken() && writer_.socket() == each->file.get();
+    const bool awaits_room =
+        writer_.is_holding() && !writer_.is_broken() && writer_.socket() == each->file.get();
     watch(*each, (each == input_ && !is_hot_ ? EPOLLIN : 0U) | (awaits_room ? EPOLLOUT : 0U));
   }
 }

@@ -30,8 +30,8 @@ struct frame {
   std::uint16_t seal;
 
   static frame of(const packet_header& header, std::size_t size, bool wants_ack) {
-    return {header.key, header.source, header.tag, static_cast<std::uint32_t>(size),
-            header.kind, wants_ack, format};
+    return {header.key,  header.source, header.tag, static_cast<std::uint32_t>(size),
+            header.kind, wants_ack,     format};
   }
   [[nodiscard]] packet_header header() const { return {key, source, tag, kind}; }
   [[nodiscard]] bool is_valid() const {
@@ -40,6 +40,7 @@ struct frame {
 };
 static_assert(sizeof(frame) == 24 && std::has_unique_object_representations_v<frame>);
 
-inline constexpr std::size_t largest_frame = sizeof(frame) + std::max(packet_limits.eager, packet_limits.stream);
+inline constexpr std::size_t largest_frame =
+    sizeof(frame) + std::max(packet_limits.eager, packet_limits.stream);
 
 }  // namespace troupe::tcp

@@ -16,7 +16,9 @@ public:
   /// With `has_guest`, the sink also gets the kinds from `first_guest_kind` on.
   tcp_transport(process_id self, packet_sink& sink, switchboard& supervisors, bool has_guest = false);
 
-  [[nodiscard]] bool reaches(process_id peer) const override { return node_of(peer) != node_of(shared_.self); }
+  [[nodiscard]] bool reaches(process_id peer) const override {
+    return node_of(peer) != node_of(shared_.self);
+  }
   channel& connect(process_id peer) override;
   void adopt(process_id peer, bool dialed, os::descriptor socket) override;
   void disconnect(process_id peer) override;

@@ -13,7 +13,8 @@ link::link(process_id peer, channel& socket, packet_sink& sink, switchboard& sup
 bool link::send(const packet_header& header, const payload& bytes) {
   bool is_taken = false;
   if (sends_by_ucx_) {
-    is_taken = endpoint_->send({peers_token_, header.key, header.source, header.tag, sent_, header.kind}, bytes);
+    is_taken =
+        endpoint_->send({peers_token_, header.key, header.source, header.tag, sent_, header.kind}, bytes);
     if (is_taken) ++sent_;
   } else {
     // The move goes first, or a steady sender would never leave room for it.
@@ -46,7 +47,8 @@ void link::advance() {
 
 bool link::send_due(std::uint8_t kind) {
   std::string body;
-  if (kind == greeting) body = std::string(reinterpret_cast<const char*>(&token_), sizeof token_) + home_->address();
+  if (kind == greeting)
+    body = std::string(reinterpret_cast<const char*>(&token_), sizeof token_) + home_->address();
   if (!socket_.send({.kind = kind}, {raw_bytes(body.data(), body.size()), 0, body.size()})) return false;
   sends_by_ucx_ |= kind == moved;
   return true;
@@ -69,7 +71,8 @@ void link::on_frame(const packet_header& header, std::span<const std::byte> byte
 void link::on_greeting(std::span<const std::byte> bytes) {
   if (home_ == nullptr || endpoint_ || bytes.size() <= sizeof peers_token_) return;
   std::memcpy(&peers_token_, bytes.data(), sizeof peers_token_);
-  endpoint_ = std::make_unique<endpoint>(*home_, bytes.subspan(sizeof peers_token_), [this] { take_stock(); });
+  endpoint_ =
+      std::make_unique<endpoint>(*home_, bytes.subspan(sizeof peers_token_), [this] { take_stock(); });
   endpoint_->send({.token = peers_token_, .kind = probe}, {raw_bytes(nullptr, 0), 0, 0});
 }
 

@@ -9,7 +9,8 @@ namespace troupe::ucx {
 
 inline constexpr channel::limits packet_limits{.eager = 256 << 10, .stream = 256 << 10};
 // The first packets to a peer go over TCP.
-static_assert(packet_limits.eager <= tcp::packet_limits.eager && packet_limits.stream <= tcp::packet_limits.stream);
+static_assert(packet_limits.eager <= tcp::packet_limits.eager &&
+              packet_limits.stream <= tcp::packet_limits.stream);
 
 inline constexpr unsigned message_id = 0;
 
@@ -26,6 +27,7 @@ struct label {
 };
 static_assert(sizeof(label) == 32 && std::has_unique_object_representations_v<label>);
 
-inline constexpr std::size_t largest_parcel = sizeof(label) + std::max(packet_limits.eager, packet_limits.stream);
+inline constexpr std::size_t largest_parcel =
+    sizeof(label) + std::max(packet_limits.eager, packet_limits.stream);
 
 }  // namespace troupe::ucx

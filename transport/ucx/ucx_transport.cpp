@@ -82,7 +82,9 @@ private:
   void receive(process_id sender, const packet_header& header, std::span<const std::byte> bytes) override {
     links_.at(sender)->on_frame(header, bytes);
   }
-  std::span<std::byte> landing_zone(const packet_header& header) override { return sink_.landing_zone(header); }
+  std::span<std::byte> landing_zone(const packet_header& header) override {
+    return sink_.landing_zone(header);
+  }
 
   link& link_to(process_id peer) {
     if (const auto found = links_.find(peer); found != links_.end()) return *found->second;
@@ -130,7 +132,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<network_transport> make_transport(process_id self, packet_sink& sink, switchboard& supervisors) {
+std::unique_ptr<network_transport> make_transport(process_id self, packet_sink& sink,
+                                                  switchboard& supervisors) {
   return std::make_unique<ucx_transport>(self, sink, supervisors);
 }
 

@@ -32,7 +32,8 @@ std::string interface_of(int socket) {
   socklen_t size = sizeof own;
   std::array<char, NI_MAXHOST> text{};
   ::getsockname(socket, reinterpret_cast<sockaddr*>(&own), &size);
-  ::getnameinfo(reinterpret_cast<sockaddr*>(&own), size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  ::getnameinfo(reinterpret_cast<sockaddr*>(&own), size, text.data(), text.size(), nullptr, 0,
+                NI_NUMERICHOST);
   for (const os::interface& each : os::interfaces()) {
     if (each.address == text.data() || "::ffff:" + each.address == text.data()) return each.name;
   }

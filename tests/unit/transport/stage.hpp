@@ -40,7 +40,8 @@ inline bool are_equal(std::span<const std::byte> a, std::span<const std::byte> b
 /// The tag and the source follow from the key too.
 inline bool send(channel& way, std::uint64_t key, const bytes& data) {
   const auto number = static_cast<std::int32_t>(key);
-  return way.send({key, -number, number + 1, message_kind}, {raw_bytes(data.data(), data.size()), 0, data.size()});
+  return way.send({key, -number, number + 1, message_kind},
+                  {raw_bytes(data.data(), data.size()), 0, data.size()});
 }
 
 inline std::pair<os::descriptor, os::descriptor> loopback_pair() {
@@ -73,8 +74,8 @@ struct party final : packet_sink, switchboard {
       return;
     }
     const auto number = static_cast<std::int32_t>(header.key);
-    const bool is_whole = header.kind == message_kind && header.source == -number && header.tag == number + 1 &&
-                          are_equal(data, pattern(header.key, data.size()));
+    const bool is_whole = header.kind == message_kind && header.source == -number &&
+                          header.tag == number + 1 && are_equal(data, pattern(header.key, data.size()));
     auto& sizes = received[sender];
     flaws += is_whole && header.key == sizes.size() ? 0 : 1;
     sizes.push_back(data.size());
@@ -115,7 +116,9 @@ public:
     return make_process_id(1, kind == "shm" ? 0 : number, number + 1);
   }
   party& add() { return add(kind); }
-  party& add(const std::string& other_kind) { return parties.emplace_back(other_kind, id(parties.size()), memory); }
+  party& add(const std::string& other_kind) {
+    return parties.emplace_back(other_kind, id(parties.size()), memory);
+  }
 
   void put_calls_through() {
     for (party& caller : parties) {

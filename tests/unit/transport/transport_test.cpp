@@ -46,7 +46,9 @@ void sleep_until(const std::vector<party*>& sleepers, const std::function<bool()
   }
 }
 
-std::ptrdiff_t open_descriptors() { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); }
+std::ptrdiff_t open_descriptors() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+}
 
 // First, so that it is the case that loads UCX.
 BOOST_AUTO_TEST_CASE(ucx_leaves_the_signal_handlers_alone) {
@@ -102,8 +104,8 @@ BOOST_DATA_TEST_CASE(random_traffic_among_many_keeps_each_order, data::make(all)
   }
 }
 
-BOOST_DATA_TEST_CASE(a_full_channel_refuses_and_loses_nothing, data::make(all) * data::make({1000, 16000}), kind,
-                     size) {
+BOOST_DATA_TEST_CASE(a_full_channel_refuses_and_loses_nothing, data::make(all) * data::make({1000, 16000}),
+                     kind, size) {
   stage net(kind);
   party &a = net.add(), &b = net.add();
   channel& way = net.open(a, b);
@@ -201,7 +203,8 @@ BOOST_DATA_TEST_CASE(a_peer_that_is_disconnected_is_not_heard_and_others_are, da
   std::_Exit(1);
 }
 
-BOOST_DATA_TEST_CASE(a_writer_that_is_killed_leaves_whole_packets, data::make(all) * data::xrange(8U), kind, seed) {
+BOOST_DATA_TEST_CASE(a_writer_that_is_killed_leaves_whole_packets, data::make(all) * data::xrange(8U), kind,
+                     seed) {
   stage net(kind);
   auto [near, far] = loopback_pair();
   const pid_t writer = os::checked(::fork(), "cannot fork");
@@ -233,7 +236,8 @@ BOOST_AUTO_TEST_CASE(two_that_dial_at_once_keep_order_and_end_with_one_socket) {
     std::array sockets{loopback_pair(), loopback_pair()};
     std::array<std::uint64_t, 2> sent{};
     const auto chatter = [&] {
-      for (const int side : {0, 0, 1, 1, 1, 1, 0}) sent[side] += send(*ways[side], sent[side], pattern(sent[side], 50));
+      for (const int side : {0, 0, 1, 1, 1, 1, 0})
+        sent[side] += send(*ways[side], sent[side], pattern(sent[side], 50));
       return false;
     };
     for (const int end : order) {
@@ -285,12 +289,14 @@ BOOST_DATA_TEST_CASE(a_lost_peer_is_reported_and_then_costs_no_wake_ups, data::m
   });
 }
 
-BOOST_DATA_TEST_CASE(what_is_not_a_frame_ends_the_connection, data::make(networks) * data::xrange(2), kind, flaw) {
+BOOST_DATA_TEST_CASE(what_is_not_a_frame_ends_the_connection, data::make(networks) * data::xrange(2), kind,
+                     flaw) {
   stage net(kind);
   party& a = net.add();
   auto [near, far] = loopback_pair();
   a.adopt(net.id(1), false, std::move(near));
-  std::array frames{tcp::frame::of({0, 0, 1, message_kind}, 0, false), tcp::frame::of({1, -1, 2, message_kind}, 0, false),
+  std::array frames{tcp::frame::of({0, 0, 1, message_kind}, 0, false),
+                    tcp::frame::of({1, -1, 2, message_kind}, 0, false),
                     tcp::frame::of({1, -1, 2, message_kind}, 0, false)};
   if (flaw == 0) frames[1].seal = 0;
   if (flaw == 1) frames[1].size = tcp::packet_limits.eager + 1;
@@ -306,9 +312,11 @@ BOOST_AUTO_TEST_CASE(a_frame_may_arrive_a_byte_at_a_time) {
   auto [near, far] = loopback_pair();
   a.adopt(net.id(1), false, std::move(near));
   for (std::int32_t key = 0; key < 3; ++key) {
-    const tcp::frame head = tcp::frame::of({static_cast<std::uint64_t>(key), -key, key + 1, message_kind}, 9, false);
+    const tcp::frame head =
+        tcp::frame::of({static_cast<std::uint64_t>(key), -key, key + 1, message_kind}, 9, false);
     bytes wire = pattern(key, head.size);
-    wire.insert(wire.begin(), reinterpret_cast<const std::byte*>(&head), reinterpret_cast<const std::byte*>(&head + 1));
+    wire.insert(wire.begin(), reinterpret_cast<const std::byte*>(&head),
+                reinterpret_cast<const std::byte*>(&head + 1));
     for (const std::byte& each : wire) {
       BOOST_REQUIRE(::send(far.get(), &each, 1, 0) == 1);
       while (!a.route->poll()) continue;
