@@ -87,18 +87,18 @@ void attribute_list::erase_all(std::uintptr_t holder) {
   }
 }
 
-void attribute_list::copy_from(const attribute_list& original, std::uintptr_t original_holder,
-                               std::uintptr_t holder) {
+void attribute_list::copy_from(const attribute_list& original, std::uintptr_t original_holder) {
   for (attribute& next : std::vector(original.attributes_)) {
     int is_kept = 0;
     const int code = call_copy(*next.key, original_holder, next.value, is_kept);
-    if (code != MPI_SUCCESS) {
-      for (const attribute& copied : std::exchange(attributes_, {}))
-        call_delete(*copied.key, holder, copied.value);
-      fail_with_code(code, "an attribute's copy callback failed");
-    }
+    if (code != MPI_SUCCESS) fail_with_code(code, "an attribute's copy callback failed");
     if (is_kept != 0) attributes_.push_back({std::move(next.key), next.value});
   }
+}
+
+void attribute_list::discard(std::uintptr_t holder) {
+  const std::vector<attribute> all = std::exchange(attributes_, {});
+  for (auto last = all.rbegin(); last != all.rend(); ++last) call_delete(*last->key, holder, last->value);
 }
 
 }  // namespace troupe::api

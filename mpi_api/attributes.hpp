@@ -41,8 +41,10 @@ public:
   void erase(std::uintptr_t holder, keyval& key);
   /// Latest first.
   void erase_all(std::uintptr_t holder);
-  /// For a new duplicate. On failure, deletes what it had copied.
-  void copy_from(const attribute_list& original, std::uintptr_t original_holder, std::uintptr_t holder);
+  /// For a new duplicate. If this fails, the caller discards what was copied.
+  void copy_from(const attribute_list& original, std::uintptr_t original_holder);
+  /// Deletes them all, whatever their callbacks say.
+  void discard(std::uintptr_t holder);
 
 private:
   struct attribute {

@@ -35,10 +35,22 @@ MPI_Request launch_concluding(std::unique_ptr<Operation> operation, comm_object&
                                                                                   std::move(conclude)));
 }
 
+/// Takes back a duplicate that could not be completed.
+void withdraw(MPI_Comm handle) {
+  comms.find(handle)->attributes.discard(number_of(handle));
+  comms.remove(handle);
+}
+
 MPI_Comm duplicate(ref<communicator> core, comm_object& parent, const info& hints) {
   MPI_Comm handle = handle_for(std::move(core), parent, hints);
   comm_object& copy = *comms.find(handle);
   copy.shape = parent.shape;
+  try {
+    copy.attributes.copy_from(parent.attributes, parent.handle_number);
+  } catch (...) {
+    withdraw(handle);
+    throw;
+  }
   return handle;
 }
 
@@ -100,7 +112,7 @@ void comm_idup_with_info(comm_object& comm, const info& hints, MPI_Comm& newcomm
   newcomm = duplicate(std::move(core), comm, hints);
   request = launch_concluding(std::move(barrier), comm, [&newcomm, made = newcomm](const collective& done) {
     if (done.result().failed() && comms.find(made) != nullptr) {
-      comms.remove(made);
+      withdraw(made);
       newcomm = MPI_COMM_NULL;
     }
     return done.result().error;

@@ -142,8 +142,9 @@ void type_dup(const datatype& old, MPI_Datatype& newtype) {
   type_record& record = type_publisher(newtype, false).from(old).publish(MPI_COMBINER_DUP, twin);
   record.is_committed = original.is_committed;
   try {
-    record.attributes.copy_from(original.attributes, number_of(original.handle), number_of(record.handle));
+    record.attributes.copy_from(original.attributes, number_of(original.handle));
   } catch (...) {
+    record.attributes.discard(number_of(newtype));
     type_free(newtype);
     throw;
   }

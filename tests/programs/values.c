@@ -65,6 +65,24 @@ SCENARIO(a_failing_callback_fails_its_call_and_loses_nothing, .ranks = 1) {
   EQUAL(MPI_Comm_set_attr(WORLD, copied, NULL), MPI_ERR_KEYVAL);
 }
 
+SCENARIO(a_duplicate_gets_the_attributes_that_ask_to_be_copied, .ranks = 2) {
+  int kept, dropped, found = 0;
+  char* value = NULL;
+  MPI_Comm twin;
+  MPI_Request request;
+  OK(MPI_Comm_create_keyval(MPI_COMM_DUP_FN, note_deletion, &kept, NULL));
+  OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_deletion, &dropped, NULL));
+  OK(MPI_Comm_set_attr(WORLD, kept, "k"));
+  OK(MPI_Comm_set_attr(WORLD, dropped, "d"));
+  OK(MPI_Comm_idup(WORLD, &twin, &request));
+  OK(MPI_Comm_set_attr(WORLD, kept, "l"));
+  OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+  OK(MPI_Comm_get_attr(twin, dropped, &value, &found));
+  CHECK(!found);
+  OK(MPI_Comm_free(&twin));
+  CHECK(strcmp(deleted, "kk") == 0);
+}
+
 SCENARIO(predefined_attributes_can_only_be_read, .ranks = 1) {
   int *value = NULL, found = 0, key = MPI_TAG_UB;
   OK(MPI_Comm_get_attr(WORLD, MPI_TAG_UB, &value, &found));
