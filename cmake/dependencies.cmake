@@ -3,7 +3,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
+find_package(Boost 1.74 REQUIRED CONFIG)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(ucx REQUIRED ucx>=1.13)

@@ -63,7 +63,8 @@ std::vector<std::uint32_t> cpus_around(const core_group& group, const std::vecto
 
 std::size_t count_cpus(const std::vector<core>& cores) { return one_for_each_cpu(cores).size(); }
 
-void bind(const std::vector<protocol::seat*>& seats, const host_view& host, const placement_policy& policy) {
+void assign_cpus(const std::vector<protocol::seat*>& seats, const host_view& host,
+                 const placement_policy& policy) {
   const binding extent = extent_of(policy);
   if (extent == binding::none || seats.empty()) return;
   const auto units = extent == binding::hwthread ? one_for_each_cpu(host.cores) : host.cores;

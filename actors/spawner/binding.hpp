@@ -10,6 +10,7 @@ std::vector<protocol::core> discover_cores();
 std::size_t count_cpus(const std::vector<protocol::core>& cores);
 
 /// Sets `cpus` and `exclusive` of all the seats on `host`.
-void bind(const std::vector<protocol::seat*>& seats, const host_view& host, const placement_policy& policy);
+void assign_cpus(const std::vector<protocol::seat*>& seats, const host_view& host,
+                 const placement_policy& policy);
 
 }  // namespace troupe::spawner

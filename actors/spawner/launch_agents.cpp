@@ -158,7 +158,12 @@ void launch_agents::start_agent(std::vector<std::string> arguments, host_group h
   for (const auto& [name, index] : hosts) awaited_.insert(index);
   const auto added = agents_.emplace(agents_.end(), std::move(arguments[0]), std::move(hosts),
                                      std::move(process), std::move(output.reader));
-  added->on_output.emplace(loop_, added->output.get(), os::interest::reading, [added] { added->listen(); });
+  added->on_output.emplace(loop_, added->output.get(), os::interest::reading, [this, added] {
+    added->listen();
+    // srun goes on when one of its tasks fails, as in "srun: error: node2: task 0: Exited with exit code 2".
+    if (added->complaint.find(": Exited with exit code") != std::string::npos)
+      fail(*added, "a task of srun failed");
+  });
   added->on_exit.emplace(loop_, added->process.handle(), os::interest::reading,
                          [this, added] { bury(added); });
   added->deadline

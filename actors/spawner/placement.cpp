@@ -154,7 +154,7 @@ placement place(const world_request& request, const std::vector<host_view>& host
   std::vector<std::vector<protocol::seat*>> by_host(hosts.size());
   for (auto& seat : result.seats) by_host[seat.host].push_back(&seat);
   for (host_index host = 0; host < hosts.size(); ++host) {
-    bind(by_host[host], hosts[host], request.policy);
+    assign_cpus(by_host[host], hosts[host], request.policy);
     result.crowded |= by_host[host].size() > count_cpus(hosts[host].cores);
   }
   return result;

@@ -104,7 +104,7 @@ void job_protocol::end(const protocol::ended& news, const std::string& cause) {
   }
   addresses_.erase(news.process);
   seekers_.erase(news.process);
-  suspects_.erase(news.process);
+  expelled_.erase(news.process);
   release_finalizers();
   if (state_.worlds().at(record.world).running > 0) return;
   early_ends_.erase(record.world);
@@ -159,7 +159,9 @@ void job_protocol::on(process_id sender, const protocol::suspect& message) {
   if (!state_.is_working(message.process) || !suspects_.insert(message.process).second) return;
   out_.after(2 * settings_.failure_timeout(), [this, sender, suspect = message.process] {
     suspects_.erase(suspect);
-    if (!state_.is_running(sender) || !state_.is_working(suspect)) return;
+    // Each end of a broken connection suspects the other, and one death is enough.
+    if (!state_.is_running(sender) || expelled_.contains(sender) || !state_.is_working(suspect)) return;
+    expelled_.insert(suspect);
     out_.tell_user(fmt::format("{} has lost its connection to {}, which is therefore killed", name_of(sender),
                                name_of(suspect)));
     kill({suspect});

@@ -95,7 +95,7 @@ private:
   recent_set<context_id> revocations_;
   std::unordered_map<process_id, std::string> addresses_;
   std::unordered_map<process_id, std::vector<process_id>> seekers_;
-  std::unordered_set<process_id> suspects_;
+  std::unordered_set<process_id> suspects_, expelled_;
 };
 
 }  // namespace troupe::supervisor

@@ -43,7 +43,7 @@ public:
     set_down_handler([this](const caf::down_msg& notice) { on(notice); });
     if (const auto limit = request_.time_limit) {
       after(*limit, [this, limit = *limit] {
-        interrupted_ = true;
+        insist();
         job_.stop(status_timed_out,
                   fmt::format("the job has reached its time limit of {} s", seconds_in(limit)));
       });
@@ -195,9 +195,17 @@ private:
     if (number == SIGTSTP) return suspend();
     if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2)
       return job_.broadcast(protocol::pass_signal{number});
-    interrupted_ = true;
+    insist();
     job_.interrupt(number);
     review_.start();
+  }
+
+  /// The user wants the job to end, even if its output is not being read or a supervisor is frozen.
+  void insist() {
+    if (std::exchange(interrupted_, true)) return;
+    after(2 * job_protocol::signal_grace, [this] {
+      while (!nodes_.empty()) lose_host(nodes_.begin()->first, "its supervisor does not answer");
+    });
   }
 
   void suspend() {
