@@ -50,14 +50,14 @@ bool endpoint::is_flushed() {
   return has_failed_ || errands_ == 0;
 }
 
-void endpoint::close() {
-  on_change_ = [] {};
-  has_failed_ = true;
-  if (handle_ == nullptr) return;
-  ucp_request_param_t how = errand();
-  how.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-  how.flags = UCP_EP_CLOSE_FLAG_FORCE;
-  if (is_under_way(api_.ep_close_nbx(std::exchange(handle_, nullptr), &how))) ++errands_;
+bool endpoint::try_to_close() {
+  if (has_failed_ && handle_ != nullptr) {
+    ucp_request_param_t how = errand();
+    how.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    how.flags = UCP_EP_CLOSE_FLAG_FORCE;
+    if (is_under_way(api_.ep_close_nbx(std::exchange(handle_, nullptr), &how))) ++errands_;
+  }
+  return handle_ == nullptr && sending_ == 0 && errands_ == 0;
 }
 
 ucp_request_param_t endpoint::errand() {

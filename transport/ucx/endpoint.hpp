@@ -18,12 +18,16 @@ public:
   bool send(const label& front, const payload& bytes);
   /// Whether the peer's UCX has all that was sent. Starts to find out, if need be.
   bool is_flushed();
-  /// Cancels what is under way. It may be destroyed once it `is_idle`, or after its worker.
-  void close();
+  /// No more calls of `on_change`.
+  void abandon() {
+    on_change_ = [] {};
+  }
+  /// True once it may be destroyed before its worker. It waits for UCX to notice the peer's end by itself:
+  /// closing sooner, with a write blocked, makes UCX's TCP use freed memory when the socket does end.
+  bool try_to_close();
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
   [[nodiscard]] bool is_sending() const { return sending_ > 0; }
-  [[nodiscard]] bool is_idle() const { return sending_ == 0 && errands_ == 0; }
 
 private:
   struct parcel {

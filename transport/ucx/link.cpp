@@ -94,8 +94,8 @@ void link::deliver_early_parcels() {
   }
 }
 
-std::unique_ptr<endpoint> link::close() {
-  if (endpoint_) endpoint_->close();
+std::unique_ptr<endpoint> link::abandon() {
+  if (endpoint_) endpoint_->abandon();
   return std::move(endpoint_);
 }
 

@@ -28,8 +28,8 @@ public:
   void on_parcel(const label& front, std::span<const std::byte> bytes);
   /// Sends what the move is waiting for. To be called after each poll of the socket, until it `has_moved`.
   void advance();
-  /// Gives up the endpoint, if there is one, to whoever will keep it until it is idle.
-  std::unique_ptr<endpoint> close();
+  /// Gives up the endpoint, if there is one, to whoever will keep it until it can be closed.
+  std::unique_ptr<endpoint> abandon();
 
   [[nodiscard]] bool has_moved() const { return sends_by_ucx_ && receives_by_ucx_ && !is_holding_frames(); }
   [[nodiscard]] bool has_greeted() const { return home_ != nullptr; }

@@ -31,7 +31,6 @@ public:
   ~ucx_transport() override {
     by_token_.clear();
     for (const auto& [peer, each] : links_) retire(*each);
-    for (int turn = 0; turn < draining_turns && !closing_.empty(); ++turn) progress();
     worker_.reset();
   }
 
@@ -70,6 +69,7 @@ public:
     happened |= sockets_.poll();
     for (link* each : moving_) each->advance();
     std::erase_if(moving_, [](const link* each) { return each->has_moved(); });
+    std::erase_if(closing_, [](const auto& each) { return each->try_to_close(); });
     return happened;
   }
 
@@ -104,15 +104,10 @@ private:
     }
   }
 
-  bool progress() {
-    if (!worker_) return false;
-    const bool happened = worker_->progress();
-    if (!closing_.empty()) std::erase_if(closing_, [](const auto& each) { return each->is_idle(); });
-    return happened;
-  }
+  bool progress() { return worker_ && worker_->progress(); }
 
   void retire(link& last) {
-    if (auto closed = last.close()) closing_.push_back(std::move(closed));
+    if (auto left = last.abandon()) closing_.push_back(std::move(left));
   }
 
   packet_sink& sink_;

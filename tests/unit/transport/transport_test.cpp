@@ -189,6 +189,12 @@ BOOST_DATA_TEST_CASE(a_peer_that_is_disconnected_is_not_heard_and_others_are, da
   net.post(from_c, 0, 8, &c);
   net.await(b, c, 1, &b);
   BOOST_TEST(b.received[a.id].empty());
+  // As when a lost host comes back and resets its connections.
+  a.route.reset();
+  for (std::uint64_t key = 1; key < 2000; ++key) {
+    net.post(from_c, key, 8);
+    net.await(b, c, key + 1);
+  }
 }
 
 [[noreturn]] void write_for_ever(stage& net, os::descriptor socket, unsigned seed) {
