@@ -97,8 +97,8 @@ void attribute_list::copy_from(const attribute_list& original, std::uintptr_t or
 }
 
 void attribute_list::discard(std::uintptr_t holder) {
-  const std::vector<attribute> all = std::exchange(attributes_, {});
-  for (auto last = all.rbegin(); last != all.rend(); ++last) call_delete(*last->key, holder, last->value);
+  for (std::vector<attribute> rest = std::exchange(attributes_, {}); !rest.empty(); rest.pop_back())
+    call_delete(*rest.back().key, holder, rest.back().value);
 }
 
 }  // namespace troupe::api
