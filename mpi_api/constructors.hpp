@@ -15,6 +15,11 @@ inline std::optional<std::uint64_t> colour(int value, const char* name) {
   return value;
 }
 
+inline int dimension_count(int value, const char* name) {
+  if (value < 0) fail(error_class::dims, "{} is {}, but must not be negative", name, value);
+  return value;
+}
+
 }  // namespace arg
 
 /// The handle of a new communicator, or the null one for none.

@@ -9,15 +9,6 @@
 namespace troupe {
 namespace {
 
-template <class Value>
-std::vector<Value> gather_from_everyone(communicator& comm, const Value& own) {
-  std::vector<Value> all(comm.everyone()->size());
-  perform(comm.owner(), collective(comm, [&](const team& everyone) {
-            return algorithm::allgather(everyone, bytes_of(own), blocks::in_a_row(bytes_of(all[0])));
-          }));
-  return all;
-}
-
 struct wish {
   std::uint64_t colour;
   std::int32_t has_colour, key;

@@ -7,13 +7,23 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "actors/collective/collective.hpp"
+#include "actors/collective/algorithms.hpp"
 
 namespace troupe {
 
 /// Runs a request to its end, and throws its error.
 void perform(local_rank& rank, request&& operation);
 void synchronise(communicator& comm);
+
+/// By position.
+template <class Value>
+std::vector<Value> gather_from_everyone(communicator& comm, const Value& own) {
+  std::vector<Value> all(comm.everyone()->size());
+  perform(comm.owner(), collective(comm, [&](const team& everyone) {
+            return algorithm::allgather(everyone, bytes_of(own), blocks::in_a_row(bytes_of(all[0])));
+          }));
+  return all;
+}
 
 /// The context of what the parent's next collective makes. Disjoint offspring differ in their first members.
 context_id next_offspring(const communicator& parent, process_id first_member);

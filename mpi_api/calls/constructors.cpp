@@ -109,7 +109,14 @@ void comm_idup(comm_object& comm, MPI_Comm& newcomm, MPI_Request& request) {
 void comm_idup_with_info(comm_object& comm, const info& hints, MPI_Comm& newcomm, MPI_Request& request) {
   ref<communicator> core = copy_of(*comm.core);
   auto barrier = std::make_unique<collective>(*comm.core, algorithm::barrier);
-  newcomm = duplicate(std::move(core), comm, hints);
+  try {
+    newcomm = duplicate(std::move(core), comm, hints);
+  } catch (...) {
+    // An attribute may have refused to be copied here alone, and the others wait for this member.
+    barrier->start();
+    this_rank().abandon(std::move(barrier));
+    throw;
+  }
   request = launch_concluding(std::move(barrier), comm, [&newcomm, made = newcomm](const collective& done) {
     if (done.result().failed() && comms.find(made) != nullptr) {
       withdraw(made);
