@@ -30,6 +30,12 @@ std::vector<bool> mark_distinct(const group& whole, std::span<const int> ranks) 
   return marked;
 }
 
+ref<const group> derived_from(const group& parent, std::vector<process_id> members) {
+  ref<const group> result = make_ref<group>(std::move(members));
+  result->origin = parent.origin;
+  return result;
+}
+
 }  // namespace
 
 group::group(std::vector<process_id> members) : members_(std::move(members)) {}
@@ -63,19 +69,19 @@ likeness compare(const group& left, const group& right) {
 ref<const group> union_of(const group& left, const group& right) {
   std::vector<process_id> members = left.members();
   append_members(members, right, left, false);
-  return make_ref<group>(std::move(members));
+  return derived_from(left, std::move(members));
 }
 
 ref<const group> intersection_of(const group& left, const group& right) {
   std::vector<process_id> members;
   append_members(members, left, right, true);
-  return make_ref<group>(std::move(members));
+  return derived_from(left, std::move(members));
 }
 
 ref<const group> difference_of(const group& left, const group& right) {
   std::vector<process_id> members;
   append_members(members, left, right, false);
-  return make_ref<group>(std::move(members));
+  return derived_from(left, std::move(members));
 }
 
 ref<const group> including(const group& whole, std::span<const int> ranks) {
@@ -83,7 +89,7 @@ ref<const group> including(const group& whole, std::span<const int> ranks) {
   std::vector<process_id> members;
   members.reserve(ranks.size());
   for (const int rank : ranks) members.push_back(whole[rank]);
-  return make_ref<group>(std::move(members));
+  return derived_from(whole, std::move(members));
 }
 
 ref<const group> excluding(const group& whole, std::span<const int> ranks) {
@@ -91,7 +97,7 @@ ref<const group> excluding(const group& whole, std::span<const int> ranks) {
   std::vector<process_id> members;
   for (int rank = 0; rank < whole.size(); ++rank)
     if (!excluded[rank]) members.push_back(whole[rank]);
-  return make_ref<group>(std::move(members));
+  return derived_from(whole, std::move(members));
 }
 
 std::vector<int> ranks_in(const group& whole, std::span<const rank_range> ranges) {

@@ -21,10 +21,10 @@ constexpr std::int64_t kibi = 1024, mebi = kibi * kibi;
 // In the order of `setting`.
 constexpr std::array<setting_definition, setting_count> definitions{{
     {.name = "failure_timeout",
-     .meaning =
-         "How long a host may be silent before it is lost. 0 means 3 s with --with-ft ulfm, else 30 s.",
+     .meaning = "How long a host may be silent before it is lost. --with-ft ulfm lowers the default to 3.",
      .measure = milliseconds,
-     .initial = 0,
+     .initial = 30'000,
+     .least = 100,
      .most = 1'000'000'000},
     {.name = "transport",
      .meaning = "What joins ranks of different hosts. auto is UCX where there is RDMA hardware, else TCP.",
@@ -106,6 +106,12 @@ constinit std::array<std::int64_t, setting_count> detail::setting_values = initi
 
 const std::array<setting_definition, setting_count>& setting_definitions() { return definitions; }
 
+std::array<setting, setting_count> all_settings() {
+  std::array<setting, setting_count> all{};
+  for (std::size_t index = 0; index < setting_count; ++index) all[index] = static_cast<setting>(index);
+  return all;
+}
+
 bool setting_definition::is_switch() const { return choices.data() == off_on.data(); }
 
 std::string setting_definition::flag() const {
@@ -126,6 +132,10 @@ std::string setting_definition::syntax() const {
   std::string text;
   for (const std::string_view word : choices) text.append(text.empty() ? "" : "|").append(word);
   return text;
+}
+
+std::string setting_definition::usage() const {
+  return is_switch() ? fmt::format("--{}[={}]", flag(), syntax()) : fmt::format("--{} {}", flag(), syntax());
 }
 
 bool setting_definition::admits(std::int64_t value) const {
@@ -161,11 +171,10 @@ void load_settings() {
 std::string settings_as_markdown() {
   std::string table = "| Flag | Variable | Default | Meaning |\n|---|---|---|---|\n";
   for (const setting_definition& entry : definitions) {
-    std::string syntax;
-    for (const char letter : entry.syntax()) syntax += letter == '|' ? "\\|" : std::string(1, letter);
-    table += fmt::format("| `--{}{}` | `{}` | {} | {} |\n", entry.flag(),
-                         entry.is_switch() ? "[=" + syntax + "]" : " " + syntax, entry.variable(),
-                         entry.spell(entry.initial), entry.meaning);
+    std::string usage;
+    for (const char letter : entry.usage()) usage += letter == '|' ? "\\|" : std::string(1, letter);
+    table += fmt::format("| `{}` | `{}` | {} | {} |\n", usage, entry.variable(), entry.spell(entry.initial),
+                         entry.meaning);
   }
   return table;
 }

@@ -37,6 +37,8 @@ struct setting_definition {
   [[nodiscard]] std::string variable() const;
   /// What a value looks like, such as "SECONDS" or "off|on".
   [[nodiscard]] std::string syntax() const;
+  /// The flag, with that syntax.
+  [[nodiscard]] std::string usage() const;
   /// Fails with a message that names `source`.
   [[nodiscard]] std::int64_t parse(std::string_view text, std::string_view source) const;
   [[nodiscard]] std::string spell(std::int64_t value) const;
@@ -44,6 +46,11 @@ struct setting_definition {
 };
 
 const std::array<setting_definition, setting_count>& setting_definitions();
+
+inline const setting_definition& definition_of(setting which) {
+  return setting_definitions()[static_cast<std::size_t>(which)];
+}
+std::array<setting, setting_count> all_settings();
 
 namespace detail {
 extern std::array<std::int64_t, setting_count> setting_values;

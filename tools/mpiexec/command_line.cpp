@@ -31,10 +31,29 @@ void apply(draft& to, std::string_view name, values given) try {
   throw std::invalid_argument(fmt::format("{}: {}", name, mistake.what()));
 }
 
+/// Reads the setting at the front of `rest`, and gives what follows it. A bare switch is turned on.
+values read_setting(draft& to, setting which, values rest) {
+  const auto equals = rest[0].find('=');
+  const std::string name = rest[0].substr(0, equals);
+  const bool takes_next = equals == std::string::npos && !definition_of(which).is_switch();
+  if (takes_next && rest.size() < 2) {
+    throw std::invalid_argument(fmt::format("{} needs {}", name, definition_of(which).syntax()));
+  }
+  to.choose(which,
+            takes_next                    ? rest[1]
+            : equals == std::string::npos ? "on"
+                                          : rest[0].substr(equals + 1),
+            name);
+  return rest.subspan(takes_next ? 2 : 1);
+}
+
 /// Reads the option at the front of `rest`, and gives what follows it.
 values read_option(draft& to, values rest) {
   const auto equals = rest[0].find('=');
   const std::string name = rest[0].substr(0, equals);
+  for (const setting which : all_settings()) {
+    if (definition_of(which).flag() == without_dashes(name)) return read_setting(to, which, rest);
+  }
   const option& found = option_called(name);
   std::vector<std::string> given;
   if (equals != std::string::npos) given.push_back(rest[0].substr(equals + 1));
@@ -64,6 +83,10 @@ values read_section(draft& to, values rest) {
 
 /// Settings that job scripts and cluster operators leave in the environment. Options override them.
 void read_environment(draft& to) {
+  for (const setting which : all_settings()) {
+    const std::string variable = definition_of(which).variable();
+    if (const auto value = os::variable(variable.c_str())) to.choose(which, *value, variable);
+  }
   const std::pair<const char*, const char*> variables[] = {
       {"TROUPE_SSH", "--ssh"}, {"MPIEXEC_TIMEOUT", "--timeout"}, {"MPIEXEC_PORT_RANGE", "--port-range"}};
   for (const auto& [variable, name] : variables) {
@@ -109,6 +132,20 @@ void complete_programs(draft& to) {
   }
 }
 
+void complete_settings(draft& to) {
+  auto& settings = to.job.settings;
+  if (settings.on_death == protocol::fault_policy::go_on) {
+    to.chosen.try_emplace(setting::failure_timeout, tolerant_failure_timeout_ms);
+  }
+  settings.failure_timeout_ms = to.value_of(setting::failure_timeout);
+  settings.routes.between_hosts = static_cast<protocol::transport_choice>(to.value_of(setting::transport));
+}
+
+std::string help_line(std::string_view usage, std::string_view help) {
+  return usage.size() < 28 ? fmt::format("  {:28}{}\n", usage, help)
+                           : fmt::format("  {}\n{:30}{}\n", usage, "", help);
+}
+
 }  // namespace
 
 invocation parse(const std::vector<std::string>& arguments) {
@@ -118,10 +155,7 @@ invocation parse(const std::vector<std::string>& arguments) {
   if (to.wanted == action::help || to.wanted == action::version) return to;
 
   complete_programs(to);
-  auto& settings = to.job.settings;
-  if (settings.on_death == protocol::fault_policy::go_on && !to.failure_timeout_given) {
-    settings.failure_timeout_ms = tolerant_failure_timeout_ms;
-  }
+  complete_settings(to);
   if (!to.launcher_given && os::variable("SLURM_JOB_ID")) to.job.agents.kind = spawner::launcher::slurm;
   return to;
 }
@@ -131,9 +165,12 @@ std::string help_text() {
       "Usage: mpiexec [OPTION]... PROGRAM [ARGUMENT]... [: [OPTION]... PROGRAM [ARGUMENT]...]...\n"
       "Runs an MPI job. Any option may be written with one dash or two.\n\n";
   for (const option& each : options()) {
-    const std::string usage = fmt::format("{} {}", os::join(os::split(each.names), ", "), each.parameters);
-    text += usage.size() < 28 ? fmt::format("  {:28}{}\n", usage, each.help)
-                              : fmt::format("  {}\n{:30}{}\n", usage, "", each.help);
+    text +=
+        help_line(fmt::format("{} {}", os::join(os::split(each.names), ", "), each.parameters), each.help);
+  }
+  text += "\nSettings. Each is also a variable: TROUPE_SPIN_TIME for --spin-time.\n\n";
+  for (const setting_definition& each : setting_definitions()) {
+    text += help_line(each.usage(), fmt::format("{} Default: {}.", each.meaning, each.spell(each.initial)));
   }
   return text;
 }

@@ -1,7 +1,10 @@
 // What mpiexec's arguments and environment ask for.
 #pragma once
 
+#include <map>
+
 #include "actors/supervisor/job_supervisor.hpp"
+#include "model/settings.hpp"
 
 namespace troupe::mpiexec {
 
@@ -10,6 +13,7 @@ enum class action : std::uint8_t { run, dry_run, help, version };
 struct invocation {
   action wanted = action::run;
   supervisor::job_request job;
+  std::map<setting, std::int64_t> chosen;     ///< ranks get these through their environment
   std::vector<std::string> ignored_settings;  ///< of --mca
 };
 

@@ -33,6 +33,9 @@ int run(mpiexec::invocation request) {
     case mpiexec::action::dry_run: print_map(request.job.first_world); return 0;
     case mpiexec::action::run: break;
   }
+  for (const auto& [which, value] : request.chosen) {
+    ::setenv(definition_of(which).variable().c_str(), definition_of(which).spell(value).c_str(), 1);
+  }
   request.job.settings.job = os::random_number() % (1U << job_bits);
   request.job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;
   return supervisor::run_job(request.job);

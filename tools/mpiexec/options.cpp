@@ -13,7 +13,6 @@ namespace troupe::mpiexec {
 namespace {
 
 using protocol::fault_policy;
-using protocol::transport_choice;
 using spawner::bare_host;
 using spawner::binding;
 using spawner::mapping;
@@ -131,10 +130,9 @@ void set_mca(draft& to, values given) {
   const bool lists_tcp = !given[1].starts_with('^') && std::ranges::count(items, "tcp") > 0;
   auto& settings = to.job.settings;
   if (key == "pml" && given[1] == "ucx") {
-    settings.routes.between_hosts = transport_choice::ucx;
+    to.choose(setting::transport, "ucx", key);
   } else if ((key == "btl" && lists_tcp) || (key == "pml" && (given[1] == "ob1" || given[1] == "^ucx"))) {
-    if (settings.routes.between_hosts == transport_choice::automatic)
-      settings.routes.between_hosts = transport_choice::tcp;
+    if (to.value_of(setting::transport) == 0) to.choose(setting::transport, "tcp", key);
   } else if (key == "btl") {
     // Ranks of one host always share memory, and nothing else can be turned off.
   } else if (is("btl_tcp_if_include oob_tcp_if_include")) {
@@ -192,11 +190,6 @@ constexpr option table[] = {
    [](draft& to, values) { to.job.settings.on_death = fault_policy::go_on; }},
   {"--initial-errhandler", "HANDLER", "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
    initial_error_handler},
-  {"--failure-timeout", "SECONDS", "after which a silent host is lost (default: 3 with --with-ft ulfm, or 30)",
-   [](draft& to, values given) {
-     to.job.settings.failure_timeout_ms = seconds_in(given[0], 0.1).count();
-     to.failure_timeout_given = true;
-   }},
   {"--timeout", "SECONDS", "end the job after this long, with status 124 (0: never)",
    [](draft& to, values given) {
      const auto limit = seconds_in(given[0], 0);
@@ -213,11 +206,6 @@ constexpr option table[] = {
    }},
   {"--ssh -launcher-exec", "COMMAND", "the ssh command, with any arguments",
    [](draft& to, values given) { to.job.agents.ssh_command = os::shell_split(given[0]); }},
-  {"--transport", "tcp|ucx", "between hosts",
-   [](draft& to, values given) {
-     to.job.settings.routes.between_hosts =
-         choose<transport_choice>(given[0], {{"tcp", transport_choice::tcp}, {"ucx", transport_choice::ucx}});
-   }},
   {"--interface -iface", "NAME|SUBNET,...", "use only these network interfaces",
    [](draft& to, values given) { to.job.settings.network.included = os::split(given[0], ","); }},
   {"--port-range", "FIRST-LAST", "listen only on these ports", port_range},

@@ -12,7 +12,14 @@ namespace troupe::mpiexec {
 struct draft : invocation {
   std::vector<std::string> global_environment;
   std::vector<std::string> exported;  ///< by -x, for the program at hand
-  bool failure_timeout_given = false, launcher_given = false;
+  bool launcher_given = false;
+
+  void choose(setting which, std::string_view text, std::string_view source) {
+    chosen[which] = definition_of(which).parse(text, source);
+  }
+  [[nodiscard]] std::int64_t value_of(setting which) const {
+    return chosen.contains(which) ? chosen.at(which) : definition_of(which).initial;
+  }
 
   spawner::program_request& current() { return job.first_world.programs.back(); }
   spawner::placement_policy& policy() { return job.first_world.policy; }
