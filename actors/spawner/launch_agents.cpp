@@ -112,8 +112,8 @@ launch_agents::~launch_agents() {
 void launch_agents::start(const std::vector<host_view>& hosts) {
   host_group step;
   std::vector<std::string> names;
-  while (started_ < hosts.size()) {
-    const auto index = static_cast<protocol::host_index>(started_++);
+  for (protocol::host_index index = 0; index < hosts.size(); ++index) {
+    if (started_.contains(index)) continue;
     const host_view& host = hosts[index];
     if (host.name == os::host_name()) {
       start_here(index);
@@ -132,6 +132,7 @@ void launch_agents::start_here(protocol::host_index host) {
   local_ = {host, os::process::fork(ends.second.get(), [&] {
               return owner_.run_node({job_, host, secret_}, std::move(ends.second));
             })};
+  started_.insert(host);
   owner_.on_linked(host, std::move(ends.first));
 }
 
@@ -155,7 +156,10 @@ void launch_agents::start_agent(std::vector<std::string> arguments, host_group h
                           .environment = os::environment(),
                           .streams = {input.get(), output.writer.get(), output.writer.get()},
                           .own_group = !by_ssh});
-  for (const auto& [name, index] : hosts) awaited_.insert(index);
+  for (const auto& [name, index] : hosts) {
+    started_.insert(index);
+    awaited_.insert(index);
+  }
   const auto added = agents_.emplace(agents_.end(), std::move(arguments[0]), std::move(hosts),
                                      std::move(process), std::move(output.reader));
   added->on_output.emplace(loop_, added->output.get(), os::interest::reading, [this, added] {

@@ -35,7 +35,7 @@ public:
   launch_agents(os::event_loop& loop, protocol::job_settings job, agent_settings settings, callbacks owner);
   ~launch_agents();
 
-  /// Starts those of `hosts` that it has not started before.
+  /// Starts those of `hosts` that it has not started before. If it throws, it may be asked again.
   void start(const std::vector<host_view>& hosts);
   [[nodiscard]] bool is_local(protocol::host_index host) const { return local_ && local_->host == host; }
 
@@ -67,8 +67,7 @@ private:
   std::string secret_;
   /// Children that came with this process, such as the far side of a shell's >(...).
   std::set<pid_t> strangers_;
-  std::size_t started_ = 0;
-  std::set<protocol::host_index> awaited_;
+  std::set<protocol::host_index> started_, awaited_;
   std::unique_ptr<runtime::gate> gate_;
   std::optional<local_node> local_;
   std::list<agent> agents_;

@@ -16,7 +16,7 @@ std::optional<answer> carry_out(const place_world& wanted, const host_starter& s
     return std::nullopt;
   } catch (const std::invalid_argument& mistake) {
     return refused{wanted.ticket, mistake.what()};
-  } catch (const std::system_error& failure) {
+  } catch (const std::runtime_error& failure) {
     return refused{wanted.ticket, failure.what()};
   }
 }

@@ -182,8 +182,8 @@ private:
 
   void on_signal() {
     while (const auto number = os::next_signal(signals_.get())) {
-      if (number == SIGCHLD) children_->reap_orphans();
-      if (number == SIGTERM || number == SIGHUP || number == SIGINT) {
+      if (*number == SIGCHLD) children_->reap_orphans();
+      if (*number == SIGTERM || *number == SIGHUP || *number == SIGINT) {
         throw std::runtime_error("its supervisor " + os::exit_status{.signal = *number}.describe());
       }
     }

@@ -21,7 +21,10 @@ public:
   }
   service(const service&) = delete;
   service& operator=(const service&) = delete;
-  ~service() { caf::anon_send_exit(actor_, caf::exit_reason::user_shutdown); }
+  ~service() {
+    registry_.erase(name_);
+    caf::anon_send_exit(actor_, caf::exit_reason::user_shutdown);
+  }
 
   template <class Message>
   void send(Message message) {
@@ -44,10 +47,12 @@ private:
     actor_ = spawn_();
     caf::actor_cast<caf::scheduled_actor*>(actor_)->set_exception_handler(&runtime::inline_system::as_error);
     supervisor_.monitor(actor_);
-    supervisor_.system().registry().put(name_, actor_);
+    registry_.erase(name_);  // `put` does not replace
+    registry_.put(name_, actor_);
   }
 
   caf::event_based_actor& supervisor_;
+  caf::actor_registry& registry_ = supervisor_.system().registry();
   caf::atom_value name_;
   std::function<caf::actor()> spawn_;
   caf::actor actor_;

@@ -1,0 +1,138 @@
+// Jobs on several test hosts, over a real sshd and a real Slurm.
+#include "tests/support/cluster.hpp"
+
+using namespace troupe::test;
+using boost::unit_test::precondition;
+
+namespace {
+
+/// `clean HOST...` waits until nothing of a job is left there, and `await TEST` until the test holds.
+const std::string tools = R"--(cd /run/cluster
+  await() { for _ in $(seq 600); do eval "$*" && return; sleep 0.05; done; echo "never: $*"; return 1; }
+  left() { ssh $1 "pgrep -c -r D,R,S,T 'troupe-node|endings|sleep|srun'"; }
+  clean() { for host; do await '[ "$(left $host)" = 0 ]'; done; }
+)--";
+
+ending play(int hosts, const std::string& script, bool with_slurm = false) {
+  return run(on_hosts(hosts, tools + script, with_slurm));
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(over_ssh, *precondition(hosts_allowed{}))
+
+BOOST_AUTO_TEST_CASE(ranks_follow_the_list_wherever_the_launcher_stands) {
+  const ending result = play(3, R"(
+    map() { mpiexec "$@" sh -c 'echo $TROUPE_RANK $(hostname)' | sort | cut -c 7 | tr -d '\n'; echo; }
+    map --bind-to core --map-by node -H node2,node1 -np 2
+    map -hosts node3:2,10.9.0.2
+    map -ppn 2 -H root@node2.test,10.9.0.1
+    printf 'node3:1\r\nnode1 slots=2' >list && HYDRA_HOST_FILE=list map -n 4)");
+  BOOST_TEST(result.out == "21\n332\n2211\n3113\n", result);
+}
+
+BOOST_AUTO_TEST_CASE(arguments_environment_directory_and_input_arrive_unchanged) {
+  const ending result = play(2, R"--(
+    odd=$' a\'b"c $(d) `e` \\ \n*;\xff'
+    mkdir "$odd" && cd "$odd" && export ODD=$odd
+    look=(sh -c 'printf "[%s]" "$0" "$1" "$ODD" "$(pwd)" "$(cat)"' "$odd" "")
+    diff <(echo "$odd" | "${look[@]}") <(echo "$odd" | mpiexec -H node2 "${look[@]}") && echo same)--");
+  BOOST_TEST(result.out == "same\n", result);
+}
+
+BOOST_AUTO_TEST_CASE(a_host_that_cannot_start_is_named_and_nothing_is_left) {
+  const ending result = play(3, R"--(
+    try() { mpiexec "$@" 2>&1; echo "status $?"; }
+    try -H node1,node2,nowhere sleep 600
+    try -H node2,nobody-at-all@node3 sleep 600
+    try -H node1,node2 sleep 600 : -H node3 no-such-program
+    try -H node2 --interface eth9 true
+    printf '#!/bin/sh\nsed 1s/.*/9.9/ | ssh "$@"\n' >other-version && chmod +x other-version
+    try -H node2 --ssh ./other-version true
+    clean node1 node2 node3)--");
+  BOOST_TEST_CONTEXT(result) {
+    for (const char* part :
+         {"cannot start on nowhere: ssh", "cannot start on node3: ssh", "Permission denied",
+          "on node3: cannot find the program", "no network interface", "mpiexec is of version 9.9"}) {
+      BOOST_TEST(occurrences(result.out, part) == 1U, part);
+    }
+    BOOST_TEST((occurrences(result.out, "\n") == 10 && !contains(result.out, "status 0")));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(ports_keep_to_their_range_and_strangers_harm_nothing) {
+  const ending result = play(2, R"--(
+    mpiexec -n 2 ss -Hltn 'sport != 22' | wc -l
+    mpiexec --port-range 5000-5001 -H node1,node2 sh -c 'touch up$TROUPE_RANK; until [ -e go ]; do sleep 0.05; done' &
+    await '[ -e up0 -a -e up1 ]'
+    for port in node1/5000 node1/5001 node2/5000; do
+      exec {silent}<>/dev/tcp/$port || echo closed
+      head -c 100000 /dev/urandom 2>/dev/null >/dev/tcp/$port
+    done
+    touch go; wait $!; echo "status $?")--");
+  BOOST_TEST(result.out == "0\nstatus 0\n", result);
+}
+
+BOOST_AUTO_TEST_CASE(rule_19_nothing_is_left_on_any_host_whoever_is_killed) {
+  const ending result = play(2, R"--(
+    for victim in 'kill -9 $!' 'ssh node2 kill -9 $(cat node)' 'ssh node2 kill -9 $(cat keeper)'; do
+      rm -f node
+      mpiexec -H node2 sh -c 'setsid sleep 600 & ps -o ppid= $PPID >keeper; echo $PPID >node; sleep 600' &
+      await '[ -s node ]'; eval "$victim"; wait $!; echo "status $?"
+      clean node1 node2
+    done)--");
+  BOOST_TEST(result.out == "status 137\nstatus 137\nstatus 137\n", result);
+}
+
+BOOST_AUTO_TEST_CASE(rule_21_lost_hosts_are_survived_and_one_that_is_cut_off_ends_itself) {
+  const ending result = play(4, R"--(
+    mpiexec --with-ft ulfm -H node1,node2:2,node3,node4 endings survivors_agree_on_the_dead 3 \
+      'cluster cut node2 && cluster crash node4'
+    echo "status $?"
+    nsenter --net=/run/netns/node2 ss -Htn state established 'sport != 22' | wc -l
+    cluster heal node2; clean node1 node2 node3)--");
+  BOOST_TEST(result.out == "PASS\nPASS\nstatus 0\n0\n", result);
+  BOOST_TEST((occurrences(result.err, "is lost: it has been silent") == 2 &&
+              occurrences(result.err, "with its host") == 3),
+             result);
+}
+
+BOOST_AUTO_TEST_CASE(rule_21_suspension_and_a_blocked_reader_are_not_failures) {
+  const ending result = play(2, R"--(
+    set -m
+    mpiexec --failure-timeout 1.5 -H node1,node2 sh -c 'touch up$TROUPE_RANK; yes | head -c 9000000' \
+      > >(until [ -e go ]; do sleep 0.05; done; wc -c >count) &
+    job=$!
+    await '[ -e up0 -a -e up1 ]'
+    sleep 2; kill -TSTP $job; sleep 2; kill -CONT $job; touch go
+    await '[ -s count ]'; wait -f $job; echo "status $? $(cat count)")--");
+  BOOST_TEST(result.out == "status 0 18000000\n", result);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(under_slurm, *precondition(hosts_allowed{"--slurm"}))
+
+BOOST_AUTO_TEST_CASE(salloc_gives_the_hosts_and_slots) {
+  const ending result = play(
+      3,
+      R"(salloc -Q -w node2,node3 -N 2 -n 4 mpiexec --ssh false sh -c 'echo $TROUPE_RANK $(hostname)' | sort)",
+      true);
+  BOOST_TEST(result.out == "0 node2\n1 node2\n2 node3\n3 node3\n", result);
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_job_survives_a_rank_and_a_node_and_leaves_the_queue) {
+  const ending result = play(3, R"--(
+    batch() {
+      rm -f out; sbatch -Q --no-kill -N 3 -n 6 -o out --wrap "mpiexec --with-ft ulfm endings survivors_agree_on_the_dead $1; echo status \$?" >/dev/null
+      await 'grep -qs ^status out'; echo $(grep -c PASS out) $(grep ^status out); cat out >&2
+    }
+    batch "1 'ssh node2 kill -9 \\\$\\(pgrep -n endings\\)'"
+    await '[ -z "$(squeue -h)" ]'; clean node1 node2 node3
+    batch "2 'cluster crash node3'"
+    await '[ -z "$(squeue -h -t running)" ]'; clean node1 node2)--",
+                             true);
+  BOOST_TEST(result.out == "5 status 0\n4 status 0\n", result);
+}
+
+BOOST_AUTO_TEST_SUITE_END()

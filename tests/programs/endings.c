@@ -1,0 +1,59 @@
+/* The ways in which a job can end. tests/jobs judges mpiexec's messages and exit status. */
+#include "scenario.h"
+
+static void start_plainly(void) {
+  MPI_Init(NULL, NULL);
+  rank = rank_in(WORLD);
+}
+
+SCENARIO(one_crashes_in_an_ordinary_program, .bare = true, .by_hand = true) {
+  start_plainly();
+  MPI_Barrier(WORLD);
+  if (rank == 1) {
+    puts("last words");
+    die();
+  }
+  pause();
+}
+
+SCENARIO(one_leaves_before_finalize, .bare = true, .by_hand = true) {
+  start_plainly();
+  if (rank == 1) exit(0);
+  MPI_Finalize();
+}
+
+SCENARIO(one_makes_a_fatal_error, .bare = true, .by_hand = true) {
+  start_plainly();
+  if (rank == 1) MPI_Send(NULL, 0, MPI_INT, 99, 0, WORLD);
+  pause();
+}
+
+SCENARIO(all_abort, .by_hand = true) {
+  printf("usage from %d\n", rank);
+  MPI_Barrier(WORLD);
+  MPI_Abort(WORLD, 42);
+}
+
+SCENARIO(a_death_is_noticed, .by_hand = true) { lose_rank(size - 1); }
+
+SCENARIO(a_death_is_not_noticed, .by_hand = true) {
+  OK(MPI_Barrier(WORLD));
+  if (rank == 1) die();
+}
+
+SCENARIO(one_complains_after_finalize, .bare = true, .by_hand = true) {
+  start_plainly();
+  MPI_Finalize();
+  exit(rank == 1 ? 5 : 0);
+}
+
+/* Needs no message between ranks, so it tests the supervisors whatever the transports do. */
+SCENARIO(survivors_agree_on_the_dead, .by_hand = true) {
+  int flag = 1;
+  OK(MPIX_Comm_agree(WORLD, &flag));
+  if (rank == 0 && arguments[3]) EQUAL(system(arguments[3]), 0);
+  await_failures(WORLD, atoi(arguments[2]));
+  MPI_Comm survivors;
+  OK(MPIX_Comm_shrink(WORLD, &survivors));
+  EQUAL(size_of(survivors), size - atoi(arguments[2]));
+}
