@@ -24,7 +24,7 @@ add_library(mpi_abi SHARED ${sources} ${bindings})
 add_dependencies(mpi_abi mpi_headers)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(mpi_abi PRIVATE ${generated} INTERFACE ${PROJECT_BINARY_DIR}/include)
-target_link_libraries(mpi_abi PRIVATE troupe_collective)
+target_link_libraries(mpi_abi PRIVATE troupe_window)
 target_link_options(mpi_abi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                     LINKER:--no-undefined LINKER:-z,nodelete)
 

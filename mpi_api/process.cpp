@@ -6,6 +6,7 @@
 #include "model/info.hpp"
 #include "model/settings.hpp"
 #include "mpi_api/error_handler.hpp"
+#include "mpi_api/progress_thread.hpp"
 
 namespace troupe::api {
 
@@ -53,7 +54,9 @@ local_rank& add_user(int thread_level) {
 void remove_user() {
   // The last session has no MPI_Finalize to see its messages off.
   if (users == 1 && the_world != world_state::finalized) running_rank->flush([](process_id) { return true; });
-  if (--users == 0) running_rank->page().phase = shm::mpi_phase::finalized;
+  if (--users > 0) return;
+  running_rank->page().phase = shm::mpi_phase::finalized;
+  stop_progress_thread();
 }
 
 void require_world() {

@@ -12,6 +12,15 @@ mapping::mapping(int file, std::uint64_t offset, std::size_t size) : size_(size)
   data_ = static_cast<std::byte*>(address);
 }
 
+mapping mapping::anonymous(std::size_t size) {
+  void* address = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (address == MAP_FAILED) throw_errno("cannot map memory");
+  mapping result;
+  result.data_ = static_cast<std::byte*>(address);
+  result.size_ = size;
+  return result;
+}
+
 mapping::~mapping() {
   if (data_ != nullptr) ::munmap(data_, size_);
 }

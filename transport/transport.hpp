@@ -13,6 +13,9 @@
 namespace troupe {
 
 class direct_copier;
+namespace shm {
+class process_memory;
+}
 
 /// Transports carry these fields without reading them, `stream_kind` apart.
 struct packet_header {
@@ -55,6 +58,10 @@ public:
 
   /// Null unless this process can reach into the peer's memory.
   virtual direct_copier* copier() { return nullptr; }
+  [[nodiscard]] virtual const shm::process_memory* memory() const { return nullptr; }
+
+  /// Wakes a peer of this host, for news that is in shared memory and not in a packet.
+  virtual void wake() {}
 
   /// Whether all that was sent would reach the peer, ahead of the notice, even if this process ended now.
   /// After a no, the transport does not let the process sleep through the change.

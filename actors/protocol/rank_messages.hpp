@@ -30,6 +30,7 @@ struct route_settings {
   transport_choice between_hosts;
   bool display_at_init;      ///< --display-comm
   bool display_at_finalize;  ///< --display-comm-finalize
+  bool async_progress;
 };
 
 /// The node supervisor's answer to a new rank. The host's shared memory comes with it.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "mpi_api/progress_thread.hpp"
 #include "mpi_api/requests.hpp"
 #include "mpi_api/send_space.hpp"
 
@@ -38,6 +39,7 @@ void init_thread(int required, int& provided) {
   provided = granted_thread_level = required;
   main_thread = std::this_thread::get_id();
   the_world = world_state::running;
+  start_progress_thread();
 }
 
 void finalize() {

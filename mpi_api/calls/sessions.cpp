@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "mpi_api/progress_thread.hpp"
+
 namespace troupe::api {
 
 constinit decltype(sessions) sessions;
@@ -35,6 +37,7 @@ void open(const ref<session_object>& session, const info& hints, MPI_Session& ha
   define_common_objects();
   handle = sessions.add(session);
   session->handle_number = number_of(handle);
+  start_progress_thread();
 }
 
 }  // namespace

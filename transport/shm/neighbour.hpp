@@ -16,6 +16,8 @@ public:
   bool send(const packet_header& header, const payload& bytes) override;
   direct_copier* copier() override { return &copier_; }
   [[nodiscard]] std::string_view route() const override { return "shm"; }
+  [[nodiscard]] const process_memory* memory() const override { return &copier_.memory(); }
+  void wake() override;
 
   void open_outgoing();
   void open_incoming(std::size_t ring);
@@ -25,7 +27,6 @@ public:
   [[nodiscard]] process_id id() const { return peer_; }
   [[nodiscard]] std::optional<std::size_t> incoming_ring() const { return incoming_ring_; }
   ring_reader& reader() { return reader_; }
-  void wake();
 
   bool is_active = false;
   bool was_heard_lately = false;

@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -13,36 +14,82 @@ copy_result classify(int cause) {
   return cause == EFAULT ? copy_result::faulted : copy_result::denied;
 }
 
+/// The part of a list of runs that has yet to be copied. The kernel stops short at a fault, and at 2 GiB.
+class remaining_runs {
+public:
+  remaining_runs(const std::byte* base, std::span<const run> runs)
+      : base_(const_cast<std::byte*>(base)), runs_(runs) {}
+
+  std::span<const iovec> next_batch() {
+    const std::size_t count = std::min(runs_.size(), batch_.size());
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::int64_t skipped = index == 0 ? done_ : 0;
+      batch_[index] = {displaced(base_, runs_[index].displacement + skipped),
+                       static_cast<std::size_t>(runs_[index].length - skipped)};
+    }
+    return {batch_.data(), count};
+  }
+
+  void advance(std::int64_t bytes) {
+    for (done_ += bytes; !runs_.empty() && done_ >= runs_.front().length; runs_ = runs_.subspan(1))
+      done_ -= runs_.front().length;
+  }
+
+private:
+  std::byte* base_;
+  std::span<const run> runs_;
+  std::int64_t done_ = 0;
+  std::array<iovec, 256> batch_;
+};
+
+std::array<run, 1> one_run(std::uint64_t address, std::size_t size) {
+  return {{{static_cast<std::int64_t>(address), static_cast<std::int64_t>(size)}}};
+}
+
 }  // namespace
 
 template <class SystemCall>
-copy_result process_memory::copy(SystemCall call, std::byte* local, std::uint64_t remote,
-                                 std::size_t size) const {
+copy_result process_memory::copy(SystemCall call, std::span<const std::byte> local, const std::byte* base,
+                                 std::span<const run> runs) const {
   // A hazard pointer: the supervisor clears the pid, and then reaps only if no page names it.
   const std::int32_t pid = other_.pid;
   own_.copying_with = pid;
   copy_result result = pid != 0 && other_.pid == pid ? copy_result::copied : copy_result::vanished;
-  for (std::size_t done = 0; done < size && result == copy_result::copied;) {
-    const iovec here{local + done, size - done};
-    const iovec there{reinterpret_cast<void*>(remote + done), size - done};
-    const ssize_t copied = call(pid, &here, 1, &there, 1, 0);
-    if (copied < 0) result = classify(errno);
-    done += copied;
+  for (remaining_runs rest(base, runs); !local.empty() && result == copy_result::copied;) {
+    const iovec here{const_cast<std::byte*>(local.data()), local.size()};
+    const std::span<const iovec> there = rest.next_batch();
+    const ssize_t copied = call(pid, &here, 1, there.data(), there.size(), 0);
+    if (copied < 0) {
+      result = classify(errno);
+    } else {
+      local = local.subspan(copied);
+      rest.advance(copied);
+    }
   }
   own_.copying_with.store(0, std::memory_order_release);
   return result;
 }
 
 copy_result process_memory::read(std::uint64_t address, std::span<std::byte> into) const {
-  if (!is_self_) return copy(::process_vm_readv, into.data(), address, into.size());
+  if (!is_self_) return gather(nullptr, one_run(address, into.size()), into);
   std::memmove(into.data(), reinterpret_cast<const void*>(address), into.size());
   return copy_result::copied;
 }
 
 copy_result process_memory::write(std::uint64_t address, std::span<const std::byte> from) const {
-  if (!is_self_) return copy(::process_vm_writev, const_cast<std::byte*>(from.data()), address, from.size());
+  if (!is_self_) return scatter(nullptr, one_run(address, from.size()), from);
   std::memmove(reinterpret_cast<void*>(address), from.data(), from.size());
   return copy_result::copied;
+}
+
+copy_result process_memory::gather(const std::byte* base, std::span<const run> runs,
+                                   std::span<std::byte> into) const {
+  return copy(::process_vm_readv, into, base, runs);
+}
+
+copy_result process_memory::scatter(std::byte* base, std::span<const run> runs,
+                                    std::span<const std::byte> from) const {
+  return copy(::process_vm_writev, from, base, runs);
 }
 
 }  // namespace troupe::shm

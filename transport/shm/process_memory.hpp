@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "model/layout.hpp"
 #include "transport/shm/process_page.hpp"
 
 namespace troupe::shm {
@@ -18,11 +19,17 @@ public:
 
   [[nodiscard]] copy_result read(std::uint64_t address, std::span<std::byte> into) const;
   [[nodiscard]] copy_result write(std::uint64_t address, std::span<const std::byte> from) const;
+  /// The same, for runs from `base` that are as long as the local bytes in all. The process is another one.
+  [[nodiscard]] copy_result gather(const std::byte* base, std::span<const run> runs,
+                                   std::span<std::byte> into) const;
+  [[nodiscard]] copy_result scatter(std::byte* base, std::span<const run> runs,
+                                    std::span<const std::byte> from) const;
   [[nodiscard]] bool is_self() const { return is_self_; }
 
 private:
   template <class SystemCall>
-  copy_result copy(SystemCall call, std::byte* local, std::uint64_t remote, std::size_t size) const;
+  copy_result copy(SystemCall call, std::span<const std::byte> local, const std::byte* base,
+                   std::span<const run> runs) const;
 
   process_page& own_;
   const process_page& other_;

@@ -31,6 +31,8 @@ public:
   shared_copier(process_memory peer, std::function<void()> wake_peer)
       : peer_(peer), wake_peer_(std::move(wake_peer)) {}
 
+  [[nodiscard]] const process_memory& memory() const { return peer_; }
+
   void lend_through(copy_slot* slots) { outgoing_ = slots; }
   void borrow_through(copy_slot* slots) { incoming_ = slots; }
 

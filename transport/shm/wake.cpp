@@ -43,7 +43,9 @@ void wake(process_id owner, process_page& page) {
 void announce_mail(process_page& page) {
   // A process that sleeps on sockets has its link among them.
   page.mail = 1;
-  page.sleep = awake;
+  // It may have read this mail already and gone back to those, and its neighbours must still see it asleep.
+  std::uint32_t mode = on_futex;
+  page.sleep.compare_exchange_strong(mode, awake);
   os::futex_wake(page.sleep);
 }
 

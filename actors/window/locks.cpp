@@ -1,0 +1,59 @@
+#include "actors/window/locks.hpp"
+
+#include <optional>
+
+namespace troupe::rma {
+
+bool epoch_lock::try_through_gate(int origin, lock_kind kind) const {
+  const rank_set queue = control_.gate_queue();
+  if (!try_gate(origin)) {
+    queue.keep(origin);
+    if (!try_gate(origin)) return false;
+  }
+  if (queue.contains(origin)) queue.remove(origin);
+  if (kind == lock_kind::exclusive) return !has_readers();
+  control_.readers().add(origin);
+  pass_gate(origin);
+  return true;
+}
+
+bool epoch_lock::try_gate(int origin) const {
+  std::uint32_t holder = control_->gate;
+  if (holder == as_holder(origin)) return true;
+  if (holder != 0 && !has_forfeited(rank_of_holder(holder))) return false;
+  return control_->gate.compare_exchange_strong(holder, as_holder(origin));
+}
+
+void epoch_lock::pass_gate(int origin) const {
+  const rank_set queue = control_.gate_queue();
+  std::optional<int> next;
+  queue.for_each([&](int waiter) {
+    if (has_forfeited(waiter)) return queue.remove(waiter);
+    if (!next || (*next < origin && waiter > origin)) next = waiter;
+  });
+  control_->gate = next ? as_holder(*next) : 0;
+  // All of them, since one may know that the next in turn is dead while this process does not yet.
+  queue.for_each([&](int waiter) { wake(waiter); });
+}
+
+bool epoch_lock::has_readers() const {
+  bool found = false;
+  control_.readers().for_each([&](int reader) {
+    if (has_forfeited(reader)) return control_.readers().remove(reader);
+    found = true;
+  });
+  return found;
+}
+
+bool epoch_lock::has_forfeited(int origin) const {
+  // The target may still be carrying out a dead far origin's writes, so that is for the target to say.
+  return members_.is_near(origin) ? members_.is_gone(origin) : control_.dismissed().contains(origin);
+}
+
+void epoch_lock::dismiss(int origin) const {
+  control_.dismissed().add(origin);
+  stop_reading(origin);
+  control_.gate_queue().for_each([&](int waiter) { wake(waiter); });
+}
+
+}  // namespace troupe::rma

@@ -1,0 +1,86 @@
+// The two locks in a member's control block. Each names its holders, and whoever finds one of those gone
+// takes its place. So SIGKILL between any two instructions leaves nothing stuck (fault rule 22).
+#pragma once
+
+#include "actors/window/roster.hpp"
+
+namespace troupe::rma {
+
+enum class lock_kind : std::uint8_t { shared, exclusive };
+
+/// The lock of MPI_Win_lock. An exclusive locker holds the gate, and waits for the readers to leave. A reader
+/// that finds the gate held queues for it too, and passes it on at once. The gate goes round the queue in the
+/// order of the ranks, so nobody starves. The target acts for far origins.
+class epoch_lock {
+public:
+  epoch_lock(const roster& members, int target)
+      : members_(members), target_(target), control_(members[target].control) {}
+
+  /// After a no, the origin is queued: it is woken, and must try again until the window or the target is
+  /// lost.
+  [[nodiscard]] bool try_lock(int origin, lock_kind kind) const {
+    if (kind == lock_kind::shared && control_->gate == 0) {
+      control_.readers().add(origin);
+      if (control_->gate == 0 && !control_.gate_queue().contains(origin)) return true;
+      stop_reading(origin);
+    }
+    return try_through_gate(origin, kind);
+  }
+
+  void unlock(int origin, lock_kind kind) const {
+    if (kind == lock_kind::shared) return stop_reading(origin);
+    pass_gate(origin);
+  }
+
+  /// For the target: releases whatever a far origin holds, or is yet to be handed.
+  void dismiss(int origin) const;
+
+private:
+  void stop_reading(int origin) const {
+    control_.readers().remove(origin);
+    if (const std::uint32_t holder = control_->gate; holder != 0) wake(rank_of_holder(holder));
+  }
+
+  [[nodiscard]] bool try_through_gate(int origin, lock_kind kind) const;
+  [[nodiscard]] bool try_gate(int origin) const;
+  void pass_gate(int origin) const;
+  [[nodiscard]] bool has_readers() const;
+  [[nodiscard]] bool has_forfeited(int origin) const;
+  void wake(int origin) const { members_.wake(members_.is_near(origin) ? origin : target_); }
+
+  const roster& members_;
+  int target_;
+  control_block control_;
+};
+
+/// Makes one piece of an accumulate atomic. Its holder never waits, so it needs no queue.
+class update_lock {
+public:
+  update_lock(const roster& members, int target) : members_(members), control_(members[target].control) {}
+  update_lock(const update_lock&) = delete;
+  ~update_lock() {
+    if (!is_held_) return;
+    control_->updater = 0;
+    control_.update_sleepers().drain([&](int sleeper) { members_.wake(sleeper); });
+  }
+
+  [[nodiscard]] bool try_lock() {
+    std::uint32_t holder = control_->updater;
+    if (holder != 0 && !members_[rank_of_holder(holder)].has_ended) return false;
+    return is_held_ = control_->updater.compare_exchange_strong(holder, as_holder(members_.self()));
+  }
+
+  /// After a no, this process is woken when it is worth trying again.
+  [[nodiscard]] bool try_lock_or_queue() {
+    if (try_lock()) return true;
+    control_.update_sleepers().keep(members_.self());
+    return try_lock();
+  }
+
+private:
+  const roster& members_;
+  control_block control_;
+  bool is_held_ = false;
+};
+
+}  // namespace troupe::rma

@@ -1,0 +1,71 @@
+// Accesses to a window, and the calls that open and close their epochs.
+#include "calls/windows.hpp"
+
+namespace troupe::api {
+namespace {
+
+buffer one_element(const void* address, const rma::place& target, const char* name) {
+  return arg::typed_buffer(address, 1, *target.type, name);
+}
+
+bool has(int assertion, int mode) { return (assertion & mode) != 0; }
+
+}  // namespace
+
+rma::access put(const buffer& origin, const rma::place& target, window_object& /*win*/) {
+  return rma::access::put(origin, target);
+}
+
+rma::access get(const buffer& origin, const rma::place& target, window_object& /*win*/) {
+  return rma::access::get(target, origin);
+}
+
+rma::access accumulate(const buffer& origin, const rma::place& target, const reduction& op,
+                       window_object& /*win*/) {
+  return rma::access::accumulate(origin, nullptr, target, op);
+}
+
+rma::access get_accumulate(const buffer& origin, const buffer& result, const rma::place& target,
+                           const reduction& op, window_object& /*win*/) {
+  return rma::access::accumulate(origin, &result, target, op);
+}
+
+void fetch_and_op(const void* origin, void* result, const rma::place& target, const reduction& op,
+                  window_object& win) {
+  const buffer operand = arg::is_no_op(op) ? buffer{} : one_element(origin, target, "origin_addr");
+  const buffer fetched = one_element(result, target, "result_addr");
+  win.core.perform(rma::access::accumulate(operand, &fetched, target, op));
+}
+
+void compare_and_swap(const void* origin, const void* expected, void* result, const rma::place& target,
+                      window_object& win) {
+  const scratch both(2, *target.type);
+  const buffer operand = both.view(), fetched = one_element(result, target, "result_addr");
+  copy(one_element(origin, target, "origin_addr"), operand.items(0, 1));
+  copy(one_element(expected, target, "compare_addr"), operand.items(1, 1));
+  win.core.perform(rma::access::compare_and_swap(operand, fetched, target));
+}
+
+// An assertion is a promise, which MPI may ignore. Only two of them save anything here.
+
+void win_fence(int assertion, window_object& win) { win.core.fence(has(assertion, MPI_MODE_NOSUCCEED)); }
+void win_post(const group& origins, int /*assertion*/, window_object& win) { win.core.post(origins); }
+void win_start(const group& targets, int /*assertion*/, window_object& win) { win.core.start(targets); }
+void win_complete(window_object& win) { win.core.complete(); }
+void win_wait(window_object& win) { win.core.wait(); }
+void win_test(window_object& win, int& flag) { flag = static_cast<int>(win.core.test()); }
+
+void win_lock(rma::lock_kind kind, int rank, int assertion, window_object& win) {
+  win.core.lock(rank, kind, has(assertion, MPI_MODE_NOCHECK));
+}
+void win_unlock(int rank, window_object& win) { win.core.unlock(rank); }
+void win_lock_all(int assertion, window_object& win) { win.core.lock_all(has(assertion, MPI_MODE_NOCHECK)); }
+void win_unlock_all(window_object& win) { win.core.unlock_all(); }
+
+void win_flush(int rank, window_object& win) { win.core.flush(rank, false); }
+void win_flush_local(int rank, window_object& win) { win.core.flush(rank, true); }
+void win_flush_all(window_object& win) { win.core.flush_all(false); }
+void win_flush_local_all(window_object& win) { win.core.flush_all(true); }
+void win_sync(window_object& win) { win.core.sync(); }
+
+}  // namespace troupe::api
