@@ -1,0 +1,28 @@
+// Windows in whole jobs: deaths at random instants, and the sample.
+#include <boost/test/unit_test.hpp>
+
+#include "tests/support/job.hpp"
+
+using namespace troupe::test;
+
+BOOST_AUTO_TEST_SUITE(windows)
+
+BOOST_AUTO_TEST_CASE(every_kind_of_epoch_survives_random_deaths) {
+  for (int seed = 1; seed <= 6; ++seed) {
+    const ending result =
+        run(mpiexec({"-n", "8", program("window_faults"), "random_deaths", std::to_string(seed)}));
+    BOOST_TEST((result.status == 0 && occurrences(result.out, "PASS\n") == 2),
+               "seed " << seed << ": " << result);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_work_counter_outlives_any_number_of_workers) {
+  command words = mpiexec({"-n", "4", built("samples/work_counter")});
+  for (int deaths = 0; deaths < 4; words.push_back(std::to_string(++deaths))) {
+    const ending result = run(words);
+    BOOST_TEST(result.status == 0, result);
+    BOOST_TEST(result.out == "The sum is 4999950000; workers lost: " + std::to_string(deaths) + "\n");
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
