@@ -19,7 +19,8 @@ bool window::acquire(int rank, lock_kind kind) {
 
 void window::release(int rank) {
   const std::optional<lock_kind> held = std::exchange(targets_[rank].held, std::nullopt);
-  if (!held) return;
+  // After a revocation the data may be half written, and the waiters are about to hear of it.
+  if (!held || is_revoked()) return;
   if (members_.is_near(rank)) return epoch_lock(members_, rank).unlock(members_.self(), *held);
   list(rank);
   link_to(rank).order(*held == lock_kind::shared ? verb::unlock_shared : verb::unlock_exclusive);
