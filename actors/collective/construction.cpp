@@ -87,7 +87,7 @@ ref<communicator> copy_of(communicator& parent) {
   return copy;
 }
 
-ref<communicator> subset_of(communicator& parent, ref<const group> members) {
+ref<communicator> subset_of(communicator& parent, const ref<const group>& members) {
   ref<communicator> subset;
   if (members->contains(parent.owner().id()))
     subset = make_ref<communicator>(parent.owner(), next_offspring(parent, (*members)[0]), members);
@@ -120,7 +120,8 @@ ref<communicator> merge(communicator& parent, bool is_high) {
   const context_id context = next_offspring(parent, process_id{});
   const std::vector<int> highs = gather_from_everyone(parent, is_high ? 1 : 0);
   std::vector<process_id> members = parent.everyone()->members();
-  if (highs.front() > highs.back()) std::ranges::rotate(members, members.begin() + parent.boundary());
+  if (highs.front() > highs.back())
+    std::rotate(members.begin(), members.begin() + parent.boundary(), members.end());
   return make_ref<communicator>(parent.owner(), context, make_ref<group>(std::move(members)));
 }
 

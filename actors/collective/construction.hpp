@@ -31,7 +31,7 @@ context_id next_offspring(const communicator& parent, process_id first_member);
 /// It is not to be used before a barrier on the parent, which the caller begins next.
 ref<communicator> copy_of(communicator& parent);
 /// Of an intracommunicator. Null if the caller is not among the `members`, which may differ if disjoint.
-ref<communicator> subset_of(communicator& parent, ref<const group> members);
+ref<communicator> subset_of(communicator& parent, const ref<const group>& members);
 /// Null for a caller with no colour, or with none of its colour in the remote group.
 ref<communicator> split(communicator& parent, std::optional<std::uint64_t> colour, int key);
 ref<communicator> merge(communicator& parent, bool is_high);

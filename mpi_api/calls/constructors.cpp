@@ -69,7 +69,7 @@ void require_leader(int leader, int size, const char* name) {
 
 /// Gives `handler` the errors of a constructor that has no parent, and then the new communicator.
 template <class Maker>
-void make_from_groups(MPI_Comm* result, MPI_Info hints, error_handler& handler, Maker make) {
+void make_from_groups(MPI_Group own, MPI_Comm* result, MPI_Info hints, error_handler& handler, Maker make) {
   const auto object = make_ref<comm_object>(nullptr, &initial_error_handler());
   object->set_handler(handler);
   object->handle_number = number_of(MPI_COMM_NULL);
@@ -80,7 +80,9 @@ void make_from_groups(MPI_Comm* result, MPI_Info hints, error_handler& handler, 
   } catch (const error& problem) {
     throw directed_error(problem.kind(), problem.what(), object);
   }
-  if (object->core) *result = publish(object).handle();
+  if (!object->core) return;
+  object->session_space = static_cast<send_space*>(groups.find(own)->origin.get());
+  *result = publish(object).handle();
 }
 
 ref<communicator> meet_by_tag(const char* stringtag, const ref<const group>& everyone, int boundary) {
@@ -169,7 +171,7 @@ void intercomm_merge(comm_object& comm, bool is_high, MPI_Comm& newcomm) {
 
 void comm_create_from_group(MPI_Group handle, const char* tag, MPI_Info hints, error_handler& handler,
                             MPI_Comm* newcomm) {
-  make_from_groups(newcomm, hints, handler, [&]() -> ref<communicator> {
+  make_from_groups(handle, newcomm, hints, handler, [&]() -> ref<communicator> {
     const ref<const group> members = &groups.at(handle, "group");
     return members->contains(this_rank().id()) ? meet_by_tag(tag, members, members->size()) : nullptr;
   });
@@ -178,7 +180,7 @@ void comm_create_from_group(MPI_Group handle, const char* tag, MPI_Info hints, e
 void intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_Group remote_group,
                                   int remote_leader, const char* tag, MPI_Info hints, error_handler& handler,
                                   MPI_Comm* newcomm) {
-  make_from_groups(newcomm, hints, handler, [&]() -> ref<communicator> {
+  make_from_groups(local_group, newcomm, hints, handler, [&]() -> ref<communicator> {
     const group &local = groups.at(local_group, "local_group"),
                 &remote = groups.at(remote_group, "remote_group");
     if (local.size() == 0 || remote.size() == 0) return nullptr;

@@ -59,8 +59,9 @@ int rank_among(int nodes, const comm_object& comm) {
   return comm.core->rank() < nodes ? comm.core->rank() : MPI_UNDEFINED;
 }
 
-MPI_Comm with_shape(ref<const group> members, topology shape, comm_object& parent, const info& hints = {}) {
-  MPI_Comm handle = handle_for(subset_of(*parent.core, std::move(members)), parent, hints);
+MPI_Comm with_shape(const ref<const group>& members, topology shape, comm_object& parent,
+                    const info& hints = {}) {
+  MPI_Comm handle = handle_for(subset_of(*parent.core, members), parent, hints);
   if (comm_object* made = comms.find(handle)) made->shape = std::make_shared<topology>(std::move(shape));
   return handle;
 }
