@@ -38,8 +38,8 @@ void comm_set_name(comm_object& comm, std::string_view comm_name) {
   comm.name = comm_name.substr(0, comm_name.find_last_not_of(' ') + 1);
 }
 
-void comm_get_name(comm_object& comm, char* comm_name, int& resultlen) {
-  resultlen = copy_text(comm.name, comm_name, MPI_MAX_OBJECT_NAME);
+void comm_get_name(comm_object* comm, char* comm_name, int& resultlen) {
+  resultlen = copy_text(comm != nullptr ? comm->name : "MPI_COMM_NULL", comm_name, MPI_MAX_OBJECT_NAME);
 }
 
 void comm_set_info(comm_object& comm, const info& hints) { comm.take_hints(hints); }

@@ -190,6 +190,13 @@ SCENARIO(graphs_know_their_neighbours, .ranks = 3, .networked = true) {
   EQUAL(in[1], next);
 }
 
+SCENARIO(the_null_communicator_has_a_name, .ranks = 1) {
+  char name[MPI_MAX_OBJECT_NAME];
+  int length = 0;
+  OK(MPI_Comm_get_name(MPI_COMM_NULL, name, &length));
+  CHECK(strcmp(name, "MPI_COMM_NULL") == 0);
+}
+
 SCENARIO(wrong_arguments_give_their_classes, .ranks = 2) {
   MPI_Comm made = MPI_COMM_NULL;
   int result = 0;
