@@ -97,6 +97,14 @@ BOOST_AUTO_TEST_CASE(rule_21_lost_hosts_are_survived_and_one_that_is_cut_off_end
              result);
 }
 
+BOOST_AUTO_TEST_CASE(rule_21_of_two_hosts_that_lose_each_other_one_is_expelled) {
+  const ending result = play(3, R"--(
+    mpiexec --with-ft ulfm -H node1,node2,node3 endings hosts_part_while_their_ranks_compute
+    echo "status $?"; clean node1 node2 node3)--");
+  BOOST_TEST(result.out == "PASS\nPASS\nstatus 0\n", result);
+  BOOST_TEST(occurrences(result.err, "cannot reach each other") == 1U, result);
+}
+
 BOOST_AUTO_TEST_CASE(rule_21_suspension_and_a_blocked_reader_are_not_failures) {
   const ending result = play(2, R"--(
     set -m

@@ -57,3 +57,17 @@ SCENARIO(survivors_agree_on_the_dead, .by_hand = true) {
   OK(MPIX_Comm_shrink(WORLD, &survivors));
   EQUAL(size_of(survivors), size - atoi(arguments[2]));
 }
+
+/* Two hosts exchange messages, and lose each other while their ranks are outside MPI. */
+SCENARIO(hosts_part_while_their_ranks_compute, .by_hand = true) {
+  int token = 0;
+  if (rank > 0)
+    OK(MPI_Sendrecv_replace(&token, 1, MPI_INT, 3 - rank, 0, 3 - rank, 0, WORLD, MPI_STATUS_IGNORE));
+  OK(MPIX_Comm_agree(WORLD, &token));
+  if (rank == 0) {
+    EQUAL(system("cluster sever node2 node3"), 0);
+    await_failures(WORLD, 1);
+    EQUAL(system("touch verdict"), 0);
+  }
+  while (access("verdict", F_OK) != 0) usleep(10000);
+}
