@@ -3,19 +3,29 @@
 
 #include <cstddef>
 #include <memory>
+#include <new>
 #include <vector>
 
 namespace troupe {
 
 class block_pool {
 public:
-  using block = std::unique_ptr<std::byte[]>;
+  /// Blocks start in the middle of a page, far from where the kernel's buffers and the user's tend to. Some
+  /// AMD processors copy 18 times as slowly to an offset in a page that is 1 to 31 bytes past the source's.
+  static constexpr std::size_t page = 4096, skew = page / 2;
+
+  struct release {
+    void operator()(std::byte* start) const { ::operator delete (start - skew, std::align_val_t{page}); }
+  };
+  using block = std::unique_ptr<std::byte, release>;
 
   explicit block_pool(std::size_t block_size) : block_size_(block_size) {}
 
   block take() {
     // Uninitialised, so that only the pages that get used cost memory.
-    if (spares_.empty()) return std::make_unique_for_overwrite<std::byte[]>(block_size_);
+    if (spares_.empty())
+      return block(static_cast<std::byte*>(::operator new (skew + block_size_, std::align_val_t{page})) +
+                   skew);
     block spare = std::move(spares_.back());
     spares_.pop_back();
     return spare;

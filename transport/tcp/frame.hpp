@@ -18,6 +18,12 @@ inline constexpr std::uint8_t farewell_kind = first_private_kind + 1;
 /// Kinds from here on belong to a transport that rides on this one. A peer without it drops them.
 inline constexpr std::uint8_t first_guest_kind = first_private_kind + 8;
 
+/// A frame with such a payload is less than a segment, and is cheaper to copy than to send in two parts.
+inline constexpr std::size_t small_payload = 1024;
+/// A longer payload starts this far into its frame. At 24 bytes, the kernel's copy from a user's aligned
+/// buffer would be the slow one that block_pool.hpp describes.
+inline constexpr std::size_t padded_header = 64;
+
 struct frame {
   static constexpr std::uint16_t format = 0x7a01;
 
@@ -34,6 +40,9 @@ struct frame {
             header.kind, wants_ack,     format};
   }
   [[nodiscard]] packet_header header() const { return {key, source, tag, kind}; }
+  [[nodiscard]] std::size_t payload_offset() const {
+    return size <= small_payload ? sizeof(frame) : padded_header;
+  }
   [[nodiscard]] bool is_valid() const {
     return seal == format && size <= (kind == stream_kind ? packet_limits.stream : packet_limits.eager);
   }
@@ -41,6 +50,6 @@ struct frame {
 static_assert(sizeof(frame) == 24 && std::has_unique_object_representations_v<frame>);
 
 inline constexpr std::size_t largest_frame =
-    sizeof(frame) + std::max(packet_limits.eager, packet_limits.stream);
+    padded_header + std::max(packet_limits.eager, packet_limits.stream);
 
 }  // namespace troupe::tcp

@@ -63,7 +63,8 @@ bool frame_reader::deliver() {
       if (end_ - begin_ < sizeof current_) break;
       std::memcpy(&current_, block_.get() + begin_, sizeof current_);
       if (!current_.is_valid()) return false;
-      begin_ += sizeof current_;
+      if (end_ - begin_ < current_.payload_offset()) break;
+      begin_ += current_.payload_offset();
       missing_ = current_.size;
     }
     const std::span<const std::byte> bytes(block_.get() + begin_, std::min(missing_, end_ - begin_));

@@ -10,17 +10,14 @@
 namespace troupe::tcp {
 namespace {
 
-/// A frame with such a payload is less than a segment, and is cheaper to copy than to send in two parts.
-constexpr std::size_t small_payload = 1024;
 /// Gathering costs two system calls and an acknowledgement, which a shorter run of frames does not repay.
 constexpr unsigned shortest_burst = 3;
 constexpr int send_flags = MSG_NOSIGNAL | MSG_DONTWAIT;
 
-std::span<const std::byte> bytes_of(const frame& head) { return std::as_bytes(std::span(&head, 1)); }
-
-void assemble(const frame& head, const payload& bytes, std::byte* into) {
-  std::memcpy(into, &head, sizeof head);
-  bytes.pack(into + sizeof head);
+std::array<std::byte, padded_header> padded(const frame& head) {
+  std::array<std::byte, padded_header> bytes{};
+  std::memcpy(bytes.data(), &head, sizeof head);
+  return bytes;
 }
 
 }  // namespace
@@ -37,7 +34,9 @@ void frame_writer::write(const packet_header& header, const payload& bytes, std:
 void frame_writer::write_small(const packet_header& header, const payload& bytes) {
   const bool is_burst = is_gathering_ || ++burst_length_ >= shortest_burst;
   std::array<std::byte, sizeof(frame) + small_payload> room;
-  assemble(frame::of(header, bytes.size, is_burst), bytes, room.data());
+  const frame head = frame::of(header, bytes.size, is_burst);
+  std::memcpy(room.data(), &head, sizeof head);
+  bytes.pack(room.data() + sizeof head);
   const auto whole = std::span(room).first(sizeof(frame) + bytes.size);
   const std::size_t sent = taken(::send(socket_, whole.data(), whole.size(), send_flags));
   if (sent < whole.size()) return hold(whole.subspan(sent), {});
@@ -46,19 +45,20 @@ void frame_writer::write_small(const packet_header& header, const payload& bytes
 }
 
 void frame_writer::write_dense(const frame& head, std::span<const std::byte> body) {
+  auto front = padded(head);
   std::array<iovec, 2> parts{
-      {{const_cast<frame*>(&head), sizeof head}, {const_cast<std::byte*>(body.data()), body.size()}}};
+      {{front.data(), front.size()}, {const_cast<std::byte*>(body.data()), body.size()}}};
   const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
   const std::size_t sent = taken(::sendmsg(socket_, &message, send_flags));
-  if (sent == sizeof head + body.size()) return;
-  const std::size_t of_head = std::min(sent, sizeof head);
-  hold(bytes_of(head).subspan(of_head), body.subspan(sent - of_head));
+  if (sent == front.size() + body.size()) return;
+  const std::size_t of_front = std::min(sent, front.size());
+  hold(std::span(front).subspan(of_front), body.subspan(sent - of_front));
 }
 
 void frame_writer::write_sparse(const frame& head, const payload& bytes) {
   block_ = blocks_.take();
-  assemble(head, bytes, block_.get());
-  held_ = {block_.get(), sizeof head + bytes.size};
+  bytes.pack(std::ranges::copy(padded(head), block_.get()).out);
+  held_ = {block_.get(), padded_header + bytes.size};
   resume();
 }
 

@@ -319,10 +319,10 @@ BOOST_AUTO_TEST_CASE(a_frame_may_arrive_a_byte_at_a_time) {
   a.adopt(net.id(1), false, std::move(near));
   for (std::int32_t key = 0; key < 3; ++key) {
     const tcp::frame head =
-        tcp::frame::of({static_cast<std::uint64_t>(key), -key, key + 1, message_kind}, 9, false);
-    bytes wire = pattern(key, head.size);
-    wire.insert(wire.begin(), reinterpret_cast<const std::byte*>(&head),
-                reinterpret_cast<const std::byte*>(&head + 1));
+        tcp::frame::of({static_cast<std::uint64_t>(key), -key, key + 1, message_kind}, 1023 + key, false);
+    bytes wire(head.payload_offset());
+    std::memcpy(wire.data(), &head, sizeof head);
+    std::ranges::copy(pattern(key, head.size), std::back_inserter(wire));
     for (const std::byte& each : wire) {
       BOOST_REQUIRE(::send(far.get(), &each, 1, 0) == 1);
       while (!a.route->poll()) continue;
