@@ -7,6 +7,7 @@
 #include "actors/collective/construction.hpp"
 #include "actors/collective/lineage.hpp"
 #include "mpi_api/point_to_point.hpp"
+#include "mpi_api/send_space.hpp"
 
 namespace troupe::api {
 namespace {
@@ -77,6 +78,7 @@ void make_from_groups(MPI_Group own, MPI_Comm* result, MPI_Info hints, error_han
     arg::deref(result, "newcomm") = MPI_COMM_NULL;
     object->take_hints(arg::hints(hints, "info"));
     object->core = make();
+    object->session_space = static_cast<send_space*>(groups.at(own, "group").origin.get());
   } catch (const error& problem) {
     throw directed_error(problem.kind(), problem.what(), object);
   }
