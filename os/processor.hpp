@@ -15,6 +15,14 @@ inline void full_fence() {
 #endif
 }
 
+inline void prefetch_for_writing(const void* address) {
+#if defined(__x86_64__)
+  asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 /// One turn of a spin loop.
 inline void relax() {
 #if defined(__x86_64__)

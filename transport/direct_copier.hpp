@@ -40,8 +40,8 @@ public:
   virtual bool can_borrow(const loan& lent) = 0;
   /// Whether a transfer is long enough to gain from the sender's help.
   [[nodiscard]] virtual bool is_worth_sharing(std::size_t size) const = 0;
-  /// Copies one piece.
-  virtual pull_state pull(const loan& lent, std::span<std::byte> destination) = 0;
+  /// Copies one piece: a larger one if the sender has not been asked to help.
+  virtual pull_state pull(const loan& lent, std::span<std::byte> destination, bool is_shared) = 0;
   /// Forbids further pushes. False while one is still under way, and the destination therefore in use.
   virtual bool stop(const loan& lent) = 0;
 

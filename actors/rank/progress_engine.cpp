@@ -7,6 +7,7 @@
 #include "model/error.hpp"
 #include "model/settings.hpp"
 #include "os/processor.hpp"
+#include "transport/shm/wake.hpp"
 
 namespace troupe {
 namespace {
@@ -102,6 +103,16 @@ void progress_engine::rest(idleness& idle) {
 
 void progress_engine::yield() { outside_.lock.without(::sched_yield); }
 
+bool progress_engine::doze(std::span<const int> network, instant until) {
+  if (poll() || !std::ranges::all_of(transports_, [](const auto& route) { return route->prepare_to_sleep(); })) return false;
+  if (!delayed_.empty()) until = std::min(until, delayed_.front().due_);
+  std::optional<std::chrono::nanoseconds> limit;
+  if (until != instant::max()) limit = std::max(until - clock::now(), 0ns);
+  outside_.page.done.sleeps.add();
+  outside_.lock.keep_watch([&] { outside_.sleeper.sleep(network, limit); }, [&] { outside_.sleeper.rouse(); });
+  return true;
+}
+
 void progress_engine::sleep() {
   rank_lock& lock = outside_.lock;
   shm::sleeper& sleeper = outside_.sleeper;
@@ -112,13 +123,11 @@ void progress_engine::sleep() {
     if (route->descriptor() >= 0) network.push_back(route->descriptor());
   }
   sleeper.announce(!network.empty());
-  if (!poll() &&
-      std::ranges::all_of(transports_, [](const auto& route) { return route->prepare_to_sleep(); })) {
-    std::optional<std::chrono::nanoseconds> limit;
-    if (!delayed_.empty()) limit = std::max(delayed_.front().due_ - clock::now(), 0ns);
-    outside_.page.done.sleeps.add();
-    lock.keep_watch([&] { sleeper.sleep(network, limit); }, [&] { sleeper.rouse(); });
-  }
+  // A record that was published just before the announcement brings no wake-up. Spinning for a cache miss
+  // finds it nearly always, and a second look at the horizon finds it for certain.
+  const instant horizon = clock::now() + shm::store_horizon;
+  for (unsigned turn = 0; turn < turns_between_clock_reads && !is_crowded(); ++turn) os::relax();
+  if (doze(network, horizon) && sleeper.is_announced() && clock::now() >= horizon) doze(network, instant::max());
   sleeper.get_up();
 }
 

@@ -99,6 +99,8 @@ private:
   void rest(idleness& idle);
   void yield();
   void sleep();
+  /// False if there was something to do instead.
+  bool doze(std::span<const int> network, instant until);
   [[nodiscard]] bool is_crowded() const;
 
   surroundings outside_;

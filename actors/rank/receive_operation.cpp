@@ -39,7 +39,8 @@ void receive_operation::on_offer(const envelope& label, const packet::offer_body
   }
   if (offer.lent.address != 0 && data_.is_dense() && sender_->way().copier()->can_borrow(offer.lent)) {
     stage_ = stage::pulling;
-    if (sender_->way().copier()->is_worth_sharing(size)) {
+    is_shared_ = sender_->way().copier()->is_worth_sharing(size);
+    if (is_shared_) {
       sender_->signal(packet::push_request, offer.send,
                       {{reinterpret_cast<std::uint64_t>(data_.data()), size}});
     }
@@ -70,7 +71,7 @@ bool receive_operation::run() {
 }
 
 bool receive_operation::pull() {
-  const pull_state state = sender_->way().copier()->pull(offer_.lent, {data_.data(), result_.bytes});
+  const pull_state state = sender_->way().copier()->pull(offer_.lent, {data_.data(), result_.bytes}, is_shared_);
   switch (state) {
     case pull_state::copying:
     case pull_state::waiting: owner().progress().schedule(*this); break;

@@ -61,6 +61,7 @@ private:
   bool pull();
 
   stage stage_ = stage::idle;
+  bool is_shared_;
   error_class cause_;
   arrival::owner claimed_;
   peer* sender_;

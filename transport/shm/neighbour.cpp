@@ -18,18 +18,18 @@ copy_slot* copy_slots_of(const os::mapping& ring) {
 
 }  // namespace
 
-neighbour::neighbour(const segment& memory, process_id self, process_page& own_page, process_id peer)
+neighbour::neighbour(const home& own, process_id peer)
     : channel(ring_limits, false),
-      memory_(memory),
-      self_(self),
+      own_(own),
       peer_(peer),
-      page_(memory.map_page(peer)),
-      copier_({own_page, page(), peer == self}, [this] { wake(); }) {}
+      page_(own.memory.map_page(peer)),
+      copier_({own.page, page(), peer == own.self}, [this] { wake(); }) {}
 
 bool neighbour::send(const packet_header& header, const payload& bytes) {
   if (!writer_.write(header, bytes)) return false;
-  // The reader clears `polled`, or sets `sleep`, and then looks at the ring again: one of us sees the other.
-  os::full_fence();
+  if (std::exchange(polls_at_last_send_, own_.polls) == own_.polls) writer_.prepare_for_more();
+  // Where readers sleep all the time, a late wake-up would cost more than the fence (see `store_horizon`).
+  if (own_.host.crowded.load(std::memory_order_relaxed)) os::full_fence();
   if (!writer_.header().polled.load(std::memory_order_relaxed)) ring_bell();
   if (page().sleep.load(std::memory_order_relaxed) != awake) wake();
   return true;
@@ -47,7 +47,7 @@ std::size_t neighbour::claim_ring() const {
   for (std::size_t ring = 0; ring < max_senders; ++ring) {
     process_id nobody{};
     auto& entry = page().senders[ring];
-    if (entry == nobody && entry.compare_exchange_strong(nobody, self_)) return ring;
+    if (entry == nobody && entry.compare_exchange_strong(nobody, own_.self)) return ring;
   }
   fail(error_class::other, "a process cannot hear from more than {} others of its host", max_senders);
 }
@@ -55,14 +55,14 @@ std::size_t neighbour::claim_ring() const {
 void neighbour::open_outgoing() {
   if (outgoing_ring_) return;
   const std::size_t ring = claim_ring();
-  outgoing_ = memory_.map_ring(peer_, ring);
+  outgoing_ = own_.memory.map_ring(peer_, ring);
   outgoing_ring_ = ring;
   writer_ = ring_writer(outgoing_.data());
   copier_.lend_through(copy_slots_of(outgoing_));
 }
 
 void neighbour::open_incoming(std::size_t ring) {
-  incoming_ = memory_.map_ring(self_, ring);
+  incoming_ = own_.memory.map_ring(own_.self, ring);
   incoming_ring_ = ring;
   reader_ = ring_reader(incoming_.data());
   copier_.borrow_through(copy_slots_of(incoming_));
@@ -70,8 +70,8 @@ void neighbour::open_incoming(std::size_t ring) {
 
 void neighbour::release() {
   // The supervisor has done this too, but a send since then may have brought pages back.
-  memory_.release(peer_);
-  if (incoming_ring_) memory_.release_ring(self_, *incoming_ring_);
+  own_.memory.release(peer_);
+  if (incoming_ring_) own_.memory.release_ring(own_.self, *incoming_ring_);
 }
 
 }  // namespace troupe::shm

@@ -1,17 +1,18 @@
 // Another process of this host, with the ring to it and the ring from it. Each is made on first use.
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "transport/shm/ring.hpp"
-#include "transport/shm/segment.hpp"
 #include "transport/shm/shared_copier.hpp"
+#include "transport/shm/shm_transport.hpp"
 
 namespace troupe::shm {
 
 class neighbour final : public channel {
 public:
-  neighbour(const segment& memory, process_id self, process_page& own_page, process_id peer);
+  neighbour(const home& own, process_id peer);
 
   bool send(const packet_header& header, const payload& bytes) override;
   direct_copier* copier() override { return &copier_; }
@@ -30,6 +31,8 @@ public:
 
   bool is_active = false;
   bool was_heard_lately = false;
+  /// When it was asked to ring the bell from now on, while it is still polled.
+  std::optional<std::chrono::steady_clock::time_point> demoted_at;
 
 private:
   [[nodiscard]] process_page& page() const { return page_.as<process_page>(); }
@@ -38,8 +41,9 @@ private:
 
   ring_reader reader_{nullptr};
   ring_writer writer_{nullptr};
-  const segment& memory_;
-  process_id self_, peer_;
+  const home& own_;
+  unsigned polls_at_last_send_ = 0;
+  process_id peer_;
   os::mapping page_, outgoing_, incoming_;
   std::optional<std::size_t> outgoing_ring_, incoming_ring_;
   shared_copier copier_;

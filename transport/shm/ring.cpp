@@ -34,6 +34,7 @@ bool ring_writer::find_room_and_write(const packet_header& header, const payload
   if (area_ < last_area && (free < needed || is_busy || smallest_area_for(footprint) > area_)) {
     const std::uint32_t larger = std::max(area_ + 1, smallest_area_for(footprint));
     clear_until_ = areas[larger].end;
+    payloads_linger_until_ = areas[larger].size();  // Zeros too can pass for a seal.
     jump_and_append(larger, header, bytes);
     return true;
   }

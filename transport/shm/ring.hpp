@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "os/mapping.hpp"
+#include "os/processor.hpp"
 #include "transport/transport.hpp"
 
 namespace troupe::shm {
@@ -98,6 +99,12 @@ public:
     return true;
   }
 
+  /// For a burst of records: takes a later line from the reader's cache now, so that the misses overlap.
+  void prepare_for_more() const {
+    const std::uint32_t ahead = offset_ + 4 * cache_line;
+    if (ahead < clear_until_) os::prefetch_for_writing(memory_ + ahead);
+  }
+
 private:
   static constexpr std::uint64_t seal_of(std::uint32_t sequence, std::size_t size, std::uint8_t kind) {
     return std::uint64_t{sequence} << 32 | size << 8 | kind;
@@ -107,10 +114,11 @@ private:
     record& entry = at(offset_);
     const std::uint64_t seal = seal_of(sequence_, bytes.size, header.kind);
     advance(record::footprint(bytes.size));
-    // An old payload could pass for the next seal. Reading first keeps that line in the reader's cache.
-    auto& next = at(offset_).seal;
-    if (next.load(std::memory_order_relaxed) >> 32 == sequence_) [[unlikely]] {
-      next.store(seal, std::memory_order_relaxed);
+    if (bytes.size > sizeof entry.short_payload) payloads_linger_until_ = travelled_ + 2 * areas[area_].size();
+    if (travelled_ < payloads_linger_until_) {
+      // An old payload could pass for the next seal. Reading first keeps that line in the reader's cache.
+      auto& next = at(offset_).seal;
+      if (next.load(std::memory_order_relaxed) >> 32 == sequence_) next.store(seal, std::memory_order_relaxed);
     }
     bytes.pack(entry.payload_of(bytes.size));
     entry.key = header.key;
@@ -124,6 +132,8 @@ private:
   [[nodiscard]] std::uint32_t free_bytes() const;
 
   std::uint32_t clear_until_ = areas[0].end;
+  /// After a whole lap of short records, every line starts with an old seal.
+  std::uint64_t payloads_linger_until_ = 0;
 };
 
 class ring_reader : public ring_cursor {

@@ -96,23 +96,25 @@ bool shared_copier::can_borrow(const loan& lent) {
 }
 
 bool shared_copier::is_worth_sharing(std::size_t size) const {
-  return !peer_.is_self() && size > smallest_piece;
+  // A peer that is taking a message from us has no time to spare.
+  return !peer_.is_self() && size > smallest_piece && free_slots_.size() == slots_used_;
 }
 
-pull_state shared_copier::pull(const loan& lent, std::span<std::byte> destination) {
+pull_state shared_copier::pull(const loan& lent, std::span<std::byte> destination, bool is_shared) {
   if (peer_vanished_) return pull_state::waiting;
   const pieces cut(destination.size());
   copy_slot& slot = incoming_[lent.slot];
+  std::size_t first = 0;
   const auto claimed = update(slot, [&](copy_state& state) {
     if (!is_live(state, lent) || cut.are_all_claimed(state)) return false;
-    ++state.pulled;
+    first = state.pulled++;
+    if (!is_shared && !cut.are_all_claimed(state)) ++state.pulled;
     return true;
   });
   copy_result result = copy_result::copied;
   if (claimed) {
-    const std::size_t piece = claimed->pulled - 1;
-    result =
-        peer_.read(lent.address + cut.offset(piece), destination.subspan(cut.offset(piece), cut.size(piece)));
+    const std::size_t begin = cut.offset(first), end = std::min(cut.offset(claimed->pulled), destination.size());
+    result = peer_.read(lent.address + begin, destination.subspan(begin, end - begin));
   }
   // The bytes are good only if the loan outlasted the copy.
   const copy_state state = slot.state;

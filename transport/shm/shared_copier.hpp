@@ -42,7 +42,7 @@ public:
 
   bool can_borrow(const loan& lent) override;
   [[nodiscard]] bool is_worth_sharing(std::size_t size) const override;
-  pull_state pull(const loan& lent, std::span<std::byte> destination) override;
+  pull_state pull(const loan& lent, std::span<std::byte> destination, bool is_shared) override;
   bool stop(const loan& lent) override;
 
 private:

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <bit>
 
-#include "os/processor.hpp"
 #include "transport/shm/neighbour.hpp"
+#include "transport/shm/wake.hpp"
 
 namespace troupe::shm {
 namespace {
 
 /// So that one eager sender cannot keep a poll from returning.
 constexpr int packets_per_turn = 64;
-constexpr unsigned polls_between_demotions = 1024;
+constexpr unsigned polls_between_demotions = 8192;
 
 template <class Visitor>
 void for_each_bit(std::uint64_t bits, Visitor visit) {
@@ -21,14 +21,14 @@ void for_each_bit(std::uint64_t bits, Visitor visit) {
 }  // namespace
 
 shm_transport::shm_transport(const segment& memory, process_id self, process_page& page, packet_sink& sink)
-    : memory_(memory), self_(self), page_(page), sink_(sink) {}
+    : host_page_(memory.map_host_page()), own_{memory, self, page, host_page_.as<host_page>()}, sink_(sink) {}
 
 shm_transport::~shm_transport() = default;
 
 neighbour& shm_transport::neighbour_for(process_id peer) {
   auto found = neighbours_.find(peer);
   if (found == neighbours_.end()) {
-    found = neighbours_.emplace(peer, std::make_unique<neighbour>(memory_, self_, page_, peer)).first;
+    found = neighbours_.emplace(peer, std::make_unique<neighbour>(own_, peer)).first;
   }
   return *found->second;
 }
@@ -42,7 +42,7 @@ channel& shm_transport::connect(process_id peer) {
 neighbour& shm_transport::writer_of(std::size_t ring) {
   if (ring >= by_ring_.size()) by_ring_.resize(ring + 1);
   if (by_ring_[ring] == nullptr) {
-    neighbour& sender = neighbour_for(page_.senders[ring]);
+    neighbour& sender = neighbour_for(own_.page.senders[ring]);
     sender.open_incoming(ring);
     by_ring_[ring] = &sender;
   }
@@ -50,8 +50,8 @@ neighbour& shm_transport::writer_of(std::size_t ring) {
 }
 
 bool shm_transport::poll() {
-  if (page_.bell_summary.load(std::memory_order_relaxed) != 0) answer_bells();
-  if (++polls_ % polls_between_demotions == 0) demote_quiet_rings();
+  if (own_.page.bell_summary.load(std::memory_order_relaxed) != 0) answer_bells();
+  if (++own_.polls % polls_between_demotions == 0) demote_quiet_rings();
   bool delivered = false;
   for (neighbour* sender : active_) delivered |= drain(*sender);
   return delivered;
@@ -72,15 +72,15 @@ inline bool shm_transport::drain(neighbour& sender) {
 }
 
 void shm_transport::answer_bells() {
-  for_each_bit(page_.bell_summary.exchange(0), [&](std::size_t word) {
-    for_each_bit(page_.bells[word].exchange(0), [&](std::size_t bit) {
+  for_each_bit(own_.page.bell_summary.exchange(0), [&](std::size_t word) {
+    for_each_bit(own_.page.bells[word].exchange(0), [&](std::size_t bit) {
       const std::size_t ring = word * 64 + bit;
-      if (page_.senders[ring] == process_id{}) return;  // The bell of a sender that has since ended.
+      if (own_.page.senders[ring] == process_id{}) return;  // The bell of a sender that has since ended.
       neighbour& sender = writer_of(ring);
       sender.was_heard_lately = true;
-      if (std::exchange(sender.is_active, true)) return;
+      sender.demoted_at.reset();
       sender.reader().header().polled = true;
-      active_.push_back(&sender);
+      if (!std::exchange(sender.is_active, true)) active_.push_back(&sender);
     });
   });
 }
@@ -88,11 +88,12 @@ void shm_transport::answer_bells() {
 void shm_transport::demote_quiet_rings() {
   std::erase_if(active_, [](neighbour* sender) {
     if (std::exchange(sender->was_heard_lately, false)) return false;
-    auto& polled = sender->reader().header().polled;
-    polled = false;
-    os::full_fence();
-    sender->is_active = sender->reader().has_record();
-    if (sender->is_active) polled = true;
+    const auto now = std::chrono::steady_clock::now();
+    if (!sender->demoted_at) {
+      sender->reader().header().polled = false;
+      sender->demoted_at = now;
+    }
+    sender->is_active = now - *sender->demoted_at < store_horizon || sender->reader().has_record();
     return !sender->is_active;
   });
 }
@@ -101,7 +102,7 @@ void shm_transport::disconnect(process_id peer) {
   // It may have died between writing its first record and ringing the bell. Entries are claimed lowest
   // first, and only this process frees them, so those beyond the known ones have no gaps.
   for (std::size_t ring = 0; ring < max_senders; ++ring) {
-    const process_id sender = page_.senders[ring];
+    const process_id sender = own_.page.senders[ring];
     if (sender == peer) writer_of(ring);
     if (sender == peer || (sender == process_id{} && ring >= by_ring_.size())) break;
   }
@@ -114,7 +115,7 @@ void shm_transport::disconnect(process_id peer) {
   if (ring) {
     std::erase(active_, &gone);
     by_ring_[*ring] = nullptr;
-    page_.senders[*ring] = process_id{};
+    own_.page.senders[*ring] = process_id{};
   }
   neighbours_.erase(peer);
 }

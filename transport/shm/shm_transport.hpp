@@ -12,12 +12,21 @@ namespace troupe::shm {
 
 class neighbour;
 
+/// What all of a process's neighbours share.
+struct home {
+  const segment& memory;
+  process_id self;
+  process_page& page;
+  const host_page& host;
+  unsigned polls = 0;
+};
+
 class shm_transport final : public transport {
 public:
   shm_transport(const segment& memory, process_id self, process_page& page, packet_sink& sink);
   ~shm_transport() override;
 
-  [[nodiscard]] bool reaches(process_id peer) const override { return node_of(peer) == node_of(self_); }
+  [[nodiscard]] bool reaches(process_id peer) const override { return node_of(peer) == node_of(own_.self); }
   channel& connect(process_id peer) override;
   void disconnect(process_id peer) override;
   bool poll() override;
@@ -29,15 +38,13 @@ private:
   void answer_bells();
   void demote_quiet_rings();
 
-  const segment& memory_;
-  process_id self_;
-  process_page& page_;
+  os::mapping host_page_;
+  home own_;
   packet_sink& sink_;
   std::unordered_map<process_id, std::unique_ptr<neighbour>> neighbours_;
   std::vector<neighbour*> by_ring_;
   /// The senders whose rings are looked at on every poll. The others ring a bell.
   std::vector<neighbour*> active_;
-  unsigned polls_ = 0;
 };
 
 }  // namespace troupe::shm

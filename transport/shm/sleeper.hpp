@@ -18,6 +18,8 @@ public:
   /// From now on news brings a wake-up. The caller looks for news once more, and then sleeps or not.
   void announce(bool with_network);
   void sleep(std::span<const int> network, std::optional<std::chrono::nanoseconds> limit);
+  /// Whether nobody has woken it since.
+  [[nodiscard]] bool is_announced() const { return page_.sleep != awake; }
   void get_up() { page_.sleep.store(awake, std::memory_order_relaxed); }
   /// For another thread of this process.
   void rouse();

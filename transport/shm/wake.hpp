@@ -1,13 +1,20 @@
 // Waking a process of this host. It sleeps on a futex, or, if it also waits for the network, on a socket.
 #pragma once
 
+#include <chrono>
+
 #include "model/identity.hpp"
 #include "os/descriptor.hpp"
 #include "transport/shm/process_page.hpp"
 
 namespace troupe::shm {
 
-/// Wakes the owner if it sleeps. The caller has published its news, and then fenced.
+/// A sender with a core of its own does not fence between publishing a record and looking whether the
+/// reader wants to be told, as that would stall it for a cache miss on every message. So a reader that asks to
+/// be told looks again after this long, by when any processor has made an earlier store visible.
+inline constexpr std::chrono::milliseconds store_horizon{10};
+
+/// Wakes the owner if it sleeps. The caller has published its news.
 void wake(process_id owner, process_page& page);
 
 /// For the node supervisor: tells the owner that its link has messages. This wakes it whatever the page
