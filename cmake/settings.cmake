@@ -13,14 +13,20 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Each folder is compiled as one file. Parsing its headers once makes the build and the linter several times
+# faster, and lets the compiler inline across files. So names in unnamed namespaces are unique in a folder.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # The build tree is laid out as an installation is, so the tests use it as users use theirs.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
                     $<$<BOOL:${TROUPE_WERROR}>:-Werror>)
-# GCC 12 sees uninitialised members in every std::variant that is moved.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# GCC 12 sees uninitialised members in every std::variant that is moved, and takes the sources of a
+# unity build for headers.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized;-Wno-subobject-linkage>")
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 # troupe_library(NAME FOLDER [LINKS...]): the sources directly in FOLDER, as the target troupe_NAME.

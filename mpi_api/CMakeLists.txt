@@ -21,6 +21,9 @@ configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONL
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp)
 add_library(mpi_abi SHARED ${sources} ${bindings})
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP written)
+set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP generated)
+set_target_properties(mpi_abi PROPERTIES UNITY_BUILD_MODE GROUP)
 add_dependencies(mpi_abi mpi_headers)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(mpi_abi PRIVATE ${generated} INTERFACE ${PROJECT_BINARY_DIR}/include)

@@ -29,8 +29,8 @@ struct verdict {
 /// What this thread's latest error was about, if it had this code.
 std::string_view latest_cause(int code);
 
-template <bool IsLocked, class Handle, class Body>
-[[gnu::always_inline]] inline int guarded(const char* call, Handle subject, Body body) {
+template <bool IsLocked, class SubjectFinder, class Body>
+[[gnu::always_inline]] inline int guarded(const char* call, SubjectFinder find_subject, Body body) {
   verdict decided;
   try {
     if constexpr (IsLocked) {
@@ -42,7 +42,7 @@ template <bool IsLocked, class Handle, class Body>
     return MPI_SUCCESS;
   } catch (...) {
     const rank_guard guard(the_lock);
-    decided = judge_exception(call, subject_of(subject));
+    decided = judge_exception(call, find_subject());
   }
   return carry_out(decided);
 }

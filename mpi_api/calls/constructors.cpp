@@ -83,7 +83,6 @@ void make_from_groups(MPI_Group own, MPI_Comm* result, MPI_Info hints, error_han
     throw directed_error(problem.kind(), problem.what(), object);
   }
   if (!object->core) return;
-  object->session_space = static_cast<send_space*>(groups.find(own)->origin.get());
   *result = publish(object).handle();
 }
 

@@ -99,8 +99,9 @@ def body(function: Function) -> list[str]:
     if function.name.startswith("T_"):
         handle = "tool_call{}"
         lines = ["require_tools();"] * (function.name != "T_init_thread") + lines
+    finder = f"[&] {{ return subject_of({handle}); }}"
     return [
-        f'return guarded<{str(function.is_locked).lower()}>("{function.c_name}", {handle}, [&] {{',
+        f'return guarded<{str(function.is_locked).lower()}>("{function.c_name}", {finder}, [&] {{',
         *(f"  {line}" for line in lines),
         "});",
     ]
