@@ -13,7 +13,8 @@ namespace {
 std::string text_of(const host_list& hosts) {
   std::string text;
   for (const auto& [name, user, slots] : hosts) {
-    text += (user.empty() ? "" : user + "@") + name + (slots ? "*" + std::to_string(*slots) : "") + " ";
+    text.append(user).append(user.empty() ? "" : "@").append(name);
+    text.append(slots ? "*" + std::to_string(*slots) : "").append(" ");
   }
   return text;
 }
