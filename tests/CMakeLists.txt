@@ -24,6 +24,7 @@ foreach(folder ${unit_folders})
   troupe_test(unit_${name})
 endforeach()
 target_link_libraries(unit_transport PRIVATE troupe_shm troupe_ucx)
+target_compile_definitions(unit_model PRIVATE TROUPE_SOURCE_TREE="${PROJECT_SOURCE_DIR}")
 
 add_library(test_support STATIC support/job.cpp)
 target_compile_definitions(test_support PRIVATE TROUPE_BUILD_TREE="${PROJECT_BINARY_DIR}"
@@ -44,6 +45,15 @@ foreach(name ${programs})
                                                    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
   target_link_libraries(program_${name} PRIVATE scenario)
 endforeach()
+
+file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mpi_api/table/*.table)
+add_custom_command(
+  OUTPUT calls.inc
+  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi_api/generator ${Python3_EXECUTABLE} -B
+          ${CMAKE_CURRENT_SOURCE_DIR}/support/list_calls.py ${PROJECT_SOURCE_DIR}/mpi_api/table calls.inc
+  DEPENDS support/list_calls.py ${tables})
+target_sources(program_every_call PRIVATE calls.inc)
+target_include_directories(program_every_call PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(scenarios support/scenarios.cpp)
 list(JOIN programs " " program_names)
