@@ -31,5 +31,10 @@ target_link_libraries(mpi_abi PRIVATE troupe_window)
 target_link_options(mpi_abi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                     LINKER:--no-undefined LINKER:-z,nodelete)
 
+# mpiexec puts this folder on the ranks' library path.
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe)
+file(CREATE_LINK ../libmpi_abi.so.1 ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe/libmpi_abi.so.1 SYMBOLIC)
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe DESTINATION lib)
+
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
 install(FILES ${public_header} include/mpi-ext.h DESTINATION include)

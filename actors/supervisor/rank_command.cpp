@@ -31,6 +31,13 @@ void add_ranks(variables& all, const protocol::launch& order, std::size_t index)
   set(order.seats.size(), {"TROUPE_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"});
 }
 
+/// So that a program built against another MPI of the standard ABI loads ours. The folder holds nothing else.
+void offer_library(variables& all) {
+  static const std::string folder = os::installation_prefix() + "/lib/troupe";
+  std::string& path = all["LD_LIBRARY_PATH"];
+  if (!path.starts_with(folder)) path = path.empty() ? folder : folder + ':' + path;
+}
+
 std::string find_file(const protocol::program& program, const variables& all, const std::string& origin) {
   const std::string& name = program.arguments[0];
   const std::string path = (all.contains("PATH") ? all.at("PATH") : "/usr/bin:/bin") + ":.";
@@ -52,6 +59,7 @@ os::command command_for(const protocol::launch& order, std::size_t index) {
   overlay(all, os::environment());
   overlay(all, program.environment);
   add_ranks(all, order, index);
+  offer_library(all);
   all.erase(protocol::supervisor_variable);
   if (!std::filesystem::equivalent(all["PWD"], program.directory, ignored)) all["PWD"] = program.directory;
 

@@ -109,9 +109,10 @@ def body(function: Function) -> list[str]:
 
 def definition(function: Function) -> str:
     lines = "".join(f"  {line}\n" for line in body(function))
+    exported = '[[gnu::visibility("default")]]'
     return (
-        f'[[gnu::visibility("default")]] {prototype(function, "P", raw)} {{\n{lines}}}\n'
-        f'[[gnu::visibility("default"), gnu::weak, gnu::alias("P{function.c_name}")]] {prototype(function)};\n'
+        f'{exported} {prototype(function, "P", raw)} {{\n{lines}}}\n'
+        f'{exported} [[gnu::weak, gnu::alias("P{function.c_name}")]] {prototype(function)};\n'
     )
 
 

@@ -151,4 +151,6 @@ class Table:
         form_name, _, name = choice.partition("=")
         form = self.forms[form_name]
         lowered = plain.name[0].lower() + plain.name[1:]
-        return replace(plain, form=form, name=name or form.name_pattern.format(name=plain.name, lower=lowered))
+        return replace(
+            plain, form=form, name=name or form.name_pattern.format(name=plain.name, lower=lowered)
+        )

@@ -12,7 +12,8 @@ from table import PLAIN, Function, Table
 
 # Those that communicate, although they have no form and make no object.
 ALSO = re.compile(
-    r"I?m?probe|Fetch_and_op|Compare_and_swap|Win_fence|File_(set_size|preallocate|set_view|sync|seek_shared)",
+    r"I?m?probe|Fetch_and_op|Compare_and_swap|Win_fence"
+    r"|File_(set_size|preallocate|set_view|sync|seek_shared)",
     re.IGNORECASE,
 )
 # These need another kind of communicator, or live survivors. Their chapters' tests cover them.
@@ -52,7 +53,8 @@ def communicates(function: Function) -> bool:
     if not subject or subject[0].kind.c_types[0] not in ("MPI_Comm", "MPI_Win", "MPI_File"):
         return False
     makes_object = any(
-        parameter.kind.c_types[0] in ("MPI_Comm*", "MPI_Win*", "MPI_File*") for parameter in function.parameters
+        parameter.kind.c_types[0] in ("MPI_Comm*", "MPI_Win*", "MPI_File*")
+        for parameter in function.parameters
     )
     is_candidate = function.form != PLAIN or makes_object or bool(ALSO.fullmatch(function.name))
     return is_candidate and not EXCEPT.fullmatch(function.name)
