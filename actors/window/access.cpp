@@ -8,9 +8,9 @@ namespace troupe::rma {
 namespace {
 
 /// Programs mix names for one kind of number, such as MPI_LONG and MPI_INT64_T, and no harm comes of it.
-void check_alike(const datatype& type, const datatype& target, const char* name) {
-  if (&type == &target || type.size() == 0 || target.size() == 0) return;
-  const auto own = type.sole_basic_type(), wanted = target.sole_basic_type();
+void check_alike(const buffer& data, const place& target, const char* name) {
+  if (data.type == target.type || data.size() == 0 || target.size() == 0) return;
+  const auto own = data.type->sole_basic_type(), wanted = target.type->sole_basic_type();
   if (!own) fail(error_class::type, "the {}'s datatype mixes basic types", name);
   const basic_traits &left = traits_of(*own), &right = traits_of(*wanted);
   const auto is_integral = [](const basic_traits& traits) { return traits.format < number_format::real16; };
@@ -42,11 +42,11 @@ access access::accumulate(const buffer& operand, const buffer* result, const pla
   op.check(*target.type);
 
   if (how.fetches) {
-    check_alike(*result->type, *target.type, "result");
+    check_alike(*result, target, "result");
     check_fit(target.size(), result->size(), "target", "result");
   }
   if (how.op == basic_op::no_op) return {how, target, target.size(), nullptr, result};
-  check_alike(*operand.type, *target.type, "origin");
+  check_alike(operand, target, "origin");
   check_fit(operand.size(), target.size(), "origin", "target");
   return {how, target, operand.size(), &operand, result};
 }

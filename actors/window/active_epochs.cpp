@@ -73,7 +73,8 @@ std::vector<int> window::ranks_of(const group& some) const {
 /// One bit for each pair is enough: a second post cannot come before the complete, nor a complete before the
 /// wait.
 void window::signal(int rank, verb what) {
-  // A revocation may have cut the epoch short, so a member that has yet to hear of it must not see it end well.
+  // A revocation may have cut the epoch short, so a member that has yet to hear of it must not see it end
+  // well.
   if (is_revoked() || members_.is_gone(rank)) return;
   if (!members_.is_near(rank)) {
     link_to(rank).order(what);

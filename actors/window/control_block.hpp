@@ -29,6 +29,8 @@ struct journal_notice {
 struct control_words {
   alignas(os::cache_line) holder_word gate;
   /// The owner has freed the window without waiting for the others.
+  std::atomic<bool> is_closed;
+  /// The same, unless a revocation was the cause: that is what the others must report, when they hear of it.
   std::atomic<bool> has_left;
   journal_notice regions;
 
@@ -37,6 +39,8 @@ struct control_words {
   alignas(os::cache_line) std::atomic<std::uint64_t> fences;
   /// The member whose private memory the owner is copying to or from.
   alignas(os::cache_line) holder_word visiting;
+  /// The member one of whose words the owner is changing without the update lock.
+  holder_word touching;
 };
 
 /// A view of the words and of the sets after them, whose length depends on the size of the window.
@@ -63,9 +67,11 @@ public:
   /// Targets that have posted for the owner, and origins that have completed at it.
   [[nodiscard]] rank_set posted() const { return set(5); }
   [[nodiscard]] rank_set completed() const { return set(6); }
+  /// Those that have ever been `touching` the owner.
+  [[nodiscard]] rank_set touchers() const { return set(7); }
 
 private:
-  static constexpr std::size_t set_count = 7;
+  static constexpr std::size_t set_count = 8;
   static constexpr std::size_t words_per_line = os::cache_line / sizeof(rank_set::word);
 
   static std::size_t words_for(int ranks) { return (ranks + rank_set::word_bits - 1) / rank_set::word_bits; }

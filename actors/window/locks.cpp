@@ -56,4 +56,24 @@ void epoch_lock::dismiss(int origin) const {
   control_.gate_queue().for_each([&](int waiter) { wake(waiter); });
 }
 
+bool update_lock::try_lock() {
+  std::uint32_t holder = control_->updater;
+  if (holder != 0 && !members_[rank_of_holder(holder)].has_ended) return false;
+  if (!control_->updater.compare_exchange_strong(holder, as_holder(members_.self()))) return false;
+  is_held_ = roster::spin_until([&] { return !is_bypassed(); });
+  if (is_held_) return true;
+  // The sleepers stay listed, this process among them, for the end of the bypass.
+  control_->updater = 0;
+  control_.update_sleepers().for_each([&](int sleeper) { members_.wake(sleeper); });
+  return false;
+}
+
+bool update_lock::is_bypassed() const {
+  bool found = false;
+  control_.touchers().for_each([&](int rank) {
+    found |= members_[rank].control->touching == as_holder(target_) && !members_[rank].has_ended;
+  });
+  return found;
+}
+
 }  // namespace troupe::rma

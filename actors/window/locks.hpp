@@ -50,25 +50,22 @@ private:
 
   const roster& members_;
   int target_;
-  control_block control_;
+  const control_block& control_;
 };
 
-/// Makes one piece of an accumulate atomic. Its holder never waits, so it needs no queue.
+/// Makes one piece of an accumulate atomic. Nobody sleeps while holding it, so it needs no queue.
 class update_lock {
 public:
-  update_lock(const roster& members, int target) : members_(members), control_(members[target].control) {}
+  update_lock(const roster& members, int target)
+      : members_(members), target_(target), control_(members[target].control) {}
   update_lock(const update_lock&) = delete;
   ~update_lock() {
     if (!is_held_) return;
     control_->updater = 0;
-    control_.update_sleepers().drain([&](int sleeper) { members_.wake(sleeper); });
+    wake_sleepers();
   }
 
-  [[nodiscard]] bool try_lock() {
-    std::uint32_t holder = control_->updater;
-    if (holder != 0 && !members_[rank_of_holder(holder)].has_ended) return false;
-    return is_held_ = control_->updater.compare_exchange_strong(holder, as_holder(members_.self()));
-  }
+  [[nodiscard]] bool try_lock();
 
   /// After a no, this process is woken when it is worth trying again.
   [[nodiscard]] bool try_lock_or_queue() {
@@ -77,9 +74,29 @@ public:
     return try_lock();
   }
 
+  /// Runs `change`, which is atomic in hardware, unless the lock is held. Any number of processes may do so
+  /// at once, and only the changed word's cache line moves between them.
+  template <class Change>
+  [[nodiscard]] bool try_bypass(Change change) const {
+    holder_word& touching = members_.own().control->touching;
+    control_.touchers().keep(members_.self());
+    touching = as_holder(target_);
+    const bool is_free = control_->updater == 0;
+    if (is_free) change();
+    touching = 0;
+    wake_sleepers();
+    return is_free;
+  }
+
 private:
+  [[nodiscard]] bool is_bypassed() const;
+  void wake_sleepers() const {
+    control_.update_sleepers().drain([&](int sleeper) { members_.wake(sleeper); });
+  }
+
   const roster& members_;
-  control_block control_;
+  int target_;
+  const control_block& control_;
   bool is_held_ = false;
 };
 

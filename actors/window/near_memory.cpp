@@ -21,7 +21,50 @@ void reduce(const effect& how, const std::byte* operand, const std::byte* old, s
 bool is_dense(const buffer* data) { return data == nullptr || data->is_dense(); }
 std::byte* first_byte(const buffer* data) { return data != nullptr ? data->data() : nullptr; }
 
+/// Gives the old value.
+template <class Word>
+Word change_word(const effect& how, Word& place, const std::byte* operand) {
+  const std::atomic_ref word(place);
+  if (how.op == basic_op::no_op) return word;
+  Word given = 0, old = 0, fresh = 0;
+  std::memcpy(&given, operand, sizeof given);
+  if (how.what == action::compare_and_swap) {
+    std::memcpy(&old, operand + sizeof given, sizeof old);
+    word.compare_exchange_strong(old, given);
+    return old;
+  }
+  if (how.op == basic_op::replace) return word.exchange(given);
+  if (how.op == basic_op::sum && traits_of(how.element).family == type_family::integer)
+    return word.fetch_add(given);
+  old = word;
+  do {
+    reduce(how, operand, reinterpret_cast<const std::byte*>(&old), reinterpret_cast<std::byte*>(&fresh),
+           sizeof old);
+  } while (!word.compare_exchange_weak(old, fresh));
+  return old;
+}
+
 }  // namespace
+
+template <class Word>
+bool near_memory::try_update_word(const access& whole, std::byte* address) const {
+  if (whole.size != sizeof(Word) || reinterpret_cast<std::uintptr_t>(address) % sizeof(Word) != 0)
+    return false;
+  return update_lock(members_, target_).try_bypass([&] {
+    const Word old = change_word(whole.how, *reinterpret_cast<Word*>(address), first_byte(whole.operand));
+    if (whole.how.fetches) std::memcpy(whole.result->data(), &old, sizeof old);
+  });
+}
+
+void near_memory::update_mapped(const access& whole, std::int64_t start) const {
+  const buffer there = whole.target.at(displaced(owner_.base, start));
+  const bool is_one_element = whole.size == traits_of(whole.how.element).size && there.is_dense() &&
+                              is_dense(whole.operand) && is_dense(whole.result);
+  if (is_one_element && (try_update_word<std::uint64_t>(whole, there.data()) ||
+                         try_update_word<std::uint32_t>(whole, there.data())))
+    return;
+  perform_in_pieces(whole, start);
+}
 
 void near_memory::perform_in_pieces(const access& whole, std::int64_t start) const {
   const effect& how = whole.how;
@@ -122,14 +165,16 @@ shm::copy_result near_memory::visit(Copy copy) const {
   const shm::process_memory* memory =
       owner_.has_ended ? nullptr : members_.comm().peer_at(target_).way().memory();
   visiting = as_holder(target_);
-  const shm::copy_result result = members_.is_gone(target_) ? shm::copy_result::vanished : copy(*memory);
+  const shm::copy_result result =
+      owner_.has_ended || owner_.control->is_closed ? shm::copy_result::vanished : copy(*memory);
   visiting = 0;
-  if (owner_.control->has_left) members_.wake(target_);
+  if (owner_.control->is_closed) members_.wake(target_);
   return result;
 }
 
 void near_memory::shut_out_visitors(const roster& members) {
-  members.own().control->has_left = true;
+  members.own().control->is_closed = true;
+  members.own().control->has_left = !members.comm().is_revoked();
   for (int rank = 0; rank < members.size(); ++rank) {
     if (!members.is_near(rank)) continue;
     members.wake(rank);

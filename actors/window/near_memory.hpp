@@ -15,7 +15,8 @@ public:
 
   /// It is complete on return. `start` is the displacement in bytes, and the range has been checked.
   void perform(const access& whole, std::int64_t start) const {
-    if (!owner_.is_mapped || whole.how.is_atomic()) return perform_in_pieces(whole, start);
+    if (!owner_.is_mapped) return perform_in_pieces(whole, start);
+    if (whole.how.is_atomic()) return update_mapped(whole, start);
     const buffer there = whole.target.at(displaced(owner_.base, start));
     if (whole.how.fetches) return transfer(there, *whole.result);
     transfer(*whole.operand, there);
@@ -46,6 +47,9 @@ private:
     }
   }
 
+  void update_mapped(const access& whole, std::int64_t start) const;
+  template <class Word>
+  bool try_update_word(const access& whole, std::byte* address) const;
   void perform_in_pieces(const access& whole, std::int64_t start) const;
   void perform_piece(const effect& how, const piece& part, const std::byte* operand, std::byte* result) const;
   void acquire(update_lock& lock) const;

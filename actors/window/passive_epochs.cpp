@@ -8,7 +8,8 @@ bool window::acquire(int rank, lock_kind kind) {
   if (members_.is_gone(rank)) return false;
   if (members_.is_near(rank)) {
     const epoch_lock lock(members_, rank);
-    if (!members_.wait_for(rank, [&] { return lock.try_lock(members_.self(), kind); })) return false;
+    const auto try_lock = [&] { return lock.try_lock(members_.self(), kind); };
+    if (!try_lock() && !members_.wait_for(rank, try_lock)) return false;
     targets_[rank].held = kind;
   } else {
     targets_[rank].held = kind;
@@ -84,10 +85,17 @@ void window::flush_all(bool is_local) {
 }
 
 void window::complete_at(int rank, bool is_local) {
-  os::full_fence();
-  const bool was_gone = members_.is_gone(rank);
-  const error_class result = settle(rank, is_local);
-  raise({was_gone ? error_class::proc_failed : result, rank});
+  if (!is_local) os::full_fence();
+  if (members_.is_gone(rank)) {
+    settle(rank, is_local);
+    members_.fail_for(rank);
+  }
+  if (members_.is_near(rank)) {
+    targets_[rank].is_accessed &= is_local;
+    raise({});
+  } else {
+    raise({settle(rank, is_local), rank});
+  }
   keep_moving();
 }
 

@@ -92,6 +92,12 @@ void window::refuse(int rank, const char* cause) const {
   fail(error_class::rma_sync, "rank {} {}", rank, cause);
 }
 
+void window::refuse_range(const place& where) const {
+  fail(error_class::rma_range, "the {} bytes at displacement {} are not all in the window of rank {}{}",
+       where.size(), where.displacement, where.rank,
+       attached_ ? "" : fmt::format(", which has {} bytes", members_[where.rank].size));
+}
+
 void window::perform(const access& whole) {
   heed_revocation();
   const int rank = whole.target.rank;
@@ -123,7 +129,7 @@ std::unique_ptr<request> window::begin(const access& whole) {
   return waiter;
 }
 
-void window::admit(int rank) {
+inline void window::admit(int rank) {
   target& state = targets_[rank];
   if (!state.is_locked && !has_locked_all_ && !state.is_started) {
     if (fence_ == fence_state::closed) refuse(rank, "is not in an open access epoch");
@@ -135,7 +141,7 @@ void window::admit(int rank) {
   if (is_gone) members_.fail_for(rank);
 }
 
-std::int64_t window::locate(const access& whole) {
+inline std::int64_t window::locate(const access& whole) {
   using wide = __int128;
   const place& where = whole.target;
   const member& owner = members_[where.rank];
@@ -145,9 +151,7 @@ std::int64_t window::locate(const access& whole) {
   const wide high =
       start + where.type->true_lower_bound() + where.type->true_extent() + std::max(reach, wide{0});
   if (low < 0 || high > (attached_ ? INT64_MAX : owner.size) || start != static_cast<std::int64_t>(start)) {
-    fail(error_class::rma_range, "the {} bytes at displacement {} are not all in the window of rank {}{}",
-         where.size(), where.displacement, where.rank,
-         attached_ ? "" : fmt::format(", which has {} bytes", owner.size));
+    refuse_range(where);
   }
   if (attached_ && members_.is_near(where.rank))
     check_attached(whole, static_cast<std::int64_t>(start),

@@ -90,6 +90,7 @@ private:
   [[noreturn, gnu::cold]] void fail_as(const mishap& first) const;
   /// A program that has missed a fault is told of that, not of the epoch that it failed to open.
   [[noreturn, gnu::cold]] void refuse(int rank, const char* cause) const;
+  [[noreturn, gnu::cold]] void refuse_range(const place& where) const;
 
   far_link& link_to(int rank);
   void leave();

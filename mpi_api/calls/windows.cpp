@@ -137,7 +137,8 @@ void win_shared_query(window_object& win, int rank, MPI_Aint& size, count_result
   const rma::member& part = members[rank];
   size = part.is_mapped ? part.size : 0;
   unit.set(part.unit);
-  base = part.is_mapped ? part.base : nullptr;
+  // An empty part has an address only where the parts follow one another.
+  base = size > 0 || win.hints.find(gaps_key) == text_of(false) ? part.base : nullptr;
 }
 
 void win_attach(window_object& win, void* base, std::int64_t size) { win.core.attached().attach(base, size); }
@@ -148,8 +149,8 @@ void win_get_group(window_object& win, MPI_Group& group) { group = publish(win.s
 void win_set_name(window_object& win, std::string_view name) {
   win.name = name.substr(0, name.find_last_not_of(' ') + 1);
 }
-void win_get_name(window_object& win, char* name, int& length) {
-  length = copy_text(win.name, name, MPI_MAX_OBJECT_NAME);
+void win_get_name(window_object* win, char* name, int& length) {
+  length = copy_text(win != nullptr ? win->name : "MPI_WIN_NULL", name, MPI_MAX_OBJECT_NAME);
 }
 
 void win_set_info(window_object& win, const info& hints) { take_hints(win.hints, hints); }

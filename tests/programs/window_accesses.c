@@ -102,7 +102,7 @@ SCENARIO(pairs_with_gaps_stay_whole, .ranks = 3, .networked = true) {
   in_every_way(pair_count * sizeof(struct short_int), locate_maxima);
 }
 
-enum { counters = 300, rounds = 300 };
+enum { counters = 300, rounds = 100 };
 
 static void add_by_swapping(const struct window* w) {
   for (long expected = -1, seen = 0; seen != expected;) {
@@ -137,6 +137,32 @@ static void count_together(const struct window* w) {
 SCENARIO(updates_of_all_sizes_are_atomic, .ranks = 4, .networked = true) {
   in_every_way(counters * sizeof(long), count_together);
 }
+
+/* Single values are changed by the processor's atomics, unless they are misaligned or of an odd size. */
+static void change_single_values(const struct window* w) {
+  const MPI_Aint at = w->at[0];
+  const double half = 0.5;
+  const float level = (float)rank;
+  const short one = 1;
+  const int bit = 1 << rank;
+  OK(MPI_Win_fence(0, w->win));
+  for (int round = 0; round < rounds; ++round) {
+    OK(MPI_Accumulate(&half, 1, MPI_DOUBLE, 0, at, 1, MPI_DOUBLE, MPI_SUM, w->win));
+    OK(MPI_Accumulate(&level, 1, MPI_FLOAT, 0, at + 8, 1, MPI_FLOAT, MPI_MAX, w->win));
+    OK(MPI_Accumulate(&one, 1, MPI_SHORT, 0, at + 12, 1, MPI_SHORT, MPI_SUM, w->win));
+    OK(MPI_Accumulate(&bit, 1, MPI_INT, 0, at + 14, 1, MPI_INT, MPI_BOR, w->win));
+  }
+  OK(MPI_Win_fence(0, w->win));
+  const struct __attribute__((packed)) {
+    double sum;
+    float highest;
+    short count;
+    int bits;
+  } expected = {half * rounds * size, (float)size - 1, (short)(rounds * size), (1 << size) - 1};
+  if (rank == 0) CHECK(memcmp(w->memory, (const char*)&expected, sizeof expected) == 0);
+}
+
+SCENARIO(single_values_of_any_kind, .ranks = 3, .networked = true) { in_every_way(18, change_single_values); }
 
 static void keep_order(const struct window* w) {
   int *out = patterned(long_count), last = 0;

@@ -53,6 +53,19 @@ SCENARIO(shared_parts_follow_one_another, .ranks = 4) {
   OK(MPI_Win_free(&win));
 }
 
+SCENARIO(an_empty_part_among_gaps_has_no_address, .ranks = 2) {
+  MPI_Info info = hint("alloc_shared_noncontig", "true");
+  MPI_Win win = MPI_WIN_NULL;
+  MPI_Aint bytes = 0;
+  void *own = NULL, *part = NULL;
+  int unit = 0;
+  OK(MPI_Win_allocate_shared(rank, 1, info, WORLD, &own, &win));
+  OK(MPI_Win_shared_query(win, rank, &bytes, &unit, &part));
+  CHECK(bytes == rank && part == (rank == 0 ? NULL : own));
+  OK(MPI_Win_free(&win));
+  OK(MPI_Info_free(&info));
+}
+
 SCENARIO(allocated_parts_are_aligned, .ranks = 3, .networked = true) {
   for (long alignment = 16; alignment < 1 << 22; alignment *= 16) {
     char text[32], *own = NULL, seen = 0;
@@ -129,6 +142,8 @@ SCENARIO(a_window_describes_itself, .ranks = 2) {
   OK(MPI_Win_set_name(win, "bay"));
   OK(MPI_Win_get_name(win, name, &length));
   CHECK(length == 3 && strcmp(name, "bay") == 0);
+  OK(MPI_Win_get_name(MPI_WIN_NULL, name, &length));
+  CHECK(strcmp(name, "MPI_WIN_NULL") == 0);
 
   OK(MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, count_deletion, &key, NULL));
   OK(MPI_Win_set_attr(win, key, &deletions));
@@ -272,6 +287,8 @@ SCENARIO(bad_arguments_are_refused, .ranks = 1) {
   EQUAL(MPI_Put(values, 2, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, win), MPI_ERR_TRUNCATE);
   EQUAL(MPI_Get(values, 1, MPI_DOUBLE, 0, 0, 2, MPI_DOUBLE, win), MPI_ERR_TRUNCATE);
   EQUAL(MPI_Accumulate(values, 1, MPI_DOUBLE, 0, 0, 1, MPI_LONG, MPI_SUM, win), MPI_ERR_TYPE);
+  OK(MPI_Accumulate(values, 0, MPI_DOUBLE, 0, 0, 0, MPI_LONG, MPI_SUM,
+                    win)); /* no elements, so none differ */
   EQUAL(MPI_Accumulate(values, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, MPI_BOR, win), MPI_ERR_OP);
   EQUAL(MPI_Accumulate(values, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, MPI_NO_OP, win), MPI_ERR_OP);
   EQUAL(MPI_Fetch_and_op(values, NULL, MPI_DOUBLE, 0, 0, MPI_SUM, win), MPI_ERR_BUFFER);
