@@ -27,7 +27,7 @@ set_target_properties(mpi_abi PROPERTIES UNITY_BUILD_MODE GROUP)
 add_dependencies(mpi_abi mpi_headers)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(mpi_abi PRIVATE ${generated} INTERFACE ${PROJECT_BINARY_DIR}/include)
-target_link_libraries(mpi_abi PRIVATE troupe_window)
+target_link_libraries(mpi_abi PRIVATE troupe_window troupe_file)
 target_link_options(mpi_abi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                     LINKER:--no-undefined LINKER:-z,nodelete)
 

@@ -14,6 +14,10 @@ struct no_subject {};
 inline error_subject* subject_of(no_subject /*none*/) { return nullptr; }
 inline error_subject* subject_of(MPI_Comm comm) { return comms.find(comm); }
 inline error_subject* subject_of(MPI_Comm* comm) { return comm != nullptr ? comms.find(*comm) : nullptr; }
+// But those of files go to MPI_FILE_NULL, as do those of a call that has only a file's name.
+error_subject* subject_of(MPI_File file);
+error_subject* subject_of(MPI_File* file);
+error_subject* subject_of(const char* name);
 
 struct verdict {
   int code;

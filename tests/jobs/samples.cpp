@@ -20,6 +20,14 @@ BOOST_AUTO_TEST_CASE(the_ring_sums_the_ranks) {
   BOOST_TEST(result.out == "The token came back from 5 ranks as 10\n");
 }
 
+BOOST_AUTO_TEST_CASE(the_array_in_a_file_outlives_a_rank) {
+  const std::string name = "troupe-test-checkpoint-" + std::to_string(::getpid());
+  const ending result = run(mpiexec({"-n", "4", built("samples/checkpoint"), name}));
+  BOOST_TEST(::unlink(name.c_str()) == 0);
+  BOOST_TEST((result.status == 0 && occurrences(result.out, "After step") == 5), result);
+  BOOST_TEST((contains(result.out, "step 5 the sum is 5000\n") && contains(result.err, "rank 3")), result);
+}
+
 BOOST_AUTO_TEST_CASE(the_master_outlives_any_number_of_workers) {
   command words = mpiexec({"-n", "4", built("samples/master_worker")});
   for (std::size_t deaths = 0; deaths < 4; words.push_back(std::to_string(++deaths))) {
