@@ -117,7 +117,8 @@ inline buffer typed_buffer(const void* base, std::int64_t items, const datatype&
 
 inline buffer typed_buffer(const void* base, std::int64_t items, MPI_Datatype type, const char* name,
                            const char* count_name, const char* type_name) {
-  count(items, count_name);
+  // Programs send empty messages so, although the standard wants a type even then.
+  if (count(items, count_name) == 0 && type == MPI_DATATYPE_NULL) return raw_bytes(nullptr, 0);
   return typed_buffer(base, items, committed_datatype(type, type_name), name);
 }
 

@@ -65,18 +65,16 @@ verdict judge_exception(const char* call, error_subject* subject) noexcept {
   if (latest.code == MPIX_ERR_PROC_FAILED || latest.code == MPIX_ERR_PROC_FAILED_PENDING) {
     if (local_rank* rank = running_rank) rank->report_failures();
   }
-  return {latest.code, latest.is_summons ? MPI_SUCCESS : latest.code, handler.callback,
-          subject != nullptr ? subject->handle_number : 0};
+  return {latest.code, latest.is_summons, handler.callback, subject != nullptr ? subject->handle_number : 0};
 }
 
 int carry_out(verdict decided) {
   if (decided.callback != nullptr) {
     // All kinds of handle have the same representation.
     auto handle = handle_of<MPI_Comm>(decided.subject);
-    int code = decided.code;
-    decided.callback(&handle, &code);
+    decided.callback(&handle, &decided.code);
   }
-  return decided.returned;
+  return decided.is_summons ? MPI_SUCCESS : decided.code;
 }
 
 std::string_view latest_cause(int code) { return latest.code == code ? std::string_view(latest.cause) : ""; }

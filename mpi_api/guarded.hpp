@@ -21,7 +21,7 @@ error_subject* subject_of(const char* name);
 
 struct verdict {
   int code;
-  int returned;
+  bool is_summons;
   error_handler::function* callback;
   std::uintptr_t subject;
 };

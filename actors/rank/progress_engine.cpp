@@ -20,6 +20,11 @@ using clock = std::chrono::steady_clock;
 constexpr auto selfish_time = 20us;
 /// On a crowded host each yield lets every other rank of the core run, so few are needed.
 constexpr unsigned crowded_yields = 32;
+/// Longer than a round of ranks that only pass messages, and shorter than a time slice.
+constexpr auto costly_yield = 700us;
+/// So that finding out whether yields are still costly takes a small share of the time.
+constexpr int shunning_factor = 16;
+constexpr clock::duration longest_shunning = 100ms;
 constexpr unsigned turns_between_clock_reads = 32;
 constexpr unsigned vain_tests_before_yield = 256;
 
@@ -90,7 +95,7 @@ bool progress_engine::is_crowded() const {
 }
 
 void progress_engine::rest(idleness& idle) {
-  if (is_crowded()) return idle.yields++ < crowded_yields ? yield() : sleep();
+  if (is_crowded()) return idle.yields++ < crowded_yields ? yield_or_sleep(clock::now()) : sleep();
   if (idle.yields == 0 && ++idle.turns % turns_between_clock_reads != 0) return os::relax();
 
   const instant now = clock::now();
@@ -98,18 +103,31 @@ void progress_engine::rest(idleness& idle) {
   if (now - idle.since >= std::chrono::microseconds(value_of(setting::spin_time))) return sleep();
   if (now - idle.since < selfish_time) return;
   ++idle.yields;
+  yield_or_sleep(now);
+}
+
+/// A yield to a process that computes costs its whole time slice, whereas a sleeper gets the core back as
+/// soon as it is woken.
+void progress_engine::yield_or_sleep(instant now) {
+  if (now < shun_yields_until_) return sleep();
   yield();
+  const instant after = clock::now();
+  if (after - now > costly_yield)
+    shun_yields_until_ = after + std::min((after - now) * shunning_factor, longest_shunning);
 }
 
 void progress_engine::yield() { outside_.lock.without(::sched_yield); }
 
 bool progress_engine::doze(std::span<const int> network, instant until) {
-  if (poll() || !std::ranges::all_of(transports_, [](const auto& route) { return route->prepare_to_sleep(); })) return false;
+  if (poll() ||
+      !std::ranges::all_of(transports_, [](const auto& route) { return route->prepare_to_sleep(); }))
+    return false;
   if (!delayed_.empty()) until = std::min(until, delayed_.front().due_);
   std::optional<std::chrono::nanoseconds> limit;
   if (until != instant::max()) limit = std::max(until - clock::now(), 0ns);
   outside_.page.done.sleeps.add();
-  outside_.lock.keep_watch([&] { outside_.sleeper.sleep(network, limit); }, [&] { outside_.sleeper.rouse(); });
+  outside_.lock.keep_watch([&] { outside_.sleeper.sleep(network, limit); },
+                           [&] { outside_.sleeper.rouse(); });
   return true;
 }
 
@@ -127,7 +145,8 @@ void progress_engine::sleep() {
   // finds it nearly always, and a second look at the horizon finds it for certain.
   const instant horizon = clock::now() + shm::store_horizon;
   for (unsigned turn = 0; turn < turns_between_clock_reads && !is_crowded(); ++turn) os::relax();
-  if (doze(network, horizon) && sleeper.is_announced() && clock::now() >= horizon) doze(network, instant::max());
+  if (doze(network, horizon) && sleeper.is_announced() && clock::now() >= horizon)
+    doze(network, instant::max());
   sleeper.get_up();
 }
 

@@ -97,6 +97,7 @@ private:
   bool run_tasks();
   void release_due_tasks();
   void rest(idleness& idle);
+  void yield_or_sleep(instant now);
   void yield();
   void sleep();
   /// False if there was something to do instead.
@@ -110,6 +111,7 @@ private:
   linked_list<task> ready_;
   linked_list<task> delayed_;  ///< soonest first
   unsigned vain_tests_ = 0;
+  instant shun_yields_until_;
 };
 
 }  // namespace troupe

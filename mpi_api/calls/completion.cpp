@@ -33,9 +33,14 @@ bool attain(Condition is_met) {
   }
 }
 
+/// The standard asks for this only when some request has failed, but programs read it after a success too.
+void record_code(MPI_Status* status, int code) {
+  if (status != nullptr) status->MPI_ERROR = code;
+}
+
 void fill_empty(MPI_Status* status) {
   fill(status, {});
-  if (status != nullptr) status->MPI_ERROR = MPI_SUCCESS;
+  record_code(status, MPI_SUCCESS);
 }
 
 /// Concludes the settled requests of one call, and remembers the first error among them.
@@ -56,7 +61,6 @@ public:
     return code;
   }
 
-  [[nodiscard]] bool has_failed() const { return first_.has_value(); }
   void raise() const {
     if (first_) throw directed_error(*first_);
   }
@@ -74,14 +78,6 @@ private:
 
   std::optional<directed_error> first_;
 };
-
-/// Writes MPI_ERROR only once some request has failed, as the standard asks.
-void record_code(MPI_Status* statuses, std::size_t index, int code, bool had_failed) {
-  if (statuses == nullptr || (code == MPI_SUCCESS && !had_failed)) return;
-  for (std::size_t earlier = 0; earlier < index && !had_failed; ++earlier)
-    statuses[earlier].MPI_ERROR = MPI_SUCCESS;
-  statuses[index].MPI_ERROR = code;
-}
 
 MPI_Status* status_at(MPI_Status* statuses, std::size_t index) {
   return statuses != nullptr ? statuses + index : nullptr;
@@ -141,7 +137,6 @@ void complete_all(std::span<Handle> handles, int& flag, MPI_Status* statuses) {
   flag = done == handles.size();
   settlement outcome;
   for (std::size_t i = 0; i < handles.size(); ++i) {
-    const bool had_failed = outcome.has_failed() || flag == 0;
     int code = MPI_SUCCESS;
     if (request_object* object = active(handles[i]); object == nullptr) {
       fill_empty(status_at(statuses, i));
@@ -150,7 +145,7 @@ void complete_all(std::span<Handle> handles, int& flag, MPI_Status* statuses) {
     } else {
       code = outcome.conclude(handles[i], *object, status_at(statuses, i));
     }
-    record_code(statuses, i, code, had_failed);
+    record_code(status_at(statuses, i), code);
   }
   outcome.raise_in_status();
 }
@@ -173,10 +168,9 @@ void complete_some(std::span<Handle> handles, int& count, std::span<int> indices
   });
   settlement outcome;
   for (int i = 0; i < count; ++i) {
-    const bool had_failed = outcome.has_failed();
+    MPI_Status* status = status_at(statuses, i);
     Handle& handle = handles[indices[i]];
-    record_code(statuses, i, outcome.conclude(handle, requests.at(handle, "request"), status_at(statuses, i)),
-                had_failed);
+    record_code(status, outcome.conclude(handle, requests.at(handle, "request"), status));
   }
   outcome.raise_in_status();
 }

@@ -8,7 +8,7 @@ using namespace troupe::test;
 BOOST_AUTO_TEST_SUITE(installation)
 
 BOOST_AUTO_TEST_CASE(it_can_be_moved_and_then_builds_and_runs_programs) {
-  const char* const steps = R"(
+  const char* const steps = R"sh(
     set -eu
     cd "$(mktemp -d)"
     trap 'rm -r "$PWD"' EXIT
@@ -18,9 +18,9 @@ BOOST_AUTO_TEST_CASE(it_can_be_moved_and_then_builds_and_runs_programs) {
     mpic++ -x c++ "$2" -o with_path
     ./with_path
     mpirun -n 2 ./with_path
-#As another MPI of the standard ABI would have linked it.
+    # As another MPI of the standard ABI would have linked it.
     cc -I'moved here/include' "$2" -L'moved here/lib' -lmpi_abi -Wl,-rpath,/nowhere -o foreign
-    mpiexec -n 3 ./foreign)";
+    mpiexec -n 3 ./foreign)sh";
   const ending result = run({"bash", "-c", steps, "steps", built(""), source("samples/hello.c")});
   BOOST_TEST(result.status == 0, result);
   for (const std::size_t size : {1, 2, 3}) {

@@ -71,6 +71,27 @@ SCENARIO(an_error_among_several_requests_is_in_its_status, .ranks = 1) {
   CHECK(statuses[0].MPI_ERROR == MPI_SUCCESS && statuses[1].MPI_ERROR == MPI_ERR_TRUNCATE);
 }
 
+SCENARIO(an_empty_message_needs_no_type_and_its_status_says_success, .ranks = 1) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Status status = {.MPI_ERROR = -1};
+  OK(MPI_Irecv(NULL, 0, MPI_DATATYPE_NULL, 0, 0, WORLD, &request));
+  OK(MPI_Send(NULL, 0, MPI_DATATYPE_NULL, 0, 0, WORLD));
+  OK(MPI_Waitall(1, &request, &status));
+  OK(status.MPI_ERROR);
+}
+
+static void blame_the_tag(MPI_Comm* comm, int* code, ...) {
+  if (*comm == WORLD) *code = MPI_ERR_TAG;
+}
+
+SCENARIO(a_call_returns_the_code_that_its_handler_leaves, .ranks = 1) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  OK(MPI_Comm_create_errhandler(blame_the_tag, &handler));
+  OK(MPI_Comm_set_errhandler(WORLD, handler));
+  EQUAL(MPI_Send(NULL, 0, MPI_INT, 5, 0, WORLD), MPI_ERR_TAG);
+  OK(MPI_Comm_call_errhandler(WORLD, MPI_ERR_RANK));
+}
+
 SCENARIO(a_freed_send_is_delivered_by_finalize, .ranks = 2, .networked = true) {
   static int data[1 << 18];
   const int count = sizeof data / sizeof *data;
