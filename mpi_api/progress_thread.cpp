@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "actors/rank/local_rank.hpp"
+#include "model/settings.hpp"
 #include "mpi_api/process.hpp"
 
 namespace troupe::api {
@@ -21,7 +22,7 @@ void keep_polling() {
 }  // namespace
 
 void start_progress_thread() {
-  if (helper != nullptr || !this_rank().welcome().routes.async_progress) return;
+  if (helper != nullptr || value_of(setting::async_progress) == 0) return;
   the_lock.enable();
   const rank_guard guard(the_lock);
   // Signals are for the program's own threads.

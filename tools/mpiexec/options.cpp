@@ -195,8 +195,6 @@ constexpr option table[] = {
      const auto limit = seconds_in(given[0], 0);
      to.job.time_limit = limit.count() > 0 ? std::optional(limit) : std::nullopt;
    }},
-  {"--async-progress", "", "give each rank a thread that answers other hosts while the program computes",
-   [](draft& to, values) { to.job.settings.routes.async_progress = true; }},
   {"--tag-output -l -prepend-rank", "", "start each line with its world, rank and stream",
    [](draft& to, values) { to.job.tag_output = true; }},
 
