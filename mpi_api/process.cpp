@@ -43,6 +43,12 @@ local_rank& join_job() {
   return *running_rank;
 }
 
+local_rank& supervised_rank() {
+  local_rank& rank = this_rank();
+  process->find_supervisor();
+  return rank;
+}
+
 local_rank& add_user(int thread_level) {
   if (thread_level == MPI_THREAD_MULTIPLE) the_lock.enable();
   local_rank& rank = join_job();

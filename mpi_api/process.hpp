@@ -32,6 +32,9 @@ inline local_rank& this_rank() {
 /// Joins the job without becoming active, for the calls that may come before MPI_Init.
 local_rank& join_job();
 
+/// The rank, for a call that needs a supervisor. A process that has none starts one.
+local_rank& supervised_rank();
+
 /// MPI_Init and each session are users. A process that ends while it has one has failed (fault rule 2).
 local_rank& add_user(int thread_level);
 void remove_user();

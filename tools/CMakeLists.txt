@@ -6,7 +6,9 @@ target_link_libraries(mpiexec PRIVATE troupe_command_line)
 
 add_executable(troupe-node node.cpp)
 target_link_libraries(troupe-node PRIVATE troupe_supervisor)
-set_target_properties(troupe-node PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+add_executable(troupe-adopter adopter.cpp)
+target_link_libraries(troupe-adopter PRIVATE troupe_command_line)
+set_target_properties(troupe-node troupe-adopter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 
 function(compiler_wrapper name variable compiler)
   add_executable(${name} compiler_wrapper.cpp)
@@ -25,4 +27,4 @@ other_name(mpirun mpiexec)
 other_name(mpic++ mpicxx)
 
 install(TARGETS mpiexec mpicc mpicxx DESTINATION bin)
-install(TARGETS troupe-node DESTINATION libexec)
+install(TARGETS troupe-node troupe-adopter DESTINATION libexec)

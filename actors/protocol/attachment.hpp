@@ -9,6 +9,12 @@ namespace troupe::protocol {
 /// descriptor, passes through any wrapper.
 inline constexpr const char* supervisor_variable = "TROUPE_SUPERVISOR";
 
+/// What a process that mpiexec did not start sends to the supervisor that is to adopt it.
+struct plea {
+  std::uint32_t job;
+  enclosure segment;
+};
+
 struct greeting {
   protocol::welcome welcome;
   enclosure segment;

@@ -46,11 +46,18 @@ struct core {
   std::uint32_t package, numa_node;
 };
 
+/// A process that runs already, and is to be the job's first rank. The descriptors are inherited.
+struct foundling {
+  std::int32_t pid;
+  int link, segment;
+};
+
 /// All that a node supervisor needs in order to start.
 struct node_charter {
   job_settings settings;
   host_index host;
   std::string secret;
+  std::optional<foundling> adopted;
 };
 
 }  // namespace troupe::protocol

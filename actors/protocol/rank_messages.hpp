@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "actors/protocol/dynamic_messages.hpp"
 #include "actors/protocol/enclosure.hpp"
 #include "model/identity.hpp"
 
@@ -48,6 +49,7 @@ struct welcome {
   std::vector<down> earlier_failures;
   route_settings routes;
   std::vector<std::string> host_names;  ///< indexed by `host_of`
+  std::vector<process_id> parents;      ///< of a spawned world
 };
 
 struct revoked {
@@ -82,7 +84,7 @@ struct located {
   std::string address;
 };
 
-using to_rank = std::variant<down, revoked, decision, released, connected, located>;
+using to_rank = std::variant<down, revoked, decision, released, connected, located, met, reply>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -142,7 +144,7 @@ struct suspect {
   process_id process;
 };
 
-using from_rank =
-    std::variant<tolerant, reported, revoke, contribution, finalizing, abort, dial, publish, locate, suspect>;
+using from_rank = std::variant<tolerant, reported, revoke, contribution, finalizing, abort, dial, publish,
+                               locate, suspect, dynamic_request>;
 
 }  // namespace troupe::protocol

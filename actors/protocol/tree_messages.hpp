@@ -33,6 +33,8 @@ struct program {
   std::string directory;
   std::vector<std::string> environment;  ///< NAME=VALUE, laid over the node supervisor's; the last one wins
   std::int32_t count;                    ///< 0: as many as there are slots
+  std::string search_path;               ///< folders that come before PATH
+  std::string initial_error_handler;     ///< empty: the world's
 };
 
 struct world_description {
@@ -44,6 +46,7 @@ struct world_description {
   std::string initial_error_handler;
   std::int32_t universe_size;
   std::vector<std::string> host_names;
+  std::vector<process_id> parents;
 };
 
 /// Where one rank runs.
@@ -85,12 +88,23 @@ struct output_taken {
   std::uint64_t bytes;
 };
 
+/// Another job is connected to this one, and has these hosts. If it is new, answered by `embassy_opened`.
+struct alliance {
+  std::uint32_t job;
+  std::string secret;
+  roster hosts;
+};
+
+struct alliance_ended {
+  std::uint32_t job;
+};
+
 /// The job is over. Answered by `farewell`.
 struct dismiss {};
 
 /// A bare `down` is for every rank of the host.
 using to_node = std::variant<heartbeat, survey, roster, host_gone, launch, down, to_processes, kill_processes,
-                             pass_signal, input, output_taken, dismiss>;
+                             pass_signal, input, output_taken, alliance, alliance_ended, dismiss>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -152,12 +166,19 @@ struct unreachable {
   host_index host;
 };
 
+/// Where the hosts of a connected job can call the sender, unless there is a problem.
+struct embassy_opened {
+  std::uint32_t job;
+  contact reachable_at;
+  std::string problem;
+};
+
 /// The node supervisor is about to end, and leaves no process. If it was not dismissed, `cause` says why.
 struct farewell {
   std::string cause;
 };
 
 using to_job = std::variant<heartbeat, ready, launch_failed, attached, ended, from_process, ballot, output,
-                            input_taken, unreachable, farewell>;
+                            input_taken, unreachable, embassy_opened, farewell>;
 
 }  // namespace troupe::protocol

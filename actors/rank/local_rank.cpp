@@ -17,6 +17,14 @@ local_rank::local_rank(protocol::welcome welcome, progress_engine::surroundings 
       parent_(std::move(parent)),
       progress_(std::move(outside)) {}
 
+void local_rank::be_adopted(protocol::welcome welcome, uplink parent) {
+  welcome_.failure_timeout_ms = welcome.failure_timeout_ms;
+  welcome_.routes = welcome.routes;
+  welcome_.host_names = std::move(welcome.host_names);
+  parent_ = std::move(parent);
+  if (is_tolerant_) tell(protocol::tolerant{});
+}
+
 void local_rank::tell(protocol::from_rank message) {
   if (parent_) parent_(std::move(message));
 }

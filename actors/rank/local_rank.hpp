@@ -79,6 +79,8 @@ public:
   // -----------------------------------------------------------------------------------------------
 
   [[nodiscard]] bool is_supervised() const { return static_cast<bool>(parent_); }
+  /// A world of one has found a supervisor.
+  void be_adopted(protocol::welcome welcome, uplink parent);
   void tell(protocol::from_rank message);
   void receive(const protocol::to_rank& mail);
   void enlist(dependant& child) { dependants_.push_back(child); }

@@ -56,7 +56,7 @@ bool spans_hosts(const local_rank& self) {
 
 network::network(local_rank& rank) : rank_(rank) {
   rank_.subscribe(*this);
-  rank_.progress().on_first_remote_peer([this] { open(); });
+  rank_.progress().on_first_remote_peer([this](process_id peer) { open_to(peer); });
   // Now, so that MPI_Init is the call that reports a missing UCX.
   if (spans_hosts(rank_)) open();
   if (rank_.welcome().routes.display_at_init) display_planned_routes();
@@ -65,7 +65,7 @@ network::network(local_rank& rank) : rank_(rank) {
 void network::on_mail(const protocol::to_rank& mail) {
   if (const auto* call = std::get_if<protocol::connected>(&mail)) {
     if (!rank_.messages().has_failed(call->peer))
-      open().adopt(call->peer, call->dialed, std::move(*call->socket));
+      open_to(call->peer).adopt(call->peer, call->dialed, std::move(*call->socket));
   }
   if (std::holds_alternative<protocol::released>(mail) && rank_.welcome().routes.display_at_finalize)
     display_used_routes();
@@ -78,6 +78,18 @@ network_transport& network::open() {
     rank_.progress().add(std::move(fresh));
   }
   return *transport_;
+}
+
+network_transport& network::open_to(process_id peer) {
+  if (job_of(peer) == job_of(rank_.id())) return open();
+  if (to_other_jobs_ == nullptr) {
+    auto fresh =
+        std::make_unique<tcp::tcp_transport>(rank_.id(), rank_.messages(), static_cast<switchboard&>(*this));
+    fresh->serve_other_jobs();
+    to_other_jobs_ = fresh.get();
+    rank_.progress().add(std::move(fresh));
+  }
+  return *to_other_jobs_;
 }
 
 std::unique_ptr<network_transport> network::make_transport() {

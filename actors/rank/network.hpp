@@ -16,12 +16,15 @@ private:
   void on_mail(const protocol::to_rank& mail) override;
 
   network_transport& open();
+  network_transport& open_to(process_id peer);
   std::unique_ptr<network_transport> make_transport();
   void display_planned_routes();
   void display_used_routes();
 
   local_rank& rank_;
   network_transport* transport_ = nullptr;
+  /// Always TCP, since two jobs need not have chosen alike.
+  network_transport* to_other_jobs_ = nullptr;
   std::string_view name_;
 };
 

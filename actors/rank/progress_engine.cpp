@@ -32,7 +32,7 @@ constexpr unsigned vain_tests_before_yield = 256;
 
 transport& progress_engine::transport_to(process_id peer) {
   const auto reaches = [peer](const auto& route) { return route->reaches(peer); };
-  if (open_network_ && std::ranges::none_of(transports_, reaches)) open_network_();
+  if (open_network_ && std::ranges::none_of(transports_, reaches)) open_network_(peer);
   const auto found = std::ranges::find_if(transports_, reaches);
   if (found == transports_.end())
     fail(error_class::other, "no transport reaches process {:x}", static_cast<std::uint64_t>(peer));

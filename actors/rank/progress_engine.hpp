@@ -50,7 +50,7 @@ public:
   void add(std::unique_ptr<transport> route) { transports_.push_back(std::move(route)); }
   [[nodiscard]] const std::list<std::unique_ptr<transport>>& transports() const { return transports_; }
   /// `open` is to add the transport for a peer that none reaches.
-  void on_first_remote_peer(std::function<void()> open) { open_network_ = std::move(open); }
+  void on_first_remote_peer(std::function<void(process_id)> open) { open_network_ = std::move(open); }
   transport& transport_to(process_id peer);
 
   /// Runs it in the next turn, instead of whenever it was to run.
@@ -107,7 +107,7 @@ private:
   surroundings outside_;
   /// A list, because one may be added while another is being polled.
   std::list<std::unique_ptr<transport>> transports_;
-  std::function<void()> open_network_;
+  std::function<void(process_id)> open_network_;
   linked_list<task> ready_;
   linked_list<task> delayed_;  ///< soonest first
   unsigned vain_tests_ = 0;

@@ -60,7 +60,7 @@ private:
   std::unique_ptr<runtime::bridge> supervisor_;
 };
 
-runtime::link connect(const std::string& address) {
+os::descriptor connect(const std::string& address) {
   const auto words = os::split(address);
   if (words.size() != 2 || words[0] != TROUPE_VERSION) {
     throw std::runtime_error(fmt::format("this program uses Troupe {}, but mpiexec is of version {}",
@@ -71,7 +71,7 @@ runtime::link connect(const std::string& address) {
     throw std::runtime_error(
         "cannot join the job: it has ended, or another program has used MPI as this rank");
   }
-  return runtime::link(std::move(socket));
+  return socket;
 }
 
 /// C holds back output to a pipe, which would lose the last lines of a rank that is killed.
@@ -90,7 +90,11 @@ std::optional<rank_actor::attachment> rank_actor::attach(handler on_message) {
   const auto address = os::variable(protocol::supervisor_variable);
   if (!address) return std::nullopt;
   ::unsetenv(protocol::supervisor_variable);
-  runtime::link link = connect(*address);
+  return attach(connect(*address), std::move(on_message));
+}
+
+rank_actor::attachment rank_actor::attach(os::descriptor socket, handler on_message) {
+  runtime::link link(std::move(socket));
   // The supervisor writes its greeting meanwhile.
   auto actor = std::make_unique<attached_rank>(std::move(on_message));
   write_lines_promptly();

@@ -25,6 +25,9 @@ public:
   /// supervisor's variables out of the environment, so that a program that this one runs is on its own.
   static std::optional<attachment> attach(handler on_message);
 
+  /// Joins the supervisor at the other end of `socket`.
+  static attachment attach(os::descriptor socket, handler on_message);
+
   virtual ~rank_actor() = default;
 
   /// The message has left this process on return, so it outlives the sender.

@@ -5,7 +5,9 @@
 
 #include <cstdio>
 #include <random>
+#include <thread>
 
+#include "actors/rank/adoption.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace troupe {
@@ -16,7 +18,7 @@ rank_actor::attachment world_of_one() {
   return {.welcome = {.self = self,
                       .world = {self},
                       .world_context = make_context(static_cast<std::uint64_t>(self), 0, false),
-                      .universe_size = 1,
+                      .universe_size = std::max(1, static_cast<int>(std::thread::hardware_concurrency())),
                       .fault_tolerant = true}};
 }
 
@@ -54,6 +56,15 @@ rank_actor::attachment rank_process::attach() {
   return attached ? std::move(*attached) : world_of_one();
 }
 
+void rank_process::find_supervisor() {
+  if (rank_.is_supervised()) return;
+  attachment_ = rank_actor::attach(start_supervisor(rank_, segment_.file()),
+                                   [this](const protocol::to_rank& mail) { rank_.receive(mail); });
+  is_adopted_ = true;
+  sleeper_.watch(attachment_.actor->link());
+  rank_.be_adopted(std::move(attachment_.welcome), uplink());
+}
+
 local_rank::uplink rank_process::uplink() {
   if (!attachment_.actor) return nullptr;
   return [this](protocol::from_rank message) { attachment_.actor->send(std::move(message)); };
@@ -61,7 +72,7 @@ local_rank::uplink rank_process::uplink() {
 
 void rank_process::abort(std::optional<std::vector<process_id>> victims, int code, std::string cause) {
   std::fflush(nullptr);
-  if (!rank_.is_supervised()) {
+  if (!rank_.is_supervised() || is_adopted_) {
     fmt::print(stderr, "troupe: {}\n", cause);
     std::_Exit(code);
   }

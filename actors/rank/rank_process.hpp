@@ -13,6 +13,9 @@ public:
 
   local_rank& rank() { return rank_; }
 
+  /// Starts a supervisor, unless this process has one.
+  void find_supervisor();
+
   /// Ends `victims`, or else the caller's world, and this process with them.
   [[noreturn]] void abort(std::optional<std::vector<process_id>> victims, int code, std::string cause);
 
@@ -26,6 +29,7 @@ private:
   shm::sleeper sleeper_;
   local_rank rank_;
   std::optional<network> network_;
+  bool is_adopted_ = false;
 };
 
 }  // namespace troupe

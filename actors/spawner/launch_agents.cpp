@@ -118,13 +118,13 @@ void launch_agents::start(const std::vector<host_view>& hosts) {
     if (host.name == os::host_name()) {
       start_here(index);
     } else if (settings_.kind == launcher::ssh) {
-      start_agent(ssh_to(host, settings_), {{host.name, index}});
+      try_agent(ssh_to(host, settings_), {{host.name, index}});
     } else {
       step.emplace_back(host.name, index);
       names.push_back(host.name);
     }
   }
-  if (!step.empty()) start_agent(srun_on(names), step);
+  if (!step.empty()) try_agent(srun_on(names), step);
 }
 
 void launch_agents::start_here(protocol::host_index host) {
@@ -134,6 +134,12 @@ void launch_agents::start_here(protocol::host_index host) {
             })};
   started_.insert(host);
   owner_.on_linked(host, std::move(ends.first));
+}
+
+void launch_agents::try_agent(std::vector<std::string> arguments, const host_group& hosts) try {
+  start_agent(std::move(arguments), hosts);
+} catch (const std::runtime_error& failure) {
+  for (const auto& [name, index] : hosts) owner_.on_failed({index}, failure.what());
 }
 
 void launch_agents::start_agent(std::vector<std::string> arguments, host_group hosts) {
@@ -188,14 +194,17 @@ void launch_agents::bury(std::list<agent>::iterator ended) {
 
 void launch_agents::fail(const agent& culprit, const std::string& cause) {
   std::vector<std::string> names;
+  std::vector<protocol::host_index> hosts;
   for (const auto& [name, index] : culprit.hosts) {
-    if (awaited_.erase(index) > 0) names.push_back(name);
+    if (awaited_.erase(index) == 0) continue;
+    names.push_back(name);
+    hosts.push_back(index);
   }
   if (names.empty()) return;
   culprit.process.signal(SIGKILL);
   const std::string said = os::join(os::split(culprit.complaint, "\r\n"), "; ");
-  owner_.on_failed(fmt::format("cannot start on {}: {}{}{}", os::join(names, ", "), cause,
-                               said.empty() ? "" : ": ", said));
+  owner_.on_failed(hosts, fmt::format("cannot start on {}: {}{}{}", os::join(names, ", "), cause,
+                                      said.empty() ? "" : ": ", said));
 }
 
 void launch_agents::release(protocol::host_index host, bool said_farewell) {

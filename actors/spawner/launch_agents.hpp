@@ -28,7 +28,7 @@ public:
     /// The life of a node supervisor, for the copy of this process.
     std::function<int(const protocol::node_charter&, os::descriptor link)> run_node;
     std::function<void(protocol::host_index, os::descriptor link)> on_linked;
-    std::function<void(const std::string& cause)> on_failed;
+    std::function<void(const std::vector<protocol::host_index>&, const std::string& cause)> on_failed;
     std::function<void()> on_agent_ended;
   };
 
@@ -55,6 +55,7 @@ private:
   using host_group = std::vector<std::pair<std::string, protocol::host_index>>;
 
   void start_here(protocol::host_index host);
+  void try_agent(std::vector<std::string> arguments, const host_group& hosts);
   void start_agent(std::vector<std::string> arguments, host_group hosts);
   void admit(protocol::host_index host, os::descriptor link);
   void bury(std::list<agent>::iterator ended);

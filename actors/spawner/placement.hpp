@@ -21,6 +21,9 @@ struct placement_policy {
 struct program_request {
   protocol::program program;
   host_list hosts;
+  // Only of a spawn:
+  host_list added_hosts;
+  std::vector<std::int32_t> soft_counts;  ///< what will do instead of the program's count; ascending
 };
 
 struct world_request {
@@ -28,7 +31,8 @@ struct world_request {
   placement_policy policy;
   std::string origin;
   std::string initial_error_handler = "mpi_errors_are_fatal";
-  std::int32_t universe_size = 0;  ///< 0: the number of slots
+  std::int32_t universe_size = 0;   ///< 0: the number of slots
+  std::vector<process_id> parents;  ///< none for the first world
 };
 
 /// A host as the job supervisor knows it.
@@ -36,6 +40,11 @@ struct host_view {
   std::string name;
   std::string user;
   std::vector<protocol::core> cores;  ///< empty until its node supervisor is ready
+  std::optional<std::int32_t> slots;  ///< absent: one for each core
+  std::int64_t working = 0, last_serial = 0;
+  std::optional<std::string> loss;  ///< why it is lost
+
+  [[nodiscard]] bool is_awaited() const { return cores.empty() && !loss; }
 };
 
 struct placement {

@@ -3,14 +3,16 @@
 #include <algorithm>
 
 #include "actors/runtime/inline_system.hpp"
+#include "actors/spawner/spawn_placement.hpp"
 
 namespace troupe::spawner {
 namespace {
 
 std::optional<answer> carry_out(const place_world& wanted, const host_starter& start_hosts) {
   try {
-    if (std::ranges::none_of(wanted.hosts, [](const host_view& host) { return host.cores.empty(); })) {
-      return placed{wanted.ticket, place(wanted.request, wanted.hosts)};
+    if (std::ranges::none_of(wanted.hosts, &host_view::is_awaited)) {
+      const auto method = wanted.request.parents.empty() ? place : place_spawn;
+      return placed{wanted.ticket, method(wanted.request, wanted.hosts)};
     }
     start_hosts(wanted.hosts);
     return std::nullopt;

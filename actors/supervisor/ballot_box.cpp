@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace troupe::supervisor {
-namespace {
 
 void fold_into(protocol::ballot& fold, const protocol::ballot& part) {
   fold.contributors.insert(fold.contributors.end(), part.contributors.begin(), part.contributors.end());
@@ -12,8 +11,6 @@ void fold_into(protocol::ballot& fold, const protocol::ballot& part) {
   std::erase_if(fold.acknowledged,
                 [&](process_id id) { return !std::ranges::binary_search(part.acknowledged, id); });
 }
-
-}  // namespace
 
 protocol::ballot ballot_of(process_id contributor, protocol::contribution part) {
   const bool low = std::ranges::find(part.members, contributor) - part.members.begin() < part.boundary;

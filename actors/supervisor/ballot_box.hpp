@@ -13,6 +13,7 @@ namespace troupe::supervisor {
 using process_test = std::function<bool(process_id)>;
 
 protocol::ballot ballot_of(process_id contributor, protocol::contribution part);
+void fold_into(protocol::ballot& fold, const protocol::ballot& part);
 protocol::decision decide(const protocol::ballot& all, const process_test& has_failed);
 
 class ballot_box {

@@ -24,11 +24,13 @@ std::int32_t status_of_abort(std::int32_t code) { return code != 0 && (code & 0x
 
 // -- Starting and stopping ----------------------------------------------------------------------------------
 
-void job_protocol::start_world(const spawner::world_request& request, const spawner::placement& where) {
+protocol::world_description job_protocol::start_world(const spawner::world_request& request,
+                                                      const spawner::placement& where) {
   protocol::world_description world{.index = state_.worlds_started(),
                                     .origin = request.origin,
                                     .initial_error_handler = request.initial_error_handler,
-                                    .universe_size = where.universe_size};
+                                    .universe_size = where.universe_size,
+                                    .parents = request.parents};
   for (const auto& host : state_.hosts()) world.host_names.push_back(host.name);
   for (const auto& each : request.programs) {
     world.programs.push_back(each.program);
@@ -44,6 +46,12 @@ void job_protocol::start_world(const spawner::world_request& request, const spaw
   world.context = make_context(static_cast<std::uint64_t>(world.members.front()), 0, where.crowded);
   note(events::world_started{world.members});
   for (auto& [host, own] : seats) out_.send(host, protocol::launch{world, std::move(own)});
+  return world;
+}
+
+void job_protocol::discard_world(protocol::world_index world) {
+  note(events::world_discarded{world});
+  kill(state_.worlds().at(world).members);
 }
 
 void job_protocol::stop(std::optional<std::int32_t> status, const std::string& reason) {
@@ -93,7 +101,9 @@ void job_protocol::end(const protocol::ended& news, const std::string& cause) {
   note(news);
   const process_record record = state_.process(news.process);
   const bool uses_mpi = state_.worlds().at(record.world).uses_mpi;
-  if (news.reached == progress::in_use || (news.reached == progress::never_used && uses_mpi)) {
+  if (state_.worlds().at(record.world).discarded) {
+    announce({news.process, news.reached == progress::in_use, news.finished});
+  } else if (news.reached == progress::in_use || (news.reached == progress::never_used && uses_mpi)) {
     fail(news, cause);
   } else {
     if (news.status && news.status->signal != 0 && !state_.stopping() && !record.abort_status) {
@@ -139,6 +149,7 @@ void job_protocol::announce(const protocol::down& notice) {
     if (!host.lost && (notice.failed || host.working > 0)) out_.send(index, notice);
     ++index;
   }
+  out_.announced(notice);
   excuse(notice.process);
 }
 
@@ -218,7 +229,7 @@ void job_protocol::release_finalizers() {
 }
 
 void job_protocol::receive(protocol::ballot part) {
-  const auto expected = [&](process_id id) { return state_.is_working(id) || withheld_.contains(id); };
+  const auto expected = [&](process_id id) { return is_expected(id); };
   if (const auto all = agreements_.add(std::move(part), expected)) conclude(*all);
 }
 
@@ -227,6 +238,7 @@ void job_protocol::excuse(process_id member) {
 }
 
 void job_protocol::conclude(const protocol::ballot& all) {
+  if (out_.confer(all)) return;
   tell(all.contributors,
        decide(all, [&](process_id id) { return state_.has_failed(id) && !withheld_.contains(id); }));
 }

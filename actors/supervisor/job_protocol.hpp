@@ -25,6 +25,10 @@ public:
     virtual void tell_user(const std::string& line) = 0;
     virtual void record(const event& news) = 0;
     virtual void after(std::chrono::milliseconds delay, std::function<void()> action) = 0;
+    /// The job's ranks have been told of this end.
+    virtual void announced(const protocol::down& /*notice*/) {}
+    /// Tells whether it takes over an agreement, because that has members in other jobs.
+    virtual bool confer(const protocol::ballot& /*own*/) { return false; }
   };
 
   job_protocol(protocol::job_settings settings, effects& out) : settings_(std::move(settings)), out_(out) {}
@@ -36,7 +40,10 @@ public:
   [[nodiscard]] int exit_status() const { return state_.exit_status(settings_.on_death); }
 
   void add_host(std::string name) { note(events::host_added{std::move(name)}); }
-  void start_world(const spawner::world_request& request, const spawner::placement& where);
+  protocol::world_description start_world(const spawner::world_request& request,
+                                          const spawner::placement& where);
+  /// Stops the children of a spawn that has failed (fault rule 20).
+  void discard_world(protocol::world_index world);
   void lose_host(protocol::host_index host, const std::string& cause);
 
   void receive(const protocol::attached& news);
@@ -50,12 +57,16 @@ public:
   /// Passes on a signal that should end the job. Those that outlast it, or a second one, are killed.
   void interrupt(int signal);
   void broadcast(const protocol::to_node& message);
+  void tell(const std::vector<process_id>& processes, protocol::to_rank message);
+  /// Whether an agreement waits for this process.
+  [[nodiscard]] bool is_expected(process_id id) const {
+    return state_.is_working(id) || withheld_.contains(id);
+  }
 
 private:
   void note(const event& news);
   template <class Message>
   void send_by_host(const std::vector<process_id>& processes, Message message);
-  void tell(const std::vector<process_id>& processes, protocol::to_rank message);
   void kill(const std::vector<process_id>& processes);
   [[nodiscard]] std::string name_of(process_id id) const;
 
@@ -67,6 +78,8 @@ private:
   void on(process_id sender, const protocol::publish& message);
   void on(process_id sender, const protocol::locate& message);
   void on(process_id sender, const protocol::suspect& message);
+  // This is for the liaison.
+  void on(process_id /*sender*/, const protocol::dynamic_request& /*message*/) {}
   // These two end at the node supervisor.
   void on(process_id /*sender*/, const protocol::contribution& /*message*/) {}
   void on(process_id /*sender*/, const protocol::dial& /*message*/) {}

@@ -76,6 +76,15 @@ void job_state::on(const events::aborted& news) {
   if (news.ends_first_world && !imposed_status_) imposed_status_ = news.status;
 }
 
+void job_state::on(const events::world_discarded& news) {
+  world_record& world = worlds_.at(news.world);
+  world.discarded = true;
+  for (const process_id id : world.members) {
+    processes_.at(id).abort_status = 1;
+    std::erase_if(complaints_, [&](const auto& complaint) { return complaint.first == id; });
+  }
+}
+
 void job_state::on(const events::world_ended& news) {
   for (const process_id id : worlds_.at(news.world).members) processes_.erase(id);
   worlds_.erase(news.world);

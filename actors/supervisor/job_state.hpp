@@ -20,6 +20,7 @@ struct world_record {
   std::vector<process_id> members;
   std::size_t running, working;
   bool uses_mpi = false;
+  bool discarded = false;
 };
 
 struct process_record {
@@ -63,6 +64,7 @@ private:
   void on(const events::reported& news) { unreported_.erase(news.process); }
   void on(const events::tolerance_declared& /*news*/) { tolerant_ = true; }
   void on(const events::aborted& news);
+  void on(const events::world_discarded& news);
   void on(const events::world_ended& news);
   void on(const events::stopped& news);
   void stop_working(process_id id);

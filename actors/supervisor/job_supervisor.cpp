@@ -5,9 +5,11 @@
 #include <cstring>
 
 #include "actors/runtime/bridge.hpp"
+#include "actors/spawner/spawn_placement.hpp"
 #include "actors/spawner/spawner.hpp"
 #include "actors/supervisor/console.hpp"
 #include "actors/supervisor/job_protocol.hpp"
+#include "actors/supervisor/liaison.hpp"
 #include "actors/supervisor/node_supervisor.hpp"
 #include "actors/supervisor/services.hpp"
 
@@ -17,7 +19,7 @@ namespace {
 using protocol::host_index;
 
 constexpr int status_timed_out = 124;  // as timeout(1) has it
-constexpr std::size_t journal_limit = 4096;
+constexpr std::size_t journal_limit = 256;
 /// Once the job is over: for agents to exit and, if the job was interrupted, for its output to be read.
 constexpr std::chrono::seconds exit_patience{1};
 
@@ -48,7 +50,7 @@ public:
                   fmt::format("the job has reached its time limit of {} s", seconds_in(limit)));
       });
     }
-    spawn_world(request_.first_world);
+    start_first_world();
     const auto dispatch = [this](auto& message) {
       std::visit([this](auto& held) { this->on(held); }, message);
     };
@@ -62,40 +64,85 @@ public:
 private:
   // -- Spawning ---------------------------------------------------------------------------------------------
 
-  void spawn_world(const spawner::world_request& wanted) {
-    spawner::add_hosts(wanted, hosts_);
-    for (auto host = job_.state().hosts().size(); host < hosts_.size(); ++host)
-      job_.add_host(hosts_[host].name);
-    unplaced_[++last_ticket_] = wanted;
-    ask_spawner();
+  struct unplaced {
+    spawner::world_request request;
+    std::optional<context_id> meeting;  ///< of the parents
+  };
+
+  void start_first_world() {
+    spawner::add_hosts(request_.first_world, hosts_);
+    spawner::note_slots(request_.first_world, hosts_);
+    spawn_world({request_.first_world});
   }
 
+  void start_spawn(context_id meeting, process_id root, const protocol::agenda& plan) {
+    const bool was_alone = hosts_.size() == 1;
+    auto wanted = spawner::plan_spawn(std::get<protocol::spawn_wish>(plan.wanted), plan.members,
+                                      host_of(root), request_.first_world, hosts_);
+    if (was_alone && hosts_.size() > 1) survey(0);
+    spawn_world({std::move(wanted), meeting});
+  }
+
+  void spawn_world(unplaced wanted) {
+    for (auto host = job_.state().hosts().size(); host < hosts_.size(); ++host)
+      job_.add_host(hosts_[host].name);
+    unplaced_[++last_ticket_] = std::move(wanted);
+    if (unplaced_.size() == 1) ask_spawner();
+  }
+
+  /// One world at a time, so that each sees the slots that those before it have taken.
   void ask_spawner() {
-    for (const auto& [ticket, wanted] : unplaced_)
-      spawner_.send(spawner::order{spawner::place_world{ticket, wanted, hosts_}});
+    if (unplaced_.empty()) return;
+    for (host_index host = 0; const host_record& record : job_.state().hosts()) {
+      hosts_[host].working = static_cast<std::int64_t>(record.working);
+      hosts_[host++].last_serial = record.last_serial;
+    }
+    const auto& [ticket, wanted] = *unplaced_.begin();
+    spawner_.send(spawner::order{spawner::place_world{ticket, wanted.request, hosts_}});
   }
 
   void on(const spawner::placed& answer) {
-    const auto settled = unplaced_.extract(answer.ticket);
-    if (!settled || job_.state().stopping()) return;
+    const auto is_on_lost_host = [&](const protocol::seat& seat) {
+      return hosts_[seat.host].loss.has_value();
+    };
+    if (job_.state().stopping() || !unplaced_.contains(answer.ticket)) return;
+    if (std::ranges::none_of(answer.result.seats, is_on_lost_host))
+      launch_world(unplaced_.extract(answer.ticket).mapped(), answer.result);
+    ask_spawner();
+  }
+
+  void launch_world(const unplaced& wanted, const spawner::placement& where) {
+    if (wanted.meeting && !liaison_.meetings().is_open(*wanted.meeting)) return;
     if (request_.report_bindings) {
-      for (const auto& seat : answer.result.seats) tell_user(spawner::describe(seat, hosts_));
+      for (const auto& seat : where.seats) tell_user(spawner::describe(seat, hosts_));
     }
-    job_.start_world(settled.mapped(), answer.result);
-    if (job_.state().worlds_started() > 1) return;
-    input_host_ = answer.result.seats.front().host;
-    input_.read_next();
+    const auto world = job_.start_world(wanted.request, where);
+    if (wanted.meeting) return liaison_.meetings().on_launched(*wanted.meeting, world);
+    input_host_ = where.seats.front().host;
+    if (!request_.adopted) input_.read_next();
   }
 
   void on(const spawner::refused& answer) {
-    if (unplaced_.erase(answer.ticket) > 0) job_.stop(1, answer.cause);
+    const auto settled = unplaced_.extract(answer.ticket);
+    if (!settled) return;
+    const auto meeting = settled.mapped().meeting;
+    if (!meeting) return job_.stop(1, answer.cause);
+    liaison_.meetings().call_off(*meeting, {error_class::spawn, answer.cause});
+    ask_spawner();
   }
 
   spawner::launch_agents::callbacks agent_callbacks() {
-    return {.run_node = [](const protocol::node_charter& charter,
-                           os::descriptor link) { return run_node(charter, std::move(link), false); },
+    return {.run_node =
+                [this](protocol::node_charter charter, os::descriptor link) {
+                  charter.adopted = request_.adopted;
+                  return run_node(charter, std::move(link), false);
+                },
             .on_linked = [this](host_index host, os::descriptor link) { link_host(host, std::move(link)); },
-            .on_failed = [this](const std::string& cause) { job_.stop(1, cause); },
+            .on_failed =
+                [this](const std::vector<host_index>& hosts, const std::string& cause) {
+                  if (job_.state().worlds_started() == 0) return job_.stop(1, cause);
+                  for (const host_index host : hosts) write_off(host, cause);
+                },
             .on_agent_ended = [this] { review_.start(); }};
   }
 
@@ -107,10 +154,19 @@ private:
                                           runtime::dialect_of<protocol::to_job, protocol::to_node>, loop_);
     senders_[node->far_end().id()] = host;
     monitor(node->far_end());
+    if (request_.adopted && agents_.is_local(host)) {
+      ::close(request_.adopted->link);
+      ::close(request_.adopted->segment);
+    }
+    survey(host);
+  }
+
+  void survey(host_index host) {
     const bool networked = hosts_.size() > 1;
+    hosts_[host].cores.clear();
     if (networked || !agents_.is_local(host)) detector_.watch(host, request_.settings.failure_timeout());
     send(host, protocol::survey{networked});
-    node->flush();
+    nodes_.at(host)->flush();
   }
 
   void unlink_host(host_index host, bool said_farewell) {
@@ -124,7 +180,20 @@ private:
   void lose_host(host_index host, const std::string& cause) {
     if (!nodes_.contains(host)) return;
     unlink_host(host, false);
+    write_off(host, cause);
+  }
+
+  void write_off(host_index host, const std::string& cause) {
+    const bool was_awaited = hosts_[host].is_awaited();
+    hosts_[host].loss = cause;
     job_.lose_host(host, cause);
+    if (was_awaited) resume_placing();
+  }
+
+  void resume_placing() {
+    if (std::ranges::any_of(hosts_, &spawner::host_view::is_awaited)) return;
+    job_.broadcast(roster_);
+    ask_spawner();
   }
 
   void on(const caf::down_msg& notice) {
@@ -161,10 +230,28 @@ private:
   void on(host_index host, protocol::ready& news) {
     hosts_[host].cores = std::move(news.cores);
     roster_.hosts.emplace_back(host, std::move(news.reachable_at));
-    if (roster_.hosts.size() < hosts_.size()) return;
-    job_.broadcast(roster_);
-    ask_spawner();
+    liaison_.on_host_ready(host);
+    resume_placing();
   }
+
+  void on(host_index /*host*/, protocol::from_process& mail) {
+    liaison_.overhear(mail);
+    job_.receive(mail);
+  }
+
+  void on(host_index /*host*/, protocol::launch_failed& news) {
+    if (news.world == 0) return job_.receive(news);
+    liaison_.on_launch_failed(news);
+  }
+
+  void on(host_index /*host*/, protocol::ended& news) {
+    // An adopted process stands where mpiexec would, so the job does not outlive its death.
+    const bool is_adopted = request_.adopted && job_.state().process(news.process).world == 0;
+    if (is_adopted && news.reached != protocol::progress::finalized) job_.stop(1, "");
+    job_.receive(news);
+  }
+
+  void on(host_index host, protocol::embassy_opened& news) { liaison_.on_embassy(host, news); }
 
   void on(host_index host, protocol::output& text) {
     const protocol::output_taken credit{text.from, text.text.size()};
@@ -246,8 +333,12 @@ private:
   void record(const event& news) override {
     if (journal_.size() == journal_limit) journal_.pop_front();
     journal_.push_back(news);
+    liaison_.on_event(news);
     review_.start();
   }
+
+  void announced(const protocol::down& notice) override { liaison_.on_announced(notice); }
+  bool confer(const protocol::ballot& own) override { return liaison_.confer(own); }
 
   void after(std::chrono::milliseconds delay, std::function<void()> action) override {
     const auto entry = reminders_.emplace(reminders_.end());
@@ -265,12 +356,14 @@ private:
   os::event_loop& loop_;
   const job_request& request_;
   job_protocol job_{request_.settings, *this};
+  liaison liaison_{loop_, request_.settings, job_, *this,
+                   std::bind_front(&job_supervisor::start_spawn, this)};
   std::deque<event> journal_;
   bool interrupted_ = false, dismissed_ = false, out_of_patience_ = false;
 
   std::vector<spawner::host_view> hosts_;
   protocol::roster roster_;
-  std::map<std::uint64_t, spawner::world_request> unplaced_;
+  std::map<std::uint64_t, unplaced> unplaced_;
   std::uint64_t last_ticket_ = 0;
   spawner::launch_agents agents_{loop_, request_.settings, request_.agents, agent_callbacks()};
   std::map<host_index, std::unique_ptr<runtime::bridge>> nodes_;

@@ -14,6 +14,7 @@ struct job_request {
   bool tag_output = false;
   bool report_bindings = false;
   std::optional<std::chrono::milliseconds> time_limit;
+  std::optional<protocol::foundling> adopted;
 };
 
 /// Runs the job, with this process's standard streams and signals as its own, and gives the exit status.

@@ -46,6 +46,11 @@ struct aborted {
   bool ends_first_world;
 };
 
+/// The spawn of this world has failed, so the ends of its processes are no deaths.
+struct world_discarded {
+  protocol::world_index world;
+};
+
 struct world_ended {
   protocol::world_index world;
 };
@@ -59,6 +64,7 @@ struct stopped {
 
 using event = std::variant<events::host_added, events::host_lost, events::world_started, events::attached,
                            events::finalizing, events::ended, events::failed, events::reported,
-                           events::tolerance_declared, events::aborted, events::world_ended, events::stopped>;
+                           events::tolerance_declared, events::aborted, events::world_discarded,
+                           events::world_ended, events::stopped>;
 
 }  // namespace troupe::supervisor

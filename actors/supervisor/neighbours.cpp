@@ -57,7 +57,10 @@ neighbours::neighbour* neighbours::find(protocol::host_index host) {
 
 void neighbours::learn(const protocol::roster& news) {
   for (const auto& [host, contact] : news.hosts) {
-    if (neighbour* known = find(host)) known->contact = contact;
+    neighbour* known = find(host);
+    if (known == nullptr) continue;
+    known->contact = contact;
+    place_calls(*known);
   }
 }
 

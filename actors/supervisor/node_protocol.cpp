@@ -16,7 +16,8 @@ std::vector<std::pair<std::string, std::string>> info_env(const protocol::world_
           {"maxprocs", std::to_string(program.count)},
           {"host", world.host_names[seat.host]},
           {"wdir", program.directory},
-          {"mpi_initial_errhandler", world.initial_error_handler}};
+          {"mpi_initial_errhandler", program.initial_error_handler.empty() ? world.initial_error_handler
+                                                                           : program.initial_error_handler}};
 }
 
 }  // namespace
@@ -46,7 +47,8 @@ protocol::welcome node_protocol::attach(process_id rank, std::int32_t pid) {
           .environment = info_env(world, newcomer.seat),
           .earlier_failures = failures_,
           .routes = settings_.routes,
-          .host_names = world.host_names};
+          .host_names = world.host_names,
+          .parents = world.parents};
 }
 
 void node_protocol::catch_up(process_id rank) {

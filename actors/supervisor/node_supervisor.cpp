@@ -1,5 +1,6 @@
 #include "actors/supervisor/node_supervisor.hpp"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -7,7 +8,7 @@
 #include "actors/protocol/attachment.hpp"
 #include "actors/runtime/bridge.hpp"
 #include "actors/spawner/binding.hpp"
-#include "actors/supervisor/neighbours.hpp"
+#include "actors/supervisor/embassies.hpp"
 #include "actors/supervisor/node_protocol.hpp"
 #include "actors/supervisor/nursery.hpp"
 #include "actors/supervisor/services.hpp"
@@ -17,6 +18,11 @@ namespace {
 
 /// How long the descendants of ranks, such as a `tee`, get to finish writing after the last rank has ended.
 constexpr std::chrono::milliseconds output_patience{200};
+
+os::descriptor take_over(int inherited) {
+  ::fcntl(inherited, F_SETFD, FD_CLOEXEC);
+  return os::descriptor(inherited);
+}
 
 /// A child's end goes through the mailbox, behind all that the child had sent.
 using child_news = std::variant<protocol::ended>;
@@ -38,8 +44,10 @@ public:
 
   caf::behavior make_behavior() override {
     rank_process::observer& parent = *this;
-    children_ = std::make_unique<nursery>(loop_, charter_.settings.terminal_output, parent, sender(), output_,
-                                          input_);
+    auto memory =
+        charter_.adopted ? shm::segment(take_over(charter_.adopted->segment)) : shm::segment::create();
+    children_ = std::make_unique<nursery>(loop_, std::move(memory), charter_.settings.terminal_output, parent,
+                                          sender(), output_, input_);
     monitor(job_.far_end());
     set_down_handler([this](const caf::down_msg& notice) {
       if (notice.source == job_.far_end()) runtime_.stop();
@@ -84,8 +92,14 @@ private:
 
   void on(protocol::launch& order) {
     protocol_.admit(order);
-    children_->launch(std::move(order));
+    if (!charter_.adopted || order.world.index > 0) return children_->launch(std::move(order));
+    children_->adopt(order.world.members[0], charter_.adopted->pid, take_over(charter_.adopted->link));
   }
+
+  void on(const protocol::alliance& news) {
+    if (auto opened = embassies_.learn(news)) to_job(std::move(*opened));
+  }
+  void on(protocol::alliance_ended news) { embassies_.close(news.job); }
 
   void on(const protocol::down& notice) { protocol_.announce(notice); }
   void on(const protocol::to_processes& mail) { protocol_.deliver(mail); }
@@ -159,15 +173,23 @@ private:
     if (found == senders_.end()) return;
     const process_id rank = found->second;
     if (std::holds_alternative<protocol::abort>(message)) output_.drain(rank);
+    if (const auto* request = std::get_if<protocol::dynamic_request>(&message);
+        request != nullptr && std::holds_alternative<protocol::leaving>(*request))
+      return children_->let_go(rank);
+    if (const auto* order = std::get_if<protocol::dial>(&message);
+        order != nullptr && job_of(order->process) != job_of(rank))
+      return embassies_.dial(rank, order->process);
     if (neighbours_) {
       if (const auto* order = std::get_if<protocol::dial>(&message))
         return neighbours_->dial(rank, order->process);
-      if (const auto* order = std::get_if<protocol::locate>(&message))
-        neighbours_->attend(host_of(order->process));
-      if (const auto* news = std::get_if<protocol::suspect>(&message))
-        neighbours_->attend(host_of(news->process));
+      if (const auto* order = std::get_if<protocol::locate>(&message)) attend(order->process);
+      if (const auto* news = std::get_if<protocol::suspect>(&message)) attend(news->process);
     }
     protocol_.receive(rank, std::move(message));
+  }
+
+  void attend(process_id other) {
+    if (job_of(other) == charter_.settings.job) neighbours_->attend(host_of(other));
   }
 
   void on_ended(const protocol::ended& news) override {
@@ -219,6 +241,9 @@ private:
   input_feed input_{loop_, sender()};
   std::unique_ptr<nursery> children_;
   std::unique_ptr<neighbours> neighbours_;
+  embassies embassies_{loop_, charter_, [this](process_id own, protocol::to_rank news) {
+                         protocol_.deliver({{own}, std::move(news)});
+                       }};
 };
 
 }  // namespace

@@ -29,14 +29,16 @@ std::string_view limit_behind(const std::system_error& failure) {
 
 }  // namespace
 
-nursery::nursery(os::event_loop& loop, bool terminal_output, rank_process::observer& parent,
-                 const job_sender& send, output_relay& output, input_feed& input)
+nursery::nursery(os::event_loop& loop, shm::segment memory, bool terminal_output,
+                 rank_process::observer& parent, const job_sender& send, output_relay& output,
+                 input_feed& input)
     : loop_(loop),
       terminal_output_(terminal_output),
       parent_(parent),
       send_(send),
       output_(output),
       input_(input),
+      memory_(std::move(memory)),
       next_start_(loop, [this] { start_next(); }),
       burial_(loop, [this] { bury(); }) {}
 
@@ -53,6 +55,18 @@ void nursery::launch(protocol::launch order) {
   }
   count_crowd();
   next_start_.start();
+}
+
+void nursery::adopt(process_id rank, pid_t pid, os::descriptor link) {
+  auto found = os::process::find(pid);
+  if (!found) throw std::runtime_error("the process that it was to adopt has ended");
+  rank_process::observer& self = *this;
+  running_.emplace(rank, std::make_unique<rank_process>(loop_, rank, std::move(*found), memory_, self));
+  on_attached(rank, pid, std::move(link));
+}
+
+void nursery::let_go(process_id rank) {
+  if (const auto found = running_.find(rank); found != running_.end()) found->second->finish();
 }
 
 // One in each turn of the loop, so that a large launch delays no heartbeat and no greeting.

@@ -8,14 +8,17 @@ namespace troupe::supervisor {
 
 class nursery : private rank_process::observer {
 public:
-  nursery(os::event_loop& loop, bool terminal_output, rank_process::observer& parent, const job_sender& send,
-          output_relay& output, input_feed& input);
+  nursery(os::event_loop& loop, shm::segment memory, bool terminal_output, rank_process::observer& parent,
+          const job_sender& send, output_relay& output, input_feed& input);
 
   void set_processors(std::size_t count) { processors_ = count; }
   [[nodiscard]] os::descriptor share_memory() const;
 
   /// Each of the order's ranks will be reported as ended, even if it never starts.
   void launch(protocol::launch order);
+  /// Takes in a process that runs already. It is reported as ended when it ends, or is let go.
+  void adopt(process_id rank, pid_t pid, os::descriptor link);
+  void let_go(process_id rank);
   void kill(process_id rank);
   void signal_all(int number);
   void announce_mail(process_id rank);
@@ -44,7 +47,7 @@ private:
   job_sender send_;
   output_relay& output_;
   input_feed& input_;
-  shm::segment memory_ = shm::segment::create();
+  shm::segment memory_;
   os::mapping host_page_ = memory_.map_host_page();
   std::size_t processors_ = 1;
   bool suspended_ = false;

@@ -40,7 +40,8 @@ void offer_library(variables& all) {
 
 std::string find_file(const protocol::program& program, const variables& all, const std::string& origin) {
   const std::string& name = program.arguments[0];
-  const std::string path = (all.contains("PATH") ? all.at("PATH") : "/usr/bin:/bin") + ":.";
+  const std::string path =
+      program.search_path + ":" + (all.contains("PATH") ? all.at("PATH") : "/usr/bin:/bin") + ":.";
   if (auto file = os::find_program(name, path, program.directory)) return *file;
   if (const auto file = os::find_program(name, ".", origin)) return std::filesystem::path(origin) / *file;
   throw not_found(fmt::format("cannot find the program {}", name));

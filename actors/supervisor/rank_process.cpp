@@ -22,6 +22,20 @@ rank_process::rank_process(os::event_loop& loop, process_id id, os::command what
   on_child_end_.emplace(loop, child_.handle(), os::interest::reading, [this] { child_ended(); });
 }
 
+rank_process::rank_process(os::event_loop& loop, process_id id, os::process adopted,
+                           const shm::segment& memory, observer& parent)
+    : loop_(loop),
+      id_(id),
+      parent_(parent),
+      page_(memory.map_page(id)),
+      child_(std::move(adopted)),
+      attached_(true),
+      adopted_(true),
+      patience_(loop, [this] { finish(); }) {
+  page().pid = child_.pid();
+  on_child_end_.emplace(loop, child_.handle(), os::interest::reading, [this] { finish(); });
+}
+
 os::process rank_process::start(os::command what) {
   const std::string socket = fmt::format("troupe-rank-{:016x}", os::random_number());
   listener_ = os::listen_locally(socket);
@@ -30,6 +44,7 @@ os::process rank_process::start(os::command what) {
 }
 
 void rank_process::signal(int number) const {
+  if (adopted_) return child_.signal(number);  // its group is the user's
   // The child is not reaped yet, so the number of its group is still its own.
   ::killpg(child_.pid(), number);
   if (::getpgid(child_.pid()) != child_.pid()) child_.signal(number);

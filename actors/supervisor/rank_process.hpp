@@ -23,6 +23,9 @@ public:
 
   rank_process(os::event_loop& loop, process_id id, os::command what, const shm::segment& memory,
                observer& parent);
+  /// For a process that is no child of this one, and has a link already.
+  rank_process(os::event_loop& loop, process_id id, os::process adopted, const shm::segment& memory,
+               observer& parent);
 
   [[nodiscard]] shm::process_page& page() const { return page_.as<shm::process_page>(); }
   /// Of the process that uses MPI, as far as is known.
@@ -31,6 +34,8 @@ public:
 
   /// Reaches the rank's whole process group.
   void signal(int number) const;
+  /// Reports the end now.
+  void finish();
   /// After `on_ended`. A wrapper that lingers is left to whoever reaps orphans.
   void reap() const;
 
@@ -39,7 +44,6 @@ private:
   void accept();
   void child_ended();
   void wrapped_ended();
-  void finish();
 
   os::event_loop& loop_;
   process_id id_;
@@ -48,7 +52,7 @@ private:
   os::descriptor listener_;
   os::process child_;
   std::optional<os::process> wrapped_;
-  bool attached_ = false;
+  bool attached_ = false, adopted_ = false;
   std::optional<os::watch> on_caller_, on_child_end_, on_wrapped_end_;
   os::timer patience_;
 };

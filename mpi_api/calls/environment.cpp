@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "mpi_api/parent.hpp"
 #include "mpi_api/progress_thread.hpp"
 #include "mpi_api/requests.hpp"
 #include "mpi_api/send_space.hpp"
@@ -36,6 +37,7 @@ void init_thread(int required, int& provided) {
   define_communicator(MPI_COMM_WORLD, "MPI_COMM_WORLD", rank.welcome().world_context, rank.world());
   define_communicator(MPI_COMM_SELF, "MPI_COMM_SELF", rank.mint_context(false),
                       make_ref<group>(std::vector{rank.id()}));
+  define_parent();
   provided = granted_thread_level = required;
   main_thread = std::this_thread::get_id();
   the_world = world_state::running;

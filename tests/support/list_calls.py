@@ -17,7 +17,7 @@ ALSO = re.compile(
     re.IGNORECASE,
 )
 # These need another kind of communicator, or live survivors. Their chapters' tests cover them.
-EXCEPT = re.compile(r"Intercomm_merge|MPIX_Comm_i?shrink")
+EXCEPT = re.compile(r"Intercomm_merge|MPIX_Comm_i?shrink|Comm_(spawn.*|accept|connect)")
 # These need not involve the peer.
 LOCAL = re.compile(r"Comm_i?flush_buffer|File_i?(read|write)(_at|_shared)?")
 

@@ -114,9 +114,10 @@ void complete_programs(draft& to) {
   auto& world = to.job.first_world;
   world.origin = std::filesystem::current_path();
   if (world.programs[0].hosts.empty()) world.programs[0].hosts = default_hosts();
-  for (auto& [program, hosts] : world.programs) {
+  for (auto& each : world.programs) {
+    protocol::program& program = each.program;
     if (program.arguments.empty()) throw std::invalid_argument("no program to run (--help shows how)");
-    if (hosts.empty()) hosts = world.programs[0].hosts;
+    if (each.hosts.empty()) each.hosts = world.programs[0].hosts;
     program.directory = program.directory.empty()
                             ? world.origin
                             : (std::filesystem::path(world.origin) / program.directory).string();

@@ -15,6 +15,8 @@ public:
   /// `link` is the descriptor on which the supervisor's mail arrives, or -1.
   sleeper(process_id self, process_page& page, int link) : self_(self), page_(page), link_(link) {}
 
+  void watch(int link) { link_ = link; }
+
   /// From now on news brings a wake-up. The caller looks for news once more, and then sleeps or not.
   void announce(bool with_network);
   void sleep(std::span<const int> network, std::optional<std::chrono::nanoseconds> limit);

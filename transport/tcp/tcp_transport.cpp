@@ -44,7 +44,11 @@ void tcp_transport::adopt(process_id peer, bool dialed, os::descriptor socket) {
 }
 
 void tcp_transport::disconnect(process_id peer) {
-  gone_.insert(peer);
+  if (gone_.insert(peer).second) order_of_going_.push_back(peer);
+  if (order_of_going_.size() > remembered_ends) {
+    gone_.erase(order_of_going_.front());
+    order_of_going_.pop_front();
+  }
   const auto found = connections_.find(peer);
   if (found == connections_.end()) return;
   connection& last = *found->second;

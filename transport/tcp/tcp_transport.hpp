@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
@@ -17,8 +18,11 @@ public:
   tcp_transport(process_id self, packet_sink& sink, switchboard& supervisors, bool has_guest = false);
 
   [[nodiscard]] bool reaches(process_id peer) const override {
-    return node_of(peer) != node_of(shared_.self);
+    return node_of(peer) != node_of(shared_.self) &&
+           (job_of(peer) != job_of(shared_.self)) == is_for_other_jobs_;
   }
+  /// Makes it reach the processes of other jobs, instead of those of this job's other hosts.
+  void serve_other_jobs() { is_for_other_jobs_ = true; }
   channel& connect(process_id peer) override;
   void adopt(process_id peer, bool dialed, os::descriptor socket) override;
   void disconnect(process_id peer) override;
@@ -30,6 +34,9 @@ public:
 
 private:
   using clock = std::chrono::steady_clock;
+  /// A socket may come just after the news of its peer's end. One that comes much later is merely found
+  /// closed.
+  static constexpr std::size_t remembered_ends = 256;
 
   connection& connection_to(process_id peer);
   bool sweep();
@@ -39,8 +46,10 @@ private:
   commons shared_;
   std::unordered_map<process_id, std::unique_ptr<connection>> connections_;
   std::unordered_set<process_id> gone_;
+  std::deque<process_id> order_of_going_;
   std::vector<connection*> hot_;
   clock::time_point next_sweep_;
+  bool is_for_other_jobs_ = false;
 };
 
 }  // namespace troupe::tcp

@@ -1,0 +1,44 @@
+// A member's part in a spawn, an accept or a connect, whose outcome a job supervisor decides.
+#pragma once
+
+#include "actors/rank/local_rank.hpp"
+
+namespace troupe {
+
+class meeting final : public request, private subscriber, private dependant {
+public:
+  /// Takes the number of the communicator's next collective. Only the root has a wish.
+  meeting(communicator& comm, std::optional<protocol::wish> wanted);
+
+  /// Ends it for all members, unless it is too late.
+  void withdraw(protocol::setback reason);
+
+  // Once it has completed:
+
+  [[nodiscard]] const ref<communicator>& intercommunicator() const { return made_; }
+  /// For each command of a spawn. Empty if the root was never heard.
+  [[nodiscard]] const std::vector<protocol::spawn_count>& counts() const { return counts_; }
+  [[nodiscard]] std::string explain() const override;
+
+private:
+  void on_start() override;
+  void on_mail(const protocol::to_rank& mail) override;
+  void on_down(process_id /*process*/) override { heed_faults(); }
+  void on_revoked(context_id /*context*/) override { heed_faults(); }
+  void heed_faults();
+  [[nodiscard]] error_class fault() const;
+
+  ref<communicator> comm_;
+  context_id id_;
+  std::uint64_t number_;
+  std::optional<protocol::wish> wanted_;
+  bool has_withdrawn_ = false;
+  ref<communicator> made_;
+  std::vector<protocol::spawn_count> counts_;
+  std::string cause_;
+};
+
+/// Asks the job supervisor about a port or a name. Gives the port in its reply, or throws its problem.
+std::string inquire(local_rank& rank, protocol::topic about, std::string_view service, std::string_view port);
+
+}  // namespace troupe

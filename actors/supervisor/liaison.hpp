@@ -1,0 +1,67 @@
+// The part of the job supervisor that joins groups of processes: it drives the matchmaker, keeps the names,
+// and passes deaths, revocations and agreements to and from connected jobs.
+#pragma once
+
+#include "actors/supervisor/ally_links.hpp"
+#include "actors/supervisor/job_protocol.hpp"
+#include "actors/supervisor/joint_agreements.hpp"
+#include "actors/supervisor/matchmaker.hpp"
+#include "actors/supervisor/name_service.hpp"
+
+namespace troupe::supervisor {
+
+class liaison : private matchmaker::effects {
+public:
+  using spawn_starter = std::function<void(context_id meeting, process_id root, const protocol::agenda&)>;
+
+  liaison(os::event_loop& loop, const protocol::job_settings& settings, job_protocol& job,
+          job_protocol::effects& tree, spawn_starter start_spawn);
+
+  matchmaker& meetings() { return meetings_; }
+
+  /// Sees each message of a rank before the job protocol does.
+  void overhear(const protocol::from_process& mail);
+  void on_event(const event& news);
+  void on_announced(const protocol::down& notice);
+  void on_launch_failed(const protocol::launch_failed& news);
+  void on_host_ready(protocol::host_index host);
+  void on_embassy(protocol::host_index host, const protocol::embassy_opened& news);
+  /// Takes over an agreement that has members in other jobs, and tells whether this is one.
+  bool confer(const protocol::ballot& own);
+
+private:
+  struct ally {
+    std::string secret;
+    std::set<process_id> alive;
+    std::set<process_id> suspects;
+    protocol::roster hosts;
+  };
+
+  void answer(process_id asker, const protocol::inquiry& question);
+  void suspect(process_id process);
+  void on_ally(std::uint32_t job, protocol::to_ally message);
+  void befriend(const protocol::introduction& hello);
+  void lose(std::uint32_t job, const std::string& cause);
+  void decide_agreements();
+  [[nodiscard]] bool is_alive(process_id id) const;
+  [[nodiscard]] std::set<std::uint32_t> other_jobs_of(const std::vector<process_id>& members) const;
+
+  void tell(const std::vector<process_id>& processes, protocol::to_rank message) override;
+  void spawn(context_id meeting, process_id root, const protocol::agenda& plan) override;
+  void discard(protocol::world_index world) override { job_.discard_world(world); }
+  std::uint32_t knock(const protocol::knock& visit) override;
+  void to_job(std::uint32_t job, protocol::to_ally message) override { links_.send(job, message); }
+
+  const protocol::job_settings& settings_;
+  job_protocol& job_;
+  job_protocol::effects& tree_;
+  spawn_starter start_spawn_;
+  std::string share_ = spawner::make_key();
+  matchmaker meetings_{*this};
+  name_service names_;
+  ally_links links_;
+  std::map<std::uint32_t, ally> allies_;
+  joint_agreements agreements_{settings_.job};
+};
+
+}  // namespace troupe::supervisor

@@ -1,0 +1,36 @@
+// The names that a job's processes have published. Other jobs of this user on this host find each at a local
+// socket, which ends with this process. Those on other hosts find it in the folder that TROUPE_NAMES names.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "actors/protocol/dynamic_messages.hpp"
+#include "os/event_loop.hpp"
+
+namespace troupe::supervisor {
+
+class name_service {
+public:
+  using finder = std::function<void(std::optional<std::string> port)>;
+
+  explicit name_service(os::event_loop& loop);
+  ~name_service();
+
+  /// These two throw `error`.
+  void publish(const std::string& service, const std::string& port, process_id owner);
+  void unpublish(const std::string& service, const std::string& port);
+  void unpublish_all(process_id owner);
+  /// Calls `on_done` once, now or later.
+  void look_up(const std::string& service, finder on_done);
+
+private:
+  struct notice;
+  struct search;
+
+  os::event_loop& loop_;
+  std::map<std::string, std::unique_ptr<notice>> notices_;
+  std::list<search> searches_;
+};
+
+}  // namespace troupe::supervisor

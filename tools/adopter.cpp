@@ -1,0 +1,47 @@
+// troupe-adopter: the job supervisor of a program that was started without mpiexec, and is its parent
+// process.
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <cstdio>
+
+#include "actors/protocol/attachment.hpp"
+#include "actors/runtime/link.hpp"
+#include "os/host.hpp"
+#include "os/stream.hpp"
+#include "os/system_error.hpp"
+#include "tools/mpiexec/command_line.hpp"
+
+namespace {
+
+using namespace troupe;
+
+/// A copy that the node supervisor will still have after it is forked.
+int inheritable(int file) { return os::checked(::dup(file), "cannot copy a descriptor"); }
+
+int adopt_parent() {
+  // That signal would come when the calling thread ends. The node supervisor watches the whole process.
+  ::prctl(PR_SET_PDEATHSIG, 0);
+  // The program's own files must close when it closes them.
+  ::closefrom(STDERR_FILENO + 1);
+  supervisor::job_request job = mpiexec::parse({"-n", "1", "--bind-to", "none", "adopted"}).job;
+  job.first_world.programs[0].hosts = {{os::host_name()}};
+  job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;
+  {
+    runtime::link link{os::descriptor(inheritable(STDIN_FILENO))};
+    const auto frame = ::isatty(STDIN_FILENO) != 0 ? std::nullopt : link.wait_for_frame();
+    if (!frame) throw std::runtime_error("this program is for Troupe's library to start");
+    const auto plea = protocol::decode<protocol::plea>(*frame, link.enclosures());
+    job.settings.job = plea.job;
+    job.adopted = {::getppid(), inheritable(STDIN_FILENO), inheritable(plea.segment->get())};
+    ::dup2(os::open_null().get(), STDIN_FILENO);
+  }
+  return supervisor::run_job(job);
+}
+
+}  // namespace
+
+int main() try { return adopt_parent(); } catch (const std::exception& failure) {
+  std::fprintf(stderr, "troupe-adopter: %s\n", failure.what());
+  return 1;
+}
