@@ -116,10 +116,12 @@ public:
     for (const std::size_t end = seats.size() + count; seats.size() < end;) deal_round(request, end, program);
   }
 
+  /// The job's slots, or its processes if those are more.
   [[nodiscard]] std::int32_t universe() const {
     std::int64_t total = 0;
     for (host_index host = 0; host < hosts_.size(); ++host) total += hosts_[host].loss ? 0 : slots(host);
-    return std::min<std::int64_t>(std::max<std::int64_t>(total, std::ssize(seats)), protocol::max_world_size);
+    return std::min<std::int64_t>(std::max(total, std::reduce(load_.begin(), load_.end())),
+                                  protocol::max_world_size);
   }
 
   [[nodiscard]] bool crowded() const {

@@ -112,7 +112,7 @@ SCENARIO(each_command_has_its_own_keys, .ranks = 1, .deaths = -3, .flags = "-H l
     CHECK(rank == 2 || (getcwd(folder, sizeof folder) && strcmp(folder, "/") == 0));
     EQUAL(attribute(MPI_APPNUM), rank / 2);
   }
-  EQUAL(attribute(MPI_UNIVERSE_SIZE), 3);
+  EQUAL(attribute(MPI_UNIVERSE_SIZE), size == 1 ? 3 : 4); /* the children overfill the slots */
   count_and_disconnect(&family, 4);
 }
 
