@@ -71,7 +71,8 @@ bool receive_operation::run() {
 }
 
 bool receive_operation::pull() {
-  const pull_state state = sender_->way().copier()->pull(offer_.lent, {data_.data(), result_.bytes}, is_shared_);
+  const pull_state state =
+      sender_->way().copier()->pull(offer_.lent, {data_.data(), result_.bytes}, is_shared_);
   switch (state) {
     case pull_state::copying:
     case pull_state::waiting: owner().progress().schedule(*this); break;

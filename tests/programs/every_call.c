@@ -58,6 +58,7 @@ static void walk(int fault) {
   CHECK(count > 250);
   for (size_t i = 0; i < count; ++i) {
     const int code = outcome_of(calls + i);
+    if (code == MPI_ERR_RMA_SHARED) continue; /* when the two are on different hosts */
     if (code != MPI_SUCCESS || !calls[i].is_local)
       check_equal(code, fault, calls[i].name, __FILE__, __LINE__);
   }

@@ -114,11 +114,13 @@ private:
     record& entry = at(offset_);
     const std::uint64_t seal = seal_of(sequence_, bytes.size, header.kind);
     advance(record::footprint(bytes.size));
-    if (bytes.size > sizeof entry.short_payload) payloads_linger_until_ = travelled_ + 2 * areas[area_].size();
+    if (bytes.size > sizeof entry.short_payload)
+      payloads_linger_until_ = travelled_ + 2 * areas[area_].size();
     if (travelled_ < payloads_linger_until_) {
       // An old payload could pass for the next seal. Reading first keeps that line in the reader's cache.
       auto& next = at(offset_).seal;
-      if (next.load(std::memory_order_relaxed) >> 32 == sequence_) next.store(seal, std::memory_order_relaxed);
+      if (next.load(std::memory_order_relaxed) >> 32 == sequence_)
+        next.store(seal, std::memory_order_relaxed);
     }
     bytes.pack(entry.payload_of(bytes.size));
     entry.key = header.key;

@@ -113,7 +113,8 @@ pull_state shared_copier::pull(const loan& lent, std::span<std::byte> destinatio
   });
   copy_result result = copy_result::copied;
   if (claimed) {
-    const std::size_t begin = cut.offset(first), end = std::min(cut.offset(claimed->pulled), destination.size());
+    const std::size_t begin = cut.offset(first),
+                      end = std::min(cut.offset(claimed->pulled), destination.size());
     result = peer_.read(lent.address + begin, destination.subspan(begin, end - begin));
   }
   // The bytes are good only if the loan outlasted the copy.

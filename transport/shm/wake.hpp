@@ -10,8 +10,8 @@
 namespace troupe::shm {
 
 /// A sender with a core of its own does not fence between publishing a record and looking whether the
-/// reader wants to be told, as that would stall it for a cache miss on every message. So a reader that asks to
-/// be told looks again after this long, by when any processor has made an earlier store visible.
+/// reader wants to be told, as that would stall it for a cache miss on every message. So a reader that asks
+/// to be told looks again after this long, by when any processor has made an earlier store visible.
 inline constexpr std::chrono::milliseconds store_horizon{10};
 
 /// Wakes the owner if it sleeps. The caller has published its news.
