@@ -1,9 +1,11 @@
 // The job supervisor: the root of the tree, in mpiexec.
 #pragma once
 
-#include <caf/fwd.hpp>
-
 #include "actors/spawner/launch_agents.hpp"
+
+namespace caf {
+class actor_system;
+}
 
 namespace troupe::supervisor {
 
