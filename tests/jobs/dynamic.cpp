@@ -8,7 +8,7 @@ using namespace troupe::test;
 namespace {
 
 /// The scenario under mpiexec, or alone if `ranks` is 0. Its ports are on the loopback interface.
-command play(int ranks, const command& scenario, const command& flags = {}) {
+command dynamic_job(int ranks, const command& scenario, const command& flags = {}) {
   command words{"env", "OMPI_MCA_btl_tcp_if_include=lo"};
   if (ranks > 0) words.insert(words.end(), {built("bin/mpiexec"), "-n", std::to_string(ranks)});
   words.insert(words.end(), flags.begin(), flags.end());
@@ -26,11 +26,11 @@ void expect_passes(const ending& result, std::size_t count) {
 std::string own_service() { return "service " + std::to_string(::getpid()); }
 
 void outlive_client(int signal) {
-  job server(play(2, {"server", own_service()}, {"--failure-timeout", "2"}));
-  job doomed(play(2, {"doomed_client", own_service()}));
+  job server(dynamic_job(2, {"server", own_service()}, {"--failure-timeout", "2"}));
+  job doomed(dynamic_job(2, {"doomed_client", own_service()}));
   doomed.await_output("ready to be killed");
   ::kill(doomed.pid(), signal);
-  expect_passes(run(play(0, {"client", own_service()})), 1);
+  expect_passes(run(dynamic_job(0, {"client", own_service()})), 1);
   expect_passes(server.finish(), 2);
   ::kill(doomed.pid(), SIGKILL);
   doomed.finish();
@@ -41,35 +41,35 @@ void outlive_client(int signal) {
 BOOST_AUTO_TEST_SUITE(dynamic)
 
 BOOST_AUTO_TEST_CASE(a_program_spawns_without_mpiexec) {
-  expect_passes(run(play(0, {"children_join_their_parents"})), 4);
-  expect_passes(run(play(0, {"spawns_nest_and_overlap"})), 4);
+  expect_passes(run(dynamic_job(0, {"children_join_their_parents"})), 4);
+  expect_passes(run(dynamic_job(0, {"spawns_nest_and_overlap"})), 4);
 }
 
 // The run ends only when no process holds its output open.
 BOOST_AUTO_TEST_CASE(its_children_do_not_outlive_its_death) {
-  BOOST_TEST(run(play(0, {"a_parent_dies_and_leaves_children"})).status == 128 + SIGKILL);
+  BOOST_TEST(run(dynamic_job(0, {"a_parent_dies_and_leaves_children"})).status == 128 + SIGKILL);
 }
 
 BOOST_AUTO_TEST_CASE(no_death_leaves_anyone_waiting) {
   for (int seed = 1; seed <= 8; ++seed) {
     const ending result =
-        run(play(4, {"deaths_at_any_instant", std::to_string(seed)}, {"--with-ft", "ulfm"}));
+        run(dynamic_job(4, {"deaths_at_any_instant", std::to_string(seed)}, {"--with-ft", "ulfm"}));
     BOOST_TEST((!contains(result.out, "FAIL") && contains(result.out, "rank 0 is through")),
                "seed " << seed << result);
   }
 }
 
 BOOST_AUTO_TEST_CASE(spawning_leaks_nothing) {
-  expect_passes(run(play(1, {"rounds_leak_nothing", "400"})), 401);
+  expect_passes(run(dynamic_job(1, {"rounds_leak_nothing", "400"})), 401);
 }
 
 BOOST_AUTO_TEST_CASE(a_server_outlives_a_killed_client) { outlive_client(SIGKILL); }
 BOOST_AUTO_TEST_CASE(a_server_outlives_a_silent_client) { outlive_client(SIGSTOP); }
 
 BOOST_AUTO_TEST_CASE(the_port_of_an_ended_job_is_refused) {
-  const std::string printed = run(play(1, {"print_port"})).out;
+  const std::string printed = run(dynamic_job(1, {"print_port"})).out;
   BOOST_TEST_REQUIRE(printed.starts_with("troupe-"));
-  expect_passes(run(play(2, {"stale_port", printed.substr(0, printed.find('\n') + 1)})), 2);
+  expect_passes(run(dynamic_job(2, {"stale_port", printed.substr(0, printed.find('\n') + 1)})), 2);
 }
 
 BOOST_AUTO_TEST_CASE(hosts_are_added, *boost::unit_test::precondition(hosts_allowed{})) {
