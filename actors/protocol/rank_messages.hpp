@@ -31,7 +31,6 @@ struct route_settings {
   transport_choice between_hosts;
   bool display_at_init;      ///< --display-comm
   bool display_at_finalize;  ///< --display-comm-finalize
-  bool async_progress;
 };
 
 /// The node supervisor's answer to a new rank. The host's shared memory comes with it.
@@ -78,13 +77,7 @@ struct connected {
   enclosure socket;
 };
 
-/// What `process` has published.
-struct located {
-  process_id process;
-  std::string address;
-};
-
-using to_rank = std::variant<down, revoked, decision, released, connected, located, met, reply>;
+using to_rank = std::variant<down, revoked, decision, released, connected, met, reply>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -128,23 +121,13 @@ struct dial {
   process_id process;
 };
 
-/// The rank's UCX address, for others to `locate`.
-struct publish {
-  std::string address;
-};
-
-/// Answered by `located` once the process has published, and not at all if it ends first.
-struct locate {
-  process_id process;
-};
-
 /// A transport has lost `process` and awaits its `down`. If none is due, because the process lives and has
 /// not entered MPI_Finalize, it is killed after twice the failure timeout.
 struct suspect {
   process_id process;
 };
 
-using from_rank = std::variant<tolerant, reported, revoke, contribution, finalizing, abort, dial, publish,
-                               locate, suspect, dynamic_request>;
+using from_rank =
+    std::variant<tolerant, reported, revoke, contribution, finalizing, abort, dial, suspect, dynamic_request>;
 
 }  // namespace troupe::protocol

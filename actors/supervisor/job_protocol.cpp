@@ -112,8 +112,6 @@ void job_protocol::end(const protocol::ended& news, const std::string& cause) {
     if (news.reached == progress::finalized) announce({news.process, false, news.finished});
     if (news.reached == progress::never_used) early_ends_[record.world].push_back(news);
   }
-  addresses_.erase(news.process);
-  seekers_.erase(news.process);
   expelled_.erase(news.process);
   release_finalizers();
   if (state_.worlds().at(record.world).running > 0) return;
@@ -245,22 +243,6 @@ void job_protocol::conclude(const protocol::ballot& all) {
 
 void job_protocol::on(process_id /*sender*/, const protocol::revoke& message) {
   if (revocations_.insert(message.context)) tell(message.members, protocol::revoked{message.context});
-}
-
-// -- Addresses ----------------------------------------------------------------------------------------------
-
-void job_protocol::on(process_id sender, const protocol::publish& message) {
-  addresses_[sender] = message.address;
-  if (const auto waiting = seekers_.extract(sender))
-    tell(waiting.mapped(), protocol::located{sender, message.address});
-}
-
-void job_protocol::on(process_id sender, const protocol::locate& message) {
-  if (const auto found = addresses_.find(message.process); found != addresses_.end()) {
-    tell({sender}, protocol::located{message.process, found->second});
-  } else if (state_.is_running(message.process)) {
-    seekers_[message.process].push_back(sender);
-  }
 }
 
 // -- Messages -----------------------------------------------------------------------------------------------

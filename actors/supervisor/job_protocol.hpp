@@ -75,8 +75,6 @@ private:
   void on(process_id sender, const protocol::revoke& message);
   void on(process_id sender, const protocol::finalizing& message);
   void on(process_id sender, const protocol::abort& message);
-  void on(process_id sender, const protocol::publish& message);
-  void on(process_id sender, const protocol::locate& message);
   void on(process_id sender, const protocol::suspect& message);
   // This is for the liaison.
   void on(process_id /*sender*/, const protocol::dynamic_request& /*message*/) {}
@@ -106,8 +104,6 @@ private:
   std::set<process_id> speaking_;
   ballot_box agreements_;
   recent_set<context_id> revocations_;
-  std::unordered_map<process_id, std::string> addresses_;
-  std::unordered_map<process_id, std::vector<process_id>> seekers_;
   std::unordered_set<process_id> suspects_, expelled_;
 };
 

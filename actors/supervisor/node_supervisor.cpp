@@ -182,7 +182,6 @@ private:
     if (neighbours_) {
       if (const auto* order = std::get_if<protocol::dial>(&message))
         return neighbours_->dial(rank, order->process);
-      if (const auto* order = std::get_if<protocol::locate>(&message)) attend(order->process);
       if (const auto* news = std::get_if<protocol::suspect>(&message)) attend(news->process);
     }
     protocol_.receive(rank, std::move(message));

@@ -185,18 +185,6 @@ BOOST_AUTO_TEST_CASE(an_abort_of_a_group_is_deaths_to_the_others) {
   BOOST_TEST((tree.received<down>(0).size() == 2 && tree.lines.size() == 1));
 }
 
-BOOST_AUTO_TEST_CASE(an_address_is_found_before_and_after_it_is_published) {
-  simulated_tree tree(3, 3, fault_policy::automatic);
-  tree.attach_all();
-  for (const auto& [rank, message] : {std::pair<int, from_rank>{0, locate{tree.world[2]}},
-                                      {2, publish{"here"}},
-                                      {1, locate{tree.world[2]}}}) {
-    tree.say(rank, message);
-    tree.settle();
-  }
-  for (const int rank : {0, 1}) BOOST_TEST(tree.received<located>(rank).at(0).address == "here");
-}
-
 BOOST_AUTO_TEST_CASE(of_two_ranks_that_suspect_each_other_one_is_killed) {
   simulated_tree tree(2, 2, fault_policy::go_on);
   tree.attach_all();
