@@ -161,10 +161,14 @@ std::optional<exit_status> process::status() const { return wait_for(handle(), W
 
 exit_status process::reap() const { return wait_for(handle(), 0).value_or(exit_status{}); }
 
-void become_supervisor() {
+void raise_open_file_limit() {
   rlimit open_files = inherited().open_files;
   open_files.rlim_cur = open_files.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &open_files);
+}
+
+void become_supervisor() {
+  raise_open_file_limit();
   // If it were ignored, the kernel would reap children before their status was read.
   ::signal(SIGCHLD, SIG_DFL);
   checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot adopt orphans");

@@ -52,6 +52,9 @@ private:
   descriptor handle_;
 };
 
+/// To the hard limit. Children still get the original one.
+void raise_open_file_limit();
+
 /// Prepares this process to supervise others: it adopts orphans and has all the descriptors that it may.
 void become_supervisor();
 /// Blocks `signals`, and gives a descriptor to read them from.

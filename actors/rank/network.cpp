@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/error.hpp"
+#include "os/process.hpp"
 #include "transport/tcp/tcp_transport.hpp"
 #include "transport/ucx/hardware.hpp"
 #include "transport/ucx/ucx_transport.hpp"
@@ -73,6 +74,7 @@ void network::on_mail(const protocol::to_rank& mail) {
 
 network_transport& network::open() {
   if (transport_ == nullptr) {
+    os::raise_open_file_limit();  // Each peer costs a socket.
     auto fresh = make_transport();
     transport_ = fresh.get();
     rank_.progress().add(std::move(fresh));
@@ -83,6 +85,7 @@ network_transport& network::open() {
 network_transport& network::open_to(process_id peer) {
   if (job_of(peer) == job_of(rank_.id())) return open();
   if (to_other_jobs_ == nullptr) {
+    os::raise_open_file_limit();
     auto fresh =
         std::make_unique<tcp::tcp_transport>(rank_.id(), rank_.messages(), static_cast<switchboard&>(*this));
     fresh->serve_other_jobs();

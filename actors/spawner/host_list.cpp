@@ -131,8 +131,9 @@ host_list parse_host_file(std::string_view content, const std::string& file_name
   host_list hosts;
   std::map<std::string, int> mentions;
   std::istringstream lines{std::string(content)};
+  const char line_end = content.find('\n') == std::string_view::npos ? '\r' : '\n';
   int number = 0;
-  for (std::string line; std::getline(lines, line);) try {
+  for (std::string line; std::getline(lines, line, line_end);) try {
       ++number;
       const auto words = words_of(line);
       if (words.empty()) continue;

@@ -31,6 +31,12 @@ BOOST_AUTO_TEST_CASE(ranks_follow_the_list_wherever_the_launcher_stands) {
   BOOST_TEST(result.out == "21\n332\n2211\n3113\n", result);
 }
 
+BOOST_AUTO_TEST_CASE(a_rank_has_more_remote_peers_than_its_soft_limit_on_descriptors) {
+  const ending result =
+      play(2, "ulimit -Sn 32; mpiexec -H node1:1,node2:40 '" + built("samples/master_worker") + "'");
+  BOOST_TEST((result.status == 0 && contains(result.out, "which is right")), result);
+}
+
 BOOST_AUTO_TEST_CASE(arguments_environment_directory_and_input_arrive_unchanged) {
   const ending result = play(2, R"--(
     odd=$' a\'b"c $(d) `e` \\ \n*;\xff'

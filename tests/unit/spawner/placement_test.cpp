@@ -64,6 +64,7 @@ BOOST_AUTO_TEST_CASE(host_files_are_read_as_people_write_them) {
       "a*4 b*2 me@c-1.x*3 c-1.y ");
   BOOST_TEST(file("10.0.0.1:2\nfd00::1\n[fd00::2]:3\nd : 5\ne user=you max-slots=6") ==
              "10.0.0.1*2 fd00::1 fd00::2*3 d*5 you@e*6 ");
+  BOOST_TEST(file("a:2\r# spare\rb:3\r") == "a*2 b*3 ");
   BOOST_TEST(file("a\nb\nA\n") == "a*1 b A*1 ");
   BOOST_TEST(file("a\nb:2", bare_host::one_slot) == "a*1 b*2 ");
 }
