@@ -37,6 +37,12 @@ BOOST_AUTO_TEST_CASE(a_rank_has_more_remote_peers_than_its_soft_limit_on_descrip
   BOOST_TEST((result.status == 0 && contains(result.out, "which is right")), result);
 }
 
+BOOST_AUTO_TEST_CASE(a_job_may_end_while_its_ranks_are_moving_to_ucx) {
+  const ending result = play(2, "for _ in $(seq 25); do mpiexec --transport ucx -H node1,node2 '" +
+                                    built("samples/ring") + "' || exit; done");
+  BOOST_TEST((result.status == 0 && occurrences(result.out, "came back") == 25), result);
+}
+
 BOOST_AUTO_TEST_CASE(arguments_environment_directory_and_input_arrive_unchanged) {
   const ending result = play(2, R"--(
     odd=$' a\'b"c $(d) `e` \\ \n*;\xff'

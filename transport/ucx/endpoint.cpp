@@ -8,7 +8,7 @@ constexpr std::uint32_t with_callback = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR
 }  // namespace
 
 endpoint::endpoint(worker& home, std::span<const std::byte> address, std::function<void()> on_change)
-    : blocks_(home.blocks()), on_change_(std::move(on_change)) {
+    : blocks_(home.blocks()), sends_in_one_step_(home.sends_in_one_step()), on_change_(std::move(on_change)) {
   const ucp_ep_params_t wishes{.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                                              UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                                              UCP_EP_PARAM_FIELD_ERR_HANDLER,
@@ -26,19 +26,25 @@ bool endpoint::send(const label& front, const payload& bytes) {
   fresh = {this, blocks_.take()};
   std::memcpy(fresh.bytes.get(), &front, sizeof front);
   bytes.pack(fresh.bytes.get() + sizeof front);
-  const ucp_request_param_t how{
-      .op_attr_mask = with_callback | UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE,
-      .flags = UCP_AM_SEND_FLAG_EAGER,
-      .cb = {.send = on_sent},
-      .user_data = &fresh,
-      .memory_type = UCS_MEMORY_TYPE_HOST};
+  const ucp_request_param_t how{.op_attr_mask = with_callback | UCP_OP_ATTR_FIELD_FLAGS |
+                                                UCP_OP_ATTR_FIELD_MEMORY_TYPE |
+                                                (sends_in_one_step_ ? UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL : 0),
+                                .flags = UCP_AM_SEND_FLAG_EAGER,
+                                .cb = {.send = on_sent},
+                                .user_data = &fresh,
+                                .memory_type = UCS_MEMORY_TYPE_HOST};
   has_sent_since_flush_ = true;
   const std::size_t size = sizeof front + bytes.size;
-  if (is_under_way(api_.am_send_nbx(handle_, message_id, nullptr, 0, fresh.bytes.get(), size, &how))) {
+  ucs_status_ptr_t result = api_.am_send_nbx(handle_, message_id, nullptr, 0, fresh.bytes.get(), size, &how);
+  const bool is_refused = UCS_PTR_STATUS(result) == UCS_ERR_NO_RESOURCE;
+  if (!is_refused && is_under_way(result)) {
     ++sending_;
-  } else {
-    blocks_.give_back(std::move(fresh.bytes));
+    return true;
   }
+  blocks_.give_back(std::move(fresh.bytes));
+  if (is_refused) return false;
+  // UCX keeps what the socket did not take, and until that has left the send must not count as complete.
+  if (sends_in_one_step_) is_flushed();
   return !has_failed_;
 }
 

@@ -14,7 +14,7 @@ public:
   endpoint(worker& home, std::span<const std::byte> address, std::function<void()> on_change);
   endpoint(const endpoint&) = delete;
 
-  /// False if too many parcels are under way, or it has failed.
+  /// False if there is no room now, or it has failed.
   bool send(const label& front, const payload& bytes);
   /// Whether the peer's UCX has all that was sent. Starts to find out, if need be.
   bool is_flushed();
@@ -27,7 +27,7 @@ public:
   bool try_to_close();
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
-  [[nodiscard]] bool is_sending() const { return sending_ > 0; }
+  [[nodiscard]] bool is_sending() const { return sending_ > 0 || errands_ > 0; }
 
 private:
   struct parcel {
@@ -44,6 +44,7 @@ private:
 
   const library& api_ = ucp();
   block_pool& blocks_;
+  bool sends_in_one_step_;
   std::function<void()> on_change_;
   ucp_ep_h handle_ = nullptr;
   std::array<parcel, 8> parcels_;

@@ -12,7 +12,7 @@ namespace troupe::ucx {
 namespace {
 
 /// Through the environment: UCX reads some of these as it loads, and the others have different names in each
-/// version's API. What the user has set stands.
+/// version's API. What the user has set stands, but for the size of segments.
 void set_defaults() {
   const auto set = [](const char* name, const std::string& value) { ::setenv(name, value.c_str(), 0); };
   // The program's signals are its own.
@@ -26,10 +26,9 @@ void set_defaults() {
   set("UCX_LOG_FILE", "stderr");
   // A silent host must not block the process that connects to it.
   set("UCX_TCP_CONN_NB", "y");
-  // A parcel that fits in one segment is not copied for reassembly. The margin is for UCX's own headers.
+  // A parcel must fit in one segment to leave in one step. The margin is for UCX's own headers.
   const std::string segment = std::to_string(largest_parcel + 1024);
-  set("UCX_TCP_TX_SEG_SIZE", segment);
-  set("UCX_TCP_RX_SEG_SIZE", segment);
+  for (const char* name : {"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"}) ::setenv(name, segment.c_str(), 1);
 }
 
 class symbol {
@@ -51,7 +50,8 @@ library load() {
   void* const handle = ::dlopen("libucp.so.0", RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) fail(error_class::other, "cannot load UCX: {}", ::dlerror());
   const auto find = [handle](const char* name) { return symbol(handle, name); };
-  return {.config_read = find("ucp_config_read"),
+  return {.get_version = find("ucp_get_version"),
+          .config_read = find("ucp_config_read"),
           .config_modify = find("ucp_config_modify"),
           .config_release = find("ucp_config_release"),
           .init_version = find("ucp_init_version"),

@@ -8,6 +8,7 @@
 namespace troupe::ucx {
 
 struct library {
+  decltype(&ucp_get_version) get_version;
   decltype(&ucp_config_read) config_read;
   decltype(&ucp_config_modify) config_modify;
   decltype(&ucp_config_release) config_release;

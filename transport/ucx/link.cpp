@@ -41,6 +41,8 @@ void link::greet(worker& home, std::uint64_t token) {
 }
 
 void link::advance() {
+  if (owes_probe_)
+    owes_probe_ = !endpoint_->send({.token = peers_token_, .kind = probe}, {raw_bytes(nullptr, 0), 0, 0});
   while (!due_.empty() && send_due(due_.front())) due_.erase(due_.begin());
   take_stock();
 }
@@ -73,7 +75,7 @@ void link::on_greeting(std::span<const std::byte> bytes) {
   std::memcpy(&peers_token_, bytes.data(), sizeof peers_token_);
   endpoint_ =
       std::make_unique<endpoint>(*home_, bytes.subspan(sizeof peers_token_), [this] { take_stock(); });
-  endpoint_->send({.token = peers_token_, .kind = probe}, {raw_bytes(nullptr, 0), 0, 0});
+  owes_probe_ = true;
 }
 
 void link::on_parcel(const label& front, std::span<const std::byte> bytes) {

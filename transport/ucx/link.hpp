@@ -58,7 +58,7 @@ private:
   std::vector<std::uint8_t> due_;
   std::uint32_t sent_ = 0, delivered_ = 0;
   std::map<std::uint32_t, early_parcel> early_;
-  bool sends_by_ucx_ = false, receives_by_ucx_ = false, is_lost_ = false;
+  bool sends_by_ucx_ = false, receives_by_ucx_ = false, is_lost_ = false, owes_probe_ = false;
 };
 
 }  // namespace troupe::ucx

@@ -60,6 +60,12 @@ void worker::create_context(int socket) {
     api_.check(api_.config_modify(read, "NET_DEVICES", interface_of(socket).c_str()),
                "cannot choose UCX's interface");
   }
+  unsigned major = 0, minor = 0, release = 0;
+  api_.get_version(&major, &minor, &release);
+  sends_in_one_step_ = !has_rdma_hardware() && UCP_VERSION(major, minor) < UCP_VERSION(1, 14);
+  for (const char* name : {"ZCOPY_THRESH", "RNDV_THRESH", "KEEPALIVE_INTERVAL"}) {
+    if (sends_in_one_step_) api_.check(api_.config_modify(read, name, "inf"), "cannot configure UCX");
+  }
   const ucp_params_t wishes{.field_mask = UCP_PARAM_FIELD_FEATURES,
                             .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
   ucp_context_h context = nullptr;

@@ -30,6 +30,10 @@ public:
   /// False if there is work already. Otherwise the next event makes `events` readable.
   bool arm() { return api_.worker_arm(handle()) == UCS_OK; }
 
+  /// Before 1.14, UCX's TCP aborts a process whose peer ends while they exchange endpoint ids. A message that
+  /// leaves in one step needs no id, so with such a UCX all messages do, or are refused.
+  [[nodiscard]] bool sends_in_one_step() const { return sends_in_one_step_; }
+
 private:
   void create_context(int socket);
   void create_worker(int events);
@@ -39,6 +43,7 @@ private:
 
   const library& api_ = ucp();
   handler on_parcel_;
+  bool sends_in_one_step_ = false;
   /// What the handler threw, on its way round UCX's stack frames.
   std::exception_ptr failure_;
   block_pool blocks_{largest_parcel};
