@@ -1,2 +1,3 @@
 troupe_library(model . troupe_os)
-set_source_files_properties(reduction_kernels.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+# A short loop that straddles two cache lines can take twice as long.
+set_source_files_properties(reduction_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-falign-loops=64")

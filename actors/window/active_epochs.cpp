@@ -33,8 +33,8 @@ void window::barrier() {
 }
 
 void window::barrier_in_memory() {
-  const std::uint64_t number = ++members_.own().control->fences;
-  const auto has_come = [&](int rank) { return members_[rank].control->fences >= number; };
+  const std::uint64_t number = ++members_.fences_of(members_.self());
+  const auto has_come = [&](int rank) { return members_.fences_of(rank) >= number; };
   int awaited = 0;
   const auto have_all_come = [&] {
     while (awaited < members_.size() && has_come(awaited)) ++awaited;

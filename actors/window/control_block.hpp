@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstring>
 
 #include "actors/window/rank_set.hpp"
 #include "os/mapping.hpp"
@@ -27,6 +28,8 @@ struct journal_notice {
 };
 
 struct control_words {
+  static constexpr unsigned counts_per_line = os::cache_line / sizeof(std::uint64_t);
+
   alignas(os::cache_line) holder_word gate;
   /// The owner has freed the window without waiting for the others.
   std::atomic<bool> is_closed;
@@ -35,8 +38,8 @@ struct control_words {
   journal_notice regions;
 
   alignas(os::cache_line) holder_word updater;
-  /// How many fences the owner has entered.
-  alignas(os::cache_line) std::atomic<std::uint64_t> fences;
+  /// How many fences some of the members have entered: see `roster::fences_of`.
+  alignas(os::cache_line) std::array<std::atomic<std::uint64_t>, counts_per_line> fences;
   /// The member whose private memory the owner is copying to or from.
   alignas(os::cache_line) holder_word visiting;
   /// The member one of whose words the owner is changing without the update lock.
@@ -53,6 +56,8 @@ public:
   static std::size_t size_for(int ranks) {
     return sizeof(control_words) + set_count * stride_of(words_for(ranks)) * sizeof(rank_set::word);
   }
+
+  void clear(int ranks) const { std::memset(static_cast<void*>(words_), 0, size_for(ranks)); }
 
   explicit operator bool() const { return words_ != nullptr; }
   control_words* operator->() const { return words_; }

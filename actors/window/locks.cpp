@@ -4,7 +4,7 @@
 
 namespace troupe::rma {
 
-bool epoch_lock::try_through_gate(int origin, lock_kind kind) const {
+[[gnu::noinline]] bool epoch_lock::try_through_gate(int origin, lock_kind kind) const {
   const rank_set queue = control_.gate_queue();
   if (!try_gate(origin)) {
     queue.keep(origin);
@@ -24,7 +24,7 @@ bool epoch_lock::try_gate(int origin) const {
   return control_->gate.compare_exchange_strong(holder, as_holder(origin));
 }
 
-void epoch_lock::pass_gate(int origin) const {
+[[gnu::noinline]] void epoch_lock::pass_gate(int origin) const {
   const rank_set queue = control_.gate_queue();
   std::optional<int> next;
   queue.for_each([&](int waiter) {

@@ -12,8 +12,8 @@ constexpr std::size_t largest_piece = 64 << 10;
 /// A contender looks rarely, so that the holder keeps the cache lines for a run of updates.
 constexpr int contention_turns = 8, contention_pause = 32;
 
-void reduce(const effect& how, const std::byte* operand, const std::byte* old, std::byte* out,
-            std::size_t size) {
+[[gnu::noinline]] void reduce(const effect& how, const std::byte* operand, const std::byte* old,
+                              std::byte* out, std::size_t size) {
   static const vector_unit unit = widest_vector_unit();
   reduce_packed(how.op, how.element, {operand, old, out, size, unit});
 }
@@ -56,14 +56,10 @@ bool near_memory::try_update_word(const access& whole, std::byte* address) const
   });
 }
 
-void near_memory::update_mapped(const access& whole, std::int64_t start) const {
-  const buffer there = whole.target.at(displaced(owner_.base, start));
-  const bool is_one_element = whole.size == traits_of(whole.how.element).size && there.is_dense() &&
-                              is_dense(whole.operand) && is_dense(whole.result);
-  if (is_one_element && (try_update_word<std::uint64_t>(whole, there.data()) ||
-                         try_update_word<std::uint32_t>(whole, there.data())))
-    return;
-  perform_in_pieces(whole, start);
+[[gnu::flatten]] bool near_memory::try_update_element(const access& whole, std::byte* address) const {
+  return whole.size == traits_of(whole.how.element).size && is_dense(whole.operand) &&
+         is_dense(whole.result) &&
+         (try_update_word<std::uint64_t>(whole, address) || try_update_word<std::uint32_t>(whole, address));
 }
 
 void near_memory::perform_in_pieces(const access& whole, std::int64_t start) const {

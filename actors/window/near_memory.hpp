@@ -15,11 +15,19 @@ public:
 
   /// It is complete on return. `start` is the displacement in bytes, and the range has been checked.
   void perform(const access& whole, std::int64_t start) const {
-    if (!owner_.is_mapped) return perform_in_pieces(whole, start);
-    if (whole.how.is_atomic()) return update_mapped(whole, start);
+    if (!owner_.is_mapped || whole.how.is_atomic()) return perform_in_pieces(whole, start);
     const buffer there = whole.target.at(displaced(owner_.base, start));
     if (whole.how.fetches) return transfer(there, *whole.result);
     transfer(*whole.operand, there);
+  }
+
+  /// The short way, for a target that is one run of mapped bytes. If it says no, it has changed nothing.
+  [[nodiscard]] bool try_perform_at(const access& whole, std::byte* there) const {
+    if (whole.how.is_atomic()) return try_update_element(whole, there);
+    const buffer& here = whole.how.fetches ? *whole.result : *whole.operand;
+    if (!here.is_dense()) return false;
+    move_bytes(whole.how.fetches ? here.data() : there, whole.how.fetches ? there : here.data(), whole.size);
+    return true;
   }
 
   /// For an atomic effect the caller holds the update lock.
@@ -47,7 +55,7 @@ private:
     }
   }
 
-  void update_mapped(const access& whole, std::int64_t start) const;
+  bool try_update_element(const access& whole, std::byte* address) const;
   template <class Word>
   bool try_update_word(const access& whole, std::byte* address) const;
   void perform_in_pieces(const access& whole, std::int64_t start) const;

@@ -3,13 +3,19 @@
 
 namespace troupe::rma {
 
-/// A far lock is only ordered here. The target carries out nothing that follows until it has been granted.
 bool window::acquire(int rank, lock_kind kind) {
   if (members_.is_gone(rank)) return false;
+  if (!members_.is_near(rank) || !epoch_lock(members_, rank).try_lock(members_.self(), kind))
+    return acquire_slowly(rank, kind);
+  targets_[rank].held = kind;
+  return true;
+}
+
+/// A far lock is only ordered here. The target carries out nothing that follows until it has been granted.
+[[gnu::noinline]] bool window::acquire_slowly(int rank, lock_kind kind) {
   if (members_.is_near(rank)) {
     const epoch_lock lock(members_, rank);
-    const auto try_lock = [&] { return lock.try_lock(members_.self(), kind); };
-    if (!try_lock() && !members_.wait_for(rank, try_lock)) return false;
+    if (!members_.wait_for(rank, [&] { return lock.try_lock(members_.self(), kind); })) return false;
     targets_[rank].held = kind;
   } else {
     targets_[rank].held = kind;
@@ -23,11 +29,15 @@ void window::release(int rank) {
   // After a revocation the data may be half written, and the waiters are about to hear of it.
   if (!held || is_revoked()) return;
   if (members_.is_near(rank)) return epoch_lock(members_, rank).unlock(members_.self(), *held);
-  list(rank);
-  link_to(rank).order(*held == lock_kind::shared ? verb::unlock_shared : verb::unlock_exclusive);
+  release_far(rank, *held);
 }
 
-void window::lock(int rank, lock_kind kind, bool is_unopposed) {
+[[gnu::noinline]] void window::release_far(int rank, lock_kind kind) {
+  list(rank);
+  link_to(rank).order(kind == lock_kind::shared ? verb::unlock_shared : verb::unlock_exclusive);
+}
+
+[[gnu::flatten]] void window::lock(int rank, lock_kind kind, bool is_unopposed) {
   heed_revocation();
   if (rank == proc_null) return;
   check_no_access_epoch(true);
@@ -38,7 +48,7 @@ void window::lock(int rank, lock_kind kind, bool is_unopposed) {
   fence_ = fence_state::closed;
 }
 
-void window::unlock(int rank) {
+[[gnu::flatten]] void window::unlock(int rank) {
   members_.progress().read_mail();
   if (rank == proc_null) return raise({});
   if (!targets_[rank].is_locked) refuse(rank, "has not been locked by MPI_Win_lock");
@@ -71,7 +81,7 @@ void window::unlock_all() {
   complete_everywhere(false);
 }
 
-void window::flush(int rank, bool is_local) {
+[[gnu::flatten]] void window::flush(int rank, bool is_local) {
   heed_revocation();
   if (rank == proc_null) return;
   if (!targets_[rank].is_locked && !has_locked_all_) refuse(rank, "is not in a passive-target epoch");
@@ -86,17 +96,20 @@ void window::flush_all(bool is_local) {
 
 void window::complete_at(int rank, bool is_local) {
   if (!is_local) os::full_fence();
-  if (members_.is_gone(rank)) {
-    settle(rank, is_local);
-    members_.fail_for(rank);
-  }
-  if (members_.is_near(rank)) {
+  if (members_.is_near(rank) && !members_.is_gone(rank)) {
     targets_[rank].is_accessed &= is_local;
     raise({});
   } else {
-    raise({settle(rank, is_local), rank});
+    complete_far_or_gone(rank, is_local);
   }
   keep_moving();
+}
+
+[[gnu::noinline]] void window::complete_far_or_gone(int rank, bool is_local) {
+  const bool was_gone = members_.is_gone(rank);
+  const error_class result = settle(rank, is_local);
+  if (was_gone) members_.fail_for(rank);
+  raise({result, rank});
 }
 
 void window::complete_everywhere(bool is_local) {

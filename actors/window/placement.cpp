@@ -1,6 +1,7 @@
 #include "actors/window/placement.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <system_error>
 
 #include "actors/collective/construction.hpp"
@@ -18,6 +19,7 @@ struct introduction {
   std::uint64_t sample_address;
   /// From the first member of a host.
   os::memory_file::locator file;
+  window_memory::identity spare;
 };
 
 /// What they say in the second.
@@ -31,9 +33,15 @@ struct report {
 
 bool allocates(flavour kind) { return kind == flavour::allocated || kind == flavour::shared; }
 
+/// Programs' large buffers start near the start of a page, and processors copy slowly between addresses
+/// whose offsets in their pages are nearly equal. So a large part starts in the middle of a page.
+bool is_staggered(const specification& wish) {
+  return wish.kind == flavour::allocated && wish.size > os::page_size() && wish.alignment < os::page_size();
+}
+
 class placement {
 public:
-  placement(communicator& parent, const specification& own, roster& members, os::mapping& memory)
+  placement(communicator& parent, const specification& own, roster& members, window_memory& memory)
       : parent_(parent), own_(own), members_(members), memory_(memory) {
     for (int rank = 0; rank < members.size(); ++rank) {
       if (node_of((*parent.everyone())[rank]) == node_of(parent.owner().id())) neighbours_.push_back(rank);
@@ -58,8 +66,8 @@ public:
 private:
   void introduce() {
     if (neighbours_.size() > 1 && neighbours_[0] == members_.self()) file_ = os::memory_file::create();
-    all_ = gather_from_everyone(parent_,
-                                introduction{own_, reinterpret_cast<std::uint64_t>(this), file_.locate()});
+    all_ = gather_from_everyone(
+        parent_, introduction{own_, reinterpret_cast<std::uint64_t>(this), file_.locate(), spare_.name});
     for (int rank = 0; rank < members_.size(); ++rank) {
       const specification& wish = all_[rank].wish;
       if (wish.kind != all_[0].wish.kind)
@@ -109,6 +117,7 @@ private:
       const std::int64_t wanted = std::max(
           {wish.alignment, wish.size < os::page_size() ? 0 : os::page_size(), std::int64_t{os::cache_line}});
       if (allocates(wish.kind) && !is_packed(rank)) end = round_up(end, std::min(wanted, os::page_size()));
+      if (is_staggered(wish)) end += os::page_size() / 2;
       offsets.push_back(end);
       if (allocates(wish.kind)) end += wish.size + slack_of(rank);
     }
@@ -118,20 +127,38 @@ private:
 
   void map() {
     const std::vector<std::int64_t> offsets = lay_out();
-    if (neighbours_.size() == 1) {
-      memory_ = os::mapping::anonymous(offsets.back());
-    } else {
-      if (neighbours_[0] != members_.self()) file_ = os::memory_file::open(all_[neighbours_[0]].file);
-      memory_ = file_.map(offsets.back());
-    }
+    const bool is_reused = can_reuse_spare(offsets.back());
+    memory_ = is_reused ? std::move(spare_) : fresh_memory(offsets.back());
     for (std::size_t index = 0; index < neighbours_.size(); ++index) {
       const int rank = neighbours_[index];
       member& neighbour = members_[rank];
-      neighbour.control = {memory_.data() + index * control_block::size_for(members_.size()),
+      neighbour.control = {memory_.pages.data() + index * control_block::size_for(members_.size()),
                            members_.size()};
       neighbour.is_mapped = allocates(own_.kind) || rank == members_.self();
-      neighbour.base = allocates(own_.kind) ? memory_.data() + offsets[index] : all_[rank].wish.base;
+      neighbour.base = allocates(own_.kind) ? memory_.pages.data() + offsets[index] : all_[rank].wish.base;
     }
+    if (is_reused) clear_own_part();
+  }
+
+  /// A member that offers a spare has done with it, so nobody uses one that all its sharers offer.
+  [[nodiscard]] bool can_reuse_spare(std::size_t size) const {
+    return spare_.name.ranks == std::ssize(neighbours_) && spare_.name.ranks == members_.size() &&
+           size <= spare_.pages.size() &&
+           std::ranges::all_of(all_, [&](const introduction& other) { return other.spare == spare_.name; });
+  }
+
+  /// The others write to it only after they have had this member's report.
+  void clear_own_part() const {
+    const member& own = members_.own();
+    own.control.clear(members_.size());
+    if (allocates(own_.kind)) std::memset(own.base, 0, own.size + slack_of(members_.self()));
+  }
+
+  window_memory fresh_memory(std::size_t size) {
+    if (neighbours_.size() == 1) return {os::mapping::anonymous(size)};
+    const os::memory_file::locator& where = all_[neighbours_[0]].file;
+    if (neighbours_[0] != members_.self()) file_ = os::memory_file::open(where);
+    return {file_.map(size), {where.device, where.inode, members_.size()}};
   }
 
   /// The kernel decides by the reader or by the read, so a ring of trials finds every refusal.
@@ -158,16 +185,17 @@ private:
   communicator& parent_;
   const specification& own_;
   roster& members_;
-  os::mapping& memory_;
+  window_memory& memory_;
   /// The ranks on this host, in order.
   std::vector<int> neighbours_;
   std::vector<introduction> all_;
   os::memory_file file_;
+  window_memory spare_ = take_spare();
 };
 
 }  // namespace
 
-void place_members(communicator& parent, const specification& own, roster& members, os::mapping& memory) {
+void place_members(communicator& parent, const specification& own, roster& members, window_memory& memory) {
   placement(parent, own, members, memory).run();
 }
 

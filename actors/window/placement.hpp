@@ -4,6 +4,7 @@
 #pragma once
 
 #include "actors/window/roster.hpp"
+#include "actors/window/window_memory.hpp"
 
 namespace troupe::rma {
 
@@ -22,6 +23,6 @@ struct specification {
 
 /// A collective of `parent`. It fills in the roster and `memory`, even as far as a fault lets it.
 /// If the kernel keeps any of a host's members apart, they are all far from each other.
-void place_members(communicator& parent, const specification& own, roster& members, os::mapping& memory);
+void place_members(communicator& parent, const specification& own, roster& members, window_memory& memory);
 
 }  // namespace troupe::rma

@@ -2,7 +2,12 @@
 
 namespace troupe::rma {
 
-roster::roster(ref<communicator> comm) : comm_(std::move(comm)), members_(comm_->size()) {
+roster::roster(ref<communicator> comm)
+    : comm_(std::move(comm)),
+      progress_(comm_->owner().progress()),
+      self_(comm_->position()),
+      size_(comm_->size()),
+      members_(size_) {
   for (const process_id process : comm_->failures()) on_down(process);
   comm_->owner().enlist(*this);
 }
@@ -20,7 +25,7 @@ void roster::fail_for(int rank) const {
   fail(error_class::proc_failed, "rank {} has freed the window, after another process failed", rank);
 }
 
-void roster::wake(int rank) const {
+[[gnu::noinline]] void roster::wake(int rank) const {
   if (rank == self()) return;
   if (peer& sleeper = comm_->peer_at(rank); !sleeper.has_ended()) sleeper.way().wake();
 }

@@ -27,9 +27,9 @@ public:
   explicit roster(ref<communicator> comm);
 
   [[nodiscard]] communicator& comm() const { return *comm_; }
-  [[nodiscard]] progress_engine& progress() const { return comm_->owner().progress(); }
-  [[nodiscard]] int self() const { return comm_->position(); }
-  [[nodiscard]] int size() const { return static_cast<int>(members_.size()); }
+  [[nodiscard]] progress_engine& progress() const { return progress_; }
+  [[nodiscard]] int self() const { return self_; }
+  [[nodiscard]] int size() const { return size_; }
   member& operator[](int rank) { return members_[rank]; }
   const member& operator[](int rank) const { return members_[rank]; }
   [[nodiscard]] const member& own() const { return members_[self()]; }
@@ -42,8 +42,14 @@ public:
   }
   [[nodiscard]] bool has_losses() const { return has_losses_; }
 
+  /// If all members are near. Counts share a cache line, so the last to write its own finds the others there.
+  [[nodiscard]] std::atomic<std::uint64_t>& fences_of(unsigned rank) const {
+    return members_[rank / control_words::counts_per_line]
+        .control->fences[rank % control_words::counts_per_line];
+  }
+
   /// Throws the fault that stands between this process and that member. A revocation comes first.
-  [[noreturn, gnu::cold]] void fail_for(int rank) const;
+  [[noreturn, gnu::cold, gnu::noinline]] void fail_for(int rank) const;
 
   /// For a near member. The caller has published its news with a sequentially consistent write.
   void wake(int rank) const;
@@ -97,6 +103,8 @@ private:
   void on_revoked(context_id /*context*/) override {}
 
   ref<communicator> comm_;
+  progress_engine& progress_;
+  int self_, size_;
   std::vector<member> members_;
   bool has_losses_ = false;
 };

@@ -33,6 +33,10 @@ window::window(communicator& parent, const specification& own)
   }
 }
 
+window::~window() {
+  if (is_closed_ && !server_) keep_as_spare(std::move(memory_));
+}
+
 void window::check_may_close() const {
   members_.progress().read_mail();
   if (is_revoked() || members_.has_losses()) return;
@@ -46,6 +50,7 @@ void window::close() {
     for (int rank = 0; rank < members_.size(); ++rank) release(rank);
     if (!members_.has_losses()) settle_all(false);
     barrier();
+    is_closed_ = true;
   } catch (...) {
     leave();
     throw;
@@ -104,6 +109,12 @@ void window::perform(const access& whole) {
   if (rank == proc_null) return;
   admit(rank);
   if (whole.size == 0) return;
+  std::byte* const there = locate_run(whole.target);
+  if (there == nullptr || !near_memory(members_, rank).try_perform_at(whole, there)) perform_anywhere(whole);
+}
+
+[[gnu::noinline]] void window::perform_anywhere(const access& whole) {
+  const int rank = whole.target.rank;
   const std::int64_t start = locate(whole);
   if (members_.is_near(rank)) return near_memory(members_, rank).perform(whole, start);
   if (locks_on_demand_ && !targets_[rank].held && !acquire(rank, lock_kind::shared)) members_.fail_for(rank);
@@ -141,6 +152,18 @@ inline void window::admit(int rank) {
   if (is_gone) members_.fail_for(rank);
 }
 
+/// Null unless the place is one run within a mapped part. A dynamic window's parts are empty.
+inline std::byte* window::locate_run(const place& where) const {
+  const member& owner = members_[where.rank];
+  std::int64_t offset = 0;
+  if (!owner.is_mapped || !where.type->is_dense() ||
+      __builtin_mul_overflow(where.displacement, owner.unit, &offset) ||
+      __builtin_add_overflow(offset, where.type->true_lower_bound(), &offset))
+    return nullptr;
+  const bool fits = offset >= 0 && static_cast<std::int64_t>(where.size()) <= owner.size - offset;
+  return fits ? owner.base + offset : nullptr;
+}
+
 inline std::int64_t window::locate(const access& whole) {
   using wide = __int128;
   const place& where = whole.target;
@@ -170,6 +193,11 @@ void window::check_attached(const access& whole, std::int64_t start, const run& 
       fail(error_class::rma_range, "the {} bytes at {:#x} are not all in memory that rank {} has attached",
            whole.size, start, rank);
   }
+}
+
+[[gnu::noinline]] void window::add_to_list(int rank) {
+  listed_.push_back(rank);
+  targets_[rank].is_listed = true;
 }
 
 error_class window::settle(int rank, bool is_local) {

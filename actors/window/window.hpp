@@ -16,6 +16,8 @@ class window {
 public:
   /// A collective of `parent`.
   window(communicator& parent, const specification& own);
+  window(const window&) = delete;
+  ~window();
 
   [[nodiscard]] const roster& members() const { return members_; }
   [[nodiscard]] flavour kind() const { return kind_; }
@@ -87,16 +89,18 @@ private:
   void raise(const mishap& first) const {
     if (first.kind != error_class::success || is_revoked()) fail_as(first);
   }
-  [[noreturn, gnu::cold]] void fail_as(const mishap& first) const;
+  [[noreturn, gnu::cold, gnu::noinline]] void fail_as(const mishap& first) const;
   /// A program that has missed a fault is told of that, not of the epoch that it failed to open.
-  [[noreturn, gnu::cold]] void refuse(int rank, const char* cause) const;
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse(int rank, const char* cause) const;
   [[noreturn, gnu::cold]] void refuse_range(const place& where) const;
 
   far_link& link_to(int rank);
   void leave();
   void say_farewell(int rank) const;
 
+  void perform_anywhere(const access& whole);
   void admit(int rank);
+  [[nodiscard]] std::byte* locate_run(const place& where) const;
   [[nodiscard]] std::int64_t locate(const access& whole);
   void check_attached(const access& whole, std::int64_t start, const run& span);
 
@@ -104,8 +108,9 @@ private:
   mishap settle_all(bool is_local);
   void keep_moving();
   void list(int rank) {
-    if (!std::exchange(targets_[rank].is_listed, true)) listed_.push_back(rank);
+    if (!targets_[rank].is_listed) add_to_list(rank);
   }
+  void add_to_list(int rank);
 
   void check_no_access_epoch(bool allows_locks) const;
   [[nodiscard]] std::vector<int> ranks_of(const group& some) const;
@@ -116,11 +121,14 @@ private:
   void end_exposure();
 
   [[nodiscard]] bool acquire(int rank, lock_kind kind);
+  [[nodiscard]] bool acquire_slowly(int rank, lock_kind kind);
   void release(int rank);
+  void release_far(int rank, lock_kind kind);
   void complete_at(int rank, bool is_local);
+  void complete_far_or_gone(int rank, bool is_local);
   void complete_everywhere(bool is_local);
 
-  os::mapping memory_;
+  window_memory memory_;
   roster members_;
   flavour kind_;
   std::vector<target> targets_;
@@ -131,6 +139,8 @@ private:
   /// Null if every member is near.
   std::unique_ptr<server> server_;
 
+  /// Every member has come to free it.
+  bool is_closed_ = false;
   fence_state fence_ = fence_state::closed;
   std::optional<std::vector<int>> started_, exposed_to_;
   int locks_ = 0;

@@ -72,7 +72,7 @@ SCENARIO(allocated_parts_are_aligned, .ranks = 3, .networked = true) {
     snprintf(text, sizeof text, "%ld", alignment);
     MPI_Info info = hint("mpi_minimum_memory_alignment", text);
     MPI_Win win = MPI_WIN_NULL;
-    OK(MPI_Win_allocate_c(1, 1, info, WORLD, &own, &win));
+    OK(MPI_Win_allocate_c(1 + rank * 40000L, 1, info, WORLD, &own, &win));
     EQUAL((uintptr_t)own % alignment, 0);
     *own = (char)(rank + 1);
     OK(MPI_Win_fence(0, win));
@@ -93,6 +93,41 @@ SCENARIO(windows_keep_no_descriptors, .ranks = 2) {
     OK(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, WORLD, &own, &wins[i]));
   }
   for (int i = 0; i < count; ++i) OK(MPI_Win_free(&wins[i]));
+}
+
+/* Each member adds to a counter of the next, in memory that must start as zeros. */
+static void count_in_a_new_window(MPI_Comm comm, int longs) {
+  const long one = 1;
+  long* own = NULL;
+  int position = 0, members = 0;
+  MPI_Win win = MPI_WIN_NULL;
+  OK(MPI_Comm_rank(comm, &position));
+  OK(MPI_Comm_size(comm, &members));
+  OK(MPI_Win_allocate(longs * (MPI_Aint)sizeof one, sizeof one, MPI_INFO_NULL, comm, &own, &win));
+  for (int i = 0; i < longs; ++i) EQUAL(own[i], 0);
+  for (int round = 1; round <= 3; ++round) {
+    OK(MPI_Win_fence(0, win));
+    OK(MPI_Accumulate(&one, 1, MPI_LONG, (position + 1) % members, 0, 1, MPI_LONG, MPI_SUM, win));
+    OK(MPI_Win_fence(0, win));
+    EQUAL(own[0], round);
+  }
+  memset(own, -1, longs * sizeof one);
+  OK(MPI_Win_free(&win));
+}
+
+/* More ranks than have their counts of fences in one cache line. */
+SCENARIO(a_freed_window_leaves_no_trace_in_the_next, .ranks = 10) {
+  MPI_Comm reversed = MPI_COMM_NULL, half = MPI_COMM_NULL;
+  OK(MPI_Comm_split(WORLD, 0, -rank, &reversed));
+  OK(MPI_Comm_split(WORLD, rank < 5, 0, &half));
+  count_in_a_new_window(WORLD, 600);
+  count_in_a_new_window(WORLD, 600);
+  count_in_a_new_window(reversed, 1 + rank);
+  count_in_a_new_window(WORLD, 2000);
+  if (rank < 5) count_in_a_new_window(half, 1);
+  count_in_a_new_window(WORLD, 1);
+  OK(MPI_Comm_free(&reversed));
+  OK(MPI_Comm_free(&half));
 }
 
 static void greet_the_next(const struct window* w) {
