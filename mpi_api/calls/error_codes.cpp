@@ -128,7 +128,7 @@ std::string describe(int code) {
   if (is_tool_error(code)) return fmt::format("error {} of the tool interface", code);
   const std::string text = fmt::format("{}: {}", name_of_code(code), meaning_of(code));
   const std::string_view cause = code == MPI_SUCCESS ? "" : latest_cause(code);
-  return cause.empty() ? text : fmt::format("{} ({})", text, cause);
+  return cause.empty() || cause == meaning_of(code) ? text : fmt::format("{} ({})", text, cause);
 }
 
 }  // namespace
