@@ -119,6 +119,21 @@ SCENARIO(the_oldest_matching_receive_wins, .ranks = 1) {
   for (int i = 0; i < 5; ++i) EQUAL(values[i], i);
 }
 
+SCENARIO(a_short_send_needs_no_help_from_its_receiver, .ranks = 2, .networked = true) {
+  char path[] = "/tmp/troupe-test-XXXXXX";
+  if (rank == 0) close(mkstemp(path));
+  OK(MPI_Bcast(path, sizeof path, MPI_CHAR, 0, WORLD));
+  if (rank == 0) {
+    OK(MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, WORLD, MPI_STATUS_IGNORE));
+    for (int i = 0; i < 2; ++i) OK(MPI_Send(out, 1 + i * 10 * kib, MPI_BYTE, 1, 0, WORLD));
+    OK(unlink(path));
+    return;
+  }
+  OK(MPI_Send(NULL, 0, MPI_BYTE, 0, 0, WORLD));
+  while (access(path, F_OK) == 0) usleep(1000);
+  for (int i = 0; i < 2; ++i) OK(MPI_Recv(in, sizeof in, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE));
+}
+
 SCENARIO(a_synchronous_send_waits_for_its_receive, .ranks = 2, .networked = true) {
   int value = 5, done = 0;
   if (rank == 1) {

@@ -42,10 +42,7 @@ bool endpoint::send(const label& front, const payload& bytes) {
     return true;
   }
   blocks_.give_back(std::move(fresh.bytes));
-  if (is_refused) return false;
-  // UCX keeps what the socket did not take, and until that has left the send must not count as complete.
-  if (sends_in_one_step_) is_flushed();
-  return !has_failed_;
+  return !is_refused && !has_failed_;
 }
 
 bool endpoint::is_flushed() {

@@ -27,7 +27,7 @@ public:
   bool try_to_close();
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
-  [[nodiscard]] bool is_sending() const { return sending_ > 0 || errands_ > 0; }
+  [[nodiscard]] bool is_sending() const { return sending_ > 0; }
 
 private:
   struct parcel {

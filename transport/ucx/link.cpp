@@ -1,14 +1,27 @@
 #include "transport/ucx/link.hpp"
 
+#include <algorithm>
+
 namespace troupe::ucx {
 namespace {
 
-enum private_kind : std::uint8_t { greeting = tcp::first_guest_kind, probe, heard, moved };
+enum private_kind : std::uint8_t { greeting = tcp::first_guest_kind, probe, heard, moved, nudge };
+
+/// A socket that is being read has room for this much.
+constexpr std::size_t surely_fits = 8 << 10;
 
 }  // namespace
 
-link::link(process_id peer, channel& socket, packet_sink& sink, switchboard& supervisors)
-    : channel(packet_limits, true), peer_(peer), socket_(socket), sink_(sink), supervisors_(supervisors) {}
+link::link(process_id peer, channel& socket, packet_sink& sink, switchboard& supervisors,
+           std::vector<link*>& unsettled)
+    : channel(packet_limits, true),
+      peer_(peer),
+      socket_(socket),
+      sink_(sink),
+      supervisors_(supervisors),
+      unsettled_(unsettled) {
+  unsettled_.push_back(this);
+}
 
 bool link::send(const packet_header& header, const payload& bytes) {
   bool is_taken = false;
@@ -16,6 +29,13 @@ bool link::send(const packet_header& header, const payload& bytes) {
     is_taken =
         endpoint_->send({peers_token_, header.key, header.source, header.tag, sent_, header.kind}, bytes);
     if (is_taken) ++sent_;
+    // What a socket does not take of a one-step parcel stays with UCX, which refuses the next one until that
+    // has left. A flush would tell as much, but only with the peer's help.
+    if (is_taken && bytes.size > surely_fits && home_->sends_in_one_step()) {
+      owed_ = nudge;
+      send_owed();
+      if (owed_ && std::ranges::count(unsettled_, this) == 0) unsettled_.push_back(this);
+    }
   } else {
     // The move goes first, or a steady sender would never leave room for it.
     advance();
@@ -30,7 +50,7 @@ bool link::is_flushed() { return socket_.is_flushed() && (!sends_by_ucx_ || endp
 
 void link::take_stock() {
   const bool has_failed = sends_by_ucx_ && endpoint_->has_failed();
-  set_holding(socket_.is_holding() || has_failed || (sends_by_ucx_ && endpoint_->is_sending()));
+  set_holding(socket_.is_holding() || has_failed || (sends_by_ucx_ && (endpoint_->is_sending() || owed_)));
   if (has_failed && !std::exchange(is_lost_, true)) supervisors_.suspect(peer_);
 }
 
@@ -40,9 +60,13 @@ void link::greet(worker& home, std::uint64_t token) {
   due_.push_back(greeting);
 }
 
+void link::send_owed() {
+  if (owed_ && endpoint_->send({.token = peers_token_, .kind = *owed_}, {raw_bytes(nullptr, 0), 0, 0}))
+    owed_.reset();
+}
+
 void link::advance() {
-  if (owes_probe_)
-    owes_probe_ = !endpoint_->send({.token = peers_token_, .kind = probe}, {raw_bytes(nullptr, 0), 0, 0});
+  send_owed();
   while (!due_.empty() && send_due(due_.front())) due_.erase(due_.begin());
   take_stock();
 }
@@ -75,10 +99,11 @@ void link::on_greeting(std::span<const std::byte> bytes) {
   std::memcpy(&peers_token_, bytes.data(), sizeof peers_token_);
   endpoint_ =
       std::make_unique<endpoint>(*home_, bytes.subspan(sizeof peers_token_), [this] { take_stock(); });
-  owes_probe_ = true;
+  owed_ = probe;
 }
 
 void link::on_parcel(const label& front, std::span<const std::byte> bytes) {
+  if (front.kind == nudge) return;
   if (front.kind == probe) return due_.push_back(heard);
   if (!receives_by_ucx_ || front.sequence != delivered_) [[unlikely]] {
     early_.emplace(front.sequence, early_parcel{front.header(), {bytes.begin(), bytes.end()}});

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "transport/network.hpp"
 #include "transport/ucx/endpoint.hpp"
@@ -17,7 +18,9 @@ namespace troupe::ucx {
 
 class link final : public channel {
 public:
-  link(process_id peer, channel& socket, packet_sink& sink, switchboard& supervisors);
+  /// It puts itself in `unsettled` whenever it needs `advance`.
+  link(process_id peer, channel& socket, packet_sink& sink, switchboard& supervisors,
+       std::vector<link*>& unsettled);
 
   bool send(const packet_header& header, const payload& bytes) override;
   bool is_flushed() override;
@@ -26,12 +29,14 @@ public:
   void greet(worker& home, std::uint64_t token);
   void on_frame(const packet_header& header, std::span<const std::byte> bytes);
   void on_parcel(const label& front, std::span<const std::byte> bytes);
-  /// Sends what the move is waiting for. To be called after each poll of the socket, until it `has_moved`.
+  /// Sends what the move is waiting for. To be called after each poll of the socket, until it `is_settled`.
   void advance();
   /// Gives up the endpoint, if there is one, to whoever will keep it until it can be closed.
   std::unique_ptr<endpoint> abandon();
 
-  [[nodiscard]] bool has_moved() const { return sends_by_ucx_ && receives_by_ucx_ && !is_holding_frames(); }
+  [[nodiscard]] bool is_settled() const {
+    return sends_by_ucx_ && receives_by_ucx_ && !is_holding_frames() && !owed_;
+  }
   [[nodiscard]] bool has_greeted() const { return home_ != nullptr; }
   [[nodiscard]] std::uint64_t token() const { return token_; }
 
@@ -43,6 +48,7 @@ private:
 
   [[nodiscard]] bool is_holding_frames() const { return socket_.is_holding() || !due_.empty(); }
   void on_greeting(std::span<const std::byte> bytes);
+  void send_owed();
   bool send_due(std::uint8_t kind);
   void deliver_early_parcels();
   void take_stock();
@@ -51,6 +57,9 @@ private:
   channel& socket_;
   packet_sink& sink_;
   switchboard& supervisors_;
+  std::vector<link*>& unsettled_;
+  /// The kind of an empty parcel that UCX has had no room for.
+  std::optional<std::uint8_t> owed_;
   worker* home_ = nullptr;
   std::unique_ptr<endpoint> endpoint_;
   std::uint64_t token_ = 0, peers_token_ = 0;
@@ -58,7 +67,7 @@ private:
   std::vector<std::uint8_t> due_;
   std::uint32_t sent_ = 0, delivered_ = 0;
   std::map<std::uint32_t, early_parcel> early_;
-  bool sends_by_ucx_ = false, receives_by_ucx_ = false, is_lost_ = false, owes_probe_ = false;
+  bool sends_by_ucx_ = false, receives_by_ucx_ = false, is_lost_ = false;
 };
 
 }  // namespace troupe::ucx

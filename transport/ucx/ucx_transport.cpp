@@ -59,16 +59,16 @@ public:
     sockets_.disconnect(peer);
     retire(last);
     by_token_.erase(last.token());
-    std::erase(moving_, &last);
+    std::erase(unsettled_, &last);
     links_.erase(peer);
   }
 
   bool poll() override {
     bool happened = progress();
-    if (moving_.empty() && ++polls_ % polls_between_socket_polls != 0) return happened;
+    if (unsettled_.empty() && ++polls_ % polls_between_socket_polls != 0) return happened;
     happened |= sockets_.poll();
-    for (link* each : moving_) each->advance();
-    std::erase_if(moving_, [](const link* each) { return each->has_moved(); });
+    for (link* each : unsettled_) each->advance();
+    std::erase_if(unsettled_, [](const link* each) { return each->is_settled(); });
     std::erase_if(closing_, [](const auto& each) { return each->try_to_close(); });
     return happened;
   }
@@ -88,8 +88,7 @@ private:
 
   link& link_to(process_id peer) {
     if (const auto found = links_.find(peer); found != links_.end()) return *found->second;
-    auto fresh = std::make_unique<link>(peer, sockets_.connect(peer), sink_, supervisors_);
-    moving_.push_back(fresh.get());
+    auto fresh = std::make_unique<link>(peer, sockets_.connect(peer), sink_, supervisors_, unsettled_);
     return *(links_[peer] = std::move(fresh));
   }
 
@@ -119,8 +118,8 @@ private:
   bool has_tried_to_start_ = false;
   std::unordered_map<process_id, std::unique_ptr<link>> links_;
   std::unordered_map<std::uint64_t, link*> by_token_;
-  /// The links that still use their sockets.
-  std::vector<link*> moving_;
+  /// The links that still use their sockets, or owe a parcel.
+  std::vector<link*> unsettled_;
   std::vector<std::unique_ptr<endpoint>> closing_;
   unsigned polls_ = 0;
 };
