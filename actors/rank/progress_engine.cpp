@@ -20,7 +20,7 @@ using clock = std::chrono::steady_clock;
 constexpr auto selfish_time = 20us;
 /// On a crowded host each yield lets every other rank of the core run, so few are needed.
 constexpr unsigned crowded_yields = 32;
-/// Longer than a round of ranks that only pass messages, and shorter than a time slice.
+/// Longer than a brief interruption, and shorter than a time slice.
 constexpr auto costly_yield = 700us;
 /// So that finding out whether yields are still costly takes a small share of the time.
 constexpr int shunning_factor = 16;
@@ -95,7 +95,8 @@ bool progress_engine::is_crowded() const {
 }
 
 void progress_engine::rest(idleness& idle) {
-  if (is_crowded()) return idle.yields++ < crowded_yields ? yield_or_sleep(clock::now()) : sleep();
+  // Here a long yield only means that the other ranks had work, so it is no reason to shun the next.
+  if (is_crowded()) return idle.yields++ < crowded_yields ? yield() : sleep();
   if (idle.yields == 0 && ++idle.turns % turns_between_clock_reads != 0) return os::relax();
 
   const instant now = clock::now();
