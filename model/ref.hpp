@@ -20,6 +20,8 @@ public:
     if (--object->owners_ == 0) object->destroy();
   }
 
+  [[nodiscard]] bool has_one_owner() const { return owners_ == 1; }
+
 private:
   [[gnu::noinline]] void destroy() const { delete this; }
 

@@ -54,13 +54,17 @@ local_rank& add_user(int thread_level) {
   local_rank& rank = join_job();
   ++users;
   rank.page().phase = shm::mpi_phase::active;
+  rank.page().is_finalizing = false;
   return rank;
 }
 
 void remove_user() {
   // The last session has no MPI_Finalize to see its messages off.
   if (users == 1 && the_world != world_state::finalized) running_rank->flush([](process_id) { return true; });
-  if (--users > 0) return;
+  if (--users > 0) {
+    running_rank->page().is_finalizing = false;
+    return;
+  }
   running_rank->page().phase = shm::mpi_phase::finalized;
   stop_progress_thread();
 }

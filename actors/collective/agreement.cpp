@@ -4,12 +4,19 @@
 
 namespace troupe {
 
+agreement::agreement(communicator& comm, std::uint32_t flag) : comm_(&comm), flag_(flag) {
+  // First, so that a refusal takes no round.
+  if (host_agreement::suits(comm)) on_host_.emplace(comm);
+  round_ = comm.begin_agreement();
+}
+
 void agreement::on_start() {
-  local_rank& rank = comm_->owner();
-  if (comm_->everyone()->size() == 1) {
-    decision_.low_flag = flag_;
-    return complete();
+  if (on_host_) {
+    on_host_->vote(round_, flag_);
+    run();
+    return;
   }
+  local_rank& rank = comm_->owner();
   const auto failures = comm_->failures().begin();
   rank.subscribe(*this);
   rank.tell(protocol::contribution{
@@ -27,6 +34,17 @@ void agreement::on_mail(const protocol::to_rank& mail) {
   decision_ = *decided;
   unsubscribe();
   complete();
+}
+
+bool agreement::run() {
+  auto decided = on_host_ ? on_host_->count() : std::nullopt;
+  if (!decided) {
+    comm_->owner().progress().schedule(*this);
+    return false;
+  }
+  decision_ = std::move(*decided);
+  complete();
+  return true;
 }
 
 std::uint32_t agreement::flag() const {

@@ -1,16 +1,15 @@
-// A member's part in an agreement (fault rules 12 to 14). The job supervisor decides, so neither a death nor
-// a revocation ends it.
+// A member's part in an agreement (fault rules 12 to 14). The members of a small one on one host count each
+// other's votes, and the job supervisor decides all others. Neither a death nor a revocation ends it.
 #pragma once
 
-#include "actors/rank/local_rank.hpp"
+#include "actors/collective/host_agreement.hpp"
 
 namespace troupe {
 
-class agreement final : public request, private subscriber {
+class agreement final : public request, private subscriber, private task {
 public:
   /// Takes the communicator's next round. The outcome is always success: the rest is in the decision.
-  agreement(communicator& comm, std::uint32_t flag)
-      : comm_(&comm), round_(comm.begin_agreement()), flag_(flag) {}
+  agreement(communicator& comm, std::uint32_t flag);
 
   // Once it has completed:
 
@@ -26,10 +25,12 @@ public:
 private:
   void on_start() override;
   void on_mail(const protocol::to_rank& mail) override;
+  bool run() override;
 
   ref<communicator> comm_;
   std::uint64_t round_;
   std::uint32_t flag_;
+  std::optional<host_agreement> on_host_;
   protocol::decision decision_{};
 };
 

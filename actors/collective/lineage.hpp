@@ -12,6 +12,7 @@ enum class birth : std::uint8_t {
   persistent_collective,  ///< by the number of the parent's collective that it is
   subgroup,               ///< by a tag
   parley,                 ///< by a tag: the messages between two leaders
+  agreement,              ///< by the round: the name of the votes
   scaffold,               ///< where the members of the parent meet before it exists
 };
 

@@ -11,7 +11,7 @@
 
 #include "actors/protocol/dynamic_messages.hpp"
 #include "actors/protocol/enclosure.hpp"
-#include "model/identity.hpp"
+#include "model/testament.hpp"
 
 namespace troupe::protocol {
 
@@ -21,7 +21,7 @@ namespace troupe::protocol {
 struct down {
   process_id process;
   bool failed;  ///< false if it had finalized
-  std::vector<milestone> finished;
+  testament left;
 };
 
 enum class transport_choice : std::uint8_t { automatic, tcp, ucx };

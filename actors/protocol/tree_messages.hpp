@@ -133,7 +133,7 @@ struct ended {
   std::int32_t pid;
   progress reached;
   std::optional<os::exit_status> status;  ///< absent if a wrapper kept it
-  std::vector<milestone> finished;
+  testament left;
 };
 
 struct from_process {

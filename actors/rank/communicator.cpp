@@ -41,12 +41,12 @@ void communicator::revoke() {
 void communicator::on_down(const protocol::down& notice) {
   const auto position = everyone_->rank_of(notice.process);
   if (!position) return;
-  // The rank forgets a process that ended well, so hold on to the fact.
-  peer_at(*position);
+  // The rank forgets a process that ended well once no communicator holds on to it.
+  peer_at(*position).last_votes = notice.left.votes;
   if (!notice.failed) return;
   failures_.push_back(notice.process);
   std::uint64_t finished = 0;
-  for (const milestone& reached : notice.finished) {
+  for (const milestone& reached : notice.left.finished) {
     if (reached.context == context_) finished = std::max(finished, reached.collectives);
   }
   finished_by_the_dead_ = std::min(finished_by_the_dead_, finished);

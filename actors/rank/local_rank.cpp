@@ -8,6 +8,11 @@ namespace {
 /// Enough turns to empty a full ring, and few enough that ceaseless traffic cannot hide a failure.
 constexpr int catch_up_turns = 256;
 
+/// A process's first exception costs a hundred times the next, in page faults and symbol look-ups.
+void rehearse_failure() try { fail(error_class::proc_failed, "{}", 0); } catch (const error&) {
+  return;
+}
+
 }  // namespace
 
 local_rank::local_rank(protocol::welcome welcome, progress_engine::surroundings outside, uplink parent)
@@ -87,6 +92,7 @@ void local_rank::flush(const std::function<bool(process_id)>& matters) {
 }
 
 void local_rank::leave_world() {
+  page_.is_finalizing = true;
   tell(protocol::finalizing{});
   progress_.wait_until([&] { return is_released_ || !is_supervised(); });
   // Nobody in this world will receive any more, so only other worlds are still owed anything.
@@ -94,7 +100,10 @@ void local_rank::leave_world() {
 }
 
 void local_rank::declare_tolerant() {
-  if (!std::exchange(is_tolerant_, true)) tell(protocol::tolerant{});
+  if (std::exchange(is_tolerant_, true)) return;
+  page_.life.hold();
+  rehearse_failure();
+  tell(protocol::tolerant{});
 }
 
 void local_rank::report_failures() {

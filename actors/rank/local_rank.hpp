@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "actors/rank/ballot_board.hpp"
 #include "actors/rank/communicator.hpp"
 #include "actors/rank/messenger.hpp"
 #include "actors/rank/orphanage.hpp"
@@ -38,6 +39,7 @@ public:
   [[nodiscard]] shm::process_page& page() const { return page_; }
   progress_engine& progress() { return progress_; }
   messenger& messages() { return messages_; }
+  ballot_board& ballots() { return ballots_; }
 
   /// A context that no other process can mint.
   context_id mint_context(bool crowded) {
@@ -113,6 +115,7 @@ private:
   progress_engine progress_;
   messenger messages_{progress_};
   orphanage orphans_{progress_};
+  ballot_board ballots_{page_};
 
   std::unordered_map<context_id, communicator*> communicators_;
   /// Revocations of communicators that this rank has not made yet.

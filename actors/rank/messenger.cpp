@@ -24,6 +24,7 @@ Operation* holder_of(const std::unordered_map<packet::ticket, Operation*>& ticke
 
 ref<peer> messenger::peer_of(process_id id) {
   if (const auto found = peers_.find(id); found != peers_.end()) return found->second;
+  if (const auto found = departed_.find(id); found != departed_.end()) return found->second;
   auto fresh = make_ref<peer>(id, engine_);
   if (has_failed(id)) {
     fresh->mark_ended();
@@ -40,7 +41,8 @@ void messenger::bury(process_id id, bool failed) {
   for (const auto& route : engine_.transports()) {
     if (route->reaches(id)) route->disconnect(id);
   }
-  peers_.erase(id);
+  auto entry = peers_.extract(id);
+  if (!failed && !entry.mapped()->has_one_owner()) departed_.insert(std::move(entry));
 }
 
 bool messenger::owes_any(const std::function<bool(process_id)>& matters) const {
@@ -137,6 +139,7 @@ bool messenger::drop_offer(process_id sender, packet::ticket send) {
 }
 
 void messenger::retire(context_id context) {
+  std::erase_if(departed_, [](const auto& entry) { return entry.second->has_one_owner(); });
   if (!retired_.insert(context).second) return;
   retirement_order_.push_back(context);
   if (retirement_order_.size() > remembered_retirements) {

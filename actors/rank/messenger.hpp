@@ -65,6 +65,8 @@ private:
   matcher matching_;
   std::unordered_map<process_id, ref<peer>> peers_;
   std::unordered_set<process_id> failed_;
+  /// Those that ended well, while a communicator has them: one that is being made from it must know too.
+  std::unordered_map<process_id, ref<peer>> departed_;
   std::vector<ref<peer>> throttled_;
   std::unordered_set<context_id> retired_;
   std::deque<context_id> retirement_order_;

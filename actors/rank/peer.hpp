@@ -7,6 +7,7 @@
 #include "actors/rank/packets.hpp"
 #include "actors/rank/progress_engine.hpp"
 #include "model/ref.hpp"
+#include "model/testament.hpp"
 
 namespace troupe {
 
@@ -33,6 +34,9 @@ public:
   /// Requires that it has not ended.
   channel& way() { return way_ != nullptr ? *way_ : connect(); }
 
+  /// Requires that it shares this host, and has not ended.
+  shm::process_page& page() { return page_ != nullptr ? *page_ : find_page(); }
+
   /// The transport's name, or nothing if this rank has sent it nothing.
   [[nodiscard]] std::string_view route() const { return way_ != nullptr ? way_->route() : ""; }
 
@@ -50,6 +54,8 @@ public:
 
   /// Whether it has asked to be sent only offers, and whether we have asked that of it.
   bool throttles_us = false, is_throttled = false;
+  /// From the notice of its end.
+  std::vector<cast_vote> last_votes;
 
 private:
   struct pending_signal {
@@ -61,6 +67,7 @@ private:
     return !queue_.empty() || !departing_.empty() || !signals_.empty();
   }
   channel& connect();
+  shm::process_page& find_page();
   bool run() override;
   bool flush();
   bool try_send(const pending_signal& signal);
@@ -68,6 +75,7 @@ private:
   process_id id_;
   progress_engine& engine_;
   channel* way_ = nullptr;
+  shm::process_page* page_ = nullptr;
   bool has_ended_ = false;
   linked_list<outgoing> queue_, departing_;
   std::vector<pending_signal> signals_;

@@ -20,6 +20,9 @@ using clock = std::chrono::steady_clock;
 constexpr auto selfish_time = 20us;
 /// On a crowded host each yield lets every other rank of the core run, so few are needed.
 constexpr unsigned crowded_yields = 32;
+/// A move to another core costs about as much as this many waits, so only a rank that has had them without
+/// sleeping makes one.
+constexpr unsigned turns_before_homecoming = 8, turns_between_homecomings = 64;
 /// Longer than a brief interruption, and shorter than a time slice.
 constexpr auto costly_yield = 700us;
 /// So that finding out whether yields are still costly takes a small share of the time.
@@ -95,8 +98,7 @@ bool progress_engine::is_crowded() const {
 }
 
 void progress_engine::rest(idleness& idle) {
-  // Here a long yield only means that the other ranks had work, so it is no reason to shun the next.
-  if (is_crowded()) return idle.yields++ < crowded_yields ? yield() : sleep();
+  if (is_crowded()) return take_turns(idle);
   if (idle.yields == 0 && ++idle.turns % turns_between_clock_reads != 0) return os::relax();
 
   const instant now = clock::now();
@@ -105,6 +107,16 @@ void progress_engine::rest(idleness& idle) {
   if (now - idle.since < selfish_time) return;
   ++idle.yields;
   yield_or_sleep(now);
+}
+
+/// Here a long yield only means that the other ranks had work, so it is no reason to shun the next.
+void progress_engine::take_turns(idleness& idle) {
+  if (idle.yields == 0 && ++busy_turns_ % turns_between_homecomings == turns_before_homecoming &&
+      !outside_.lock.is_shared())
+    outside_.home.go_home();
+  if (idle.yields++ < crowded_yields) return yield();
+  busy_turns_ = 0;
+  sleep();
 }
 
 /// A yield to a process that computes costs its whole time slice, whereas a sleeper gets the core back as

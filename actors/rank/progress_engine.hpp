@@ -9,6 +9,7 @@
 
 #include "actors/rank/linked_list.hpp"
 #include "actors/rank/rank_lock.hpp"
+#include "os/home_processor.hpp"
 #include "transport/shm/segment.hpp"
 #include "transport/shm/sleeper.hpp"
 #include "transport/transport.hpp"
@@ -42,6 +43,7 @@ public:
     shm::sleeper& sleeper;
     rank_lock& lock;
     std::function<void()> read_mail;
+    os::home_processor home;
   };
 
   explicit progress_engine(surroundings outside) : outside_(std::move(outside)) {}
@@ -98,6 +100,7 @@ private:
   void release_due_tasks();
   void rest(idleness& idle);
   void yield_or_sleep(instant now);
+  void take_turns(idleness& idle);
   void yield();
   void sleep();
   /// False if there was something to do instead.
@@ -110,7 +113,7 @@ private:
   std::function<void(process_id)> open_network_;
   linked_list<task> ready_;
   linked_list<task> delayed_;  ///< soonest first
-  unsigned vain_tests_ = 0;
+  unsigned vain_tests_ = 0, busy_turns_ = 0;
   instant shun_yields_until_;
 };
 

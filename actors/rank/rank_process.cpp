@@ -41,7 +41,7 @@ rank_process::rank_process(rank_lock& lock)
                attachment_.actor ? attachment_.actor->link() : -1),
       rank_(std::move(attachment_.welcome),
             {page_.as<shm::process_page>(), host_page_.as<shm::host_page>(), sleeper_, lock,
-             [this] { attachment_.actor->run(); }},
+             [this] { attachment_.actor->run(); }, os::home_processor(serial_of(attachment_.welcome.self))},
             uplink()) {
   rank_.progress().add(
       std::make_unique<shm::shm_transport>(segment_, rank_.id(), rank_.page(), rank_.messages()));

@@ -102,14 +102,14 @@ void job_protocol::end(const protocol::ended& news, const std::string& cause) {
   const process_record record = state_.process(news.process);
   const bool uses_mpi = state_.worlds().at(record.world).uses_mpi;
   if (state_.worlds().at(record.world).discarded) {
-    announce({news.process, news.reached == progress::in_use, news.finished});
+    announce({news.process, news.reached == progress::in_use, news.left});
   } else if (news.reached == progress::in_use || (news.reached == progress::never_used && uses_mpi)) {
     fail(news, cause);
   } else {
     if (news.status && news.status->signal != 0 && !state_.stopping() && !record.abort_status) {
       out_.tell_user(fmt::format("{} {}", name_of(news.process), cause));
     }
-    if (news.reached == progress::finalized) announce({news.process, false, news.finished});
+    if (news.reached == progress::finalized) announce({news.process, false, news.left});
     if (news.reached == progress::never_used) early_ends_[record.world].push_back(news);
   }
   expelled_.erase(news.process);
@@ -127,7 +127,7 @@ void job_protocol::fail(const protocol::ended& news, const std::string& cause) {
   }
   note(events::failed{news.process,
                       std::max(1, abort_status.value_or(news.status ? news.status->number() : 1))});
-  const protocol::down notice{news.process, true, news.finished};
+  const protocol::down notice{news.process, true, news.left};
   if (settings_.on_death == protocol::fault_policy::stop) {
     if (!state_.stopping()) stop(std::nullopt, "");
   } else if (settings_.on_death == protocol::fault_policy::go_on || state_.tolerant()) {

@@ -64,6 +64,11 @@ void node_protocol::silence(process_id rank) {
 void node_protocol::end(const protocol::ended& news) {
   members_.erase(news.process);
   out_.to_job(news);
+  // The job supervisor is sure to announce this death, and hears of it before anything that follows from it.
+  if (news.reached == protocol::progress::in_use && job_goes_on()) {
+    announce({news.process, true, news.left});
+    announced_early_.insert(news.process);
+  }
   excuse(news.process);
 }
 
@@ -102,7 +107,13 @@ void node_protocol::receive(process_id sender, protocol::from_rank message) {
              message);
 }
 
+bool node_protocol::job_goes_on() const {
+  return settings_.on_death == protocol::fault_policy::go_on ||
+         (settings_.on_death != protocol::fault_policy::stop && tolerance_passed_up_);
+}
+
 void node_protocol::announce(const protocol::down& notice) {
+  if (announced_early_.erase(notice.process) > 0) return;
   if (notice.failed) {
     failures_.push_back(notice);
     unreported_.insert(notice.process);

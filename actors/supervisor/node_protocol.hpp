@@ -43,13 +43,14 @@ private:
   void pass_up(protocol::ballot fold);
   void excuse(process_id rank);
   [[nodiscard]] bool is_working(process_id rank) const;
+  [[nodiscard]] bool job_goes_on() const;
 
   protocol::job_settings settings_;
   effects& out_;
   std::map<process_id, member> members_;
   std::uint32_t last_serial_ = 0;
   std::vector<protocol::down> failures_;
-  std::unordered_set<process_id> unreported_;
+  std::unordered_set<process_id> unreported_, announced_early_;
   bool tolerance_passed_up_ = false;
   ballot_box agreements_;
   recent_set<context_id> revocations_;

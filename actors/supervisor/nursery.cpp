@@ -125,6 +125,16 @@ void nursery::announce_mail(process_id rank) {
     shm::announce_mail(found->second->page());
 }
 
+void nursery::watch_closely(process_id rank) {
+  if (const auto found = running_.find(rank); found != running_.end()) found->second->watch_closely(memory_);
+}
+
+void nursery::wake_voters() {
+  for (const auto& [id, rank] : running_) {
+    if (rank->page().voting_slots_used > 0 && !rank->page().is_finalizing) shm::wake(id, rank->page());
+  }
+}
+
 void nursery::on_attached(process_id rank, pid_t pid, os::descriptor link) {
   parent_.on_attached(rank, pid, std::move(link));
 }
@@ -142,7 +152,7 @@ void nursery::bury() {
   std::set<pid_t> in_use;
   for (const auto& [id, rank] : running_) in_use.insert(rank->page().copying_with);
   std::erase_if(unburied_, [&](const auto& entry) {
-    if (in_use.contains(entry.second->pid())) return false;
+    if (in_use.contains(entry.second->pid()) || entry.second->is_watched_closely()) return false;
     entry.second->reap();
     memory_.release(entry.first);
     return true;

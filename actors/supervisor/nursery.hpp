@@ -22,6 +22,9 @@ public:
   void kill(process_id rank);
   void signal_all(int number);
   void announce_mail(process_id rank);
+  void watch_closely(process_id rank);
+  /// They may be waiting for the vote of one that has entered MPI_Finalize.
+  void wake_voters();
   void reap_orphans() const;
   /// Ends every descendant of this process, and reports nothing more.
   void kill_everything();

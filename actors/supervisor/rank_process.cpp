@@ -85,14 +85,24 @@ void rank_process::wrapped_ended() {
   if (page().phase != shm::mpi_phase::finalized) patience_.start(wrapper_patience);
 }
 
-void rank_process::finish() {
+void rank_process::watch_closely(const shm::segment& memory) try {
+  // A wrapper's status counts, and comes later in any case.
+  if (wrapped_ || adopted_ || death_watch_) return;
+  death_watch_.emplace(loop_, pid(), memory.map_page(id_),
+                       [this](os::exit_status status) { finish(status); });
+} catch (const std::system_error&) {
+  return;  // At a limit on threads or descriptors, the pidfd tells a little later.
+}
+
+void rank_process::finish(std::optional<os::exit_status> status) {
+  if (std::exchange(finished_, true)) return;
   on_caller_.reset();
   on_child_end_.reset();
   patience_.stop();
   listener_ = {};
   page().pid = 0;
 
-  auto status = child_.status();
+  if (!status) status = child_.status();
   // A process that outlived its wrapper has been adopted, so its own status can be had.
   if (wrapped_ && status && status->number() == 0) status = wrapped_->status().value_or(*status);
   auto reached = protocol::progress::never_used;
@@ -100,7 +110,7 @@ void rank_process::finish() {
     reached = page().phase == shm::mpi_phase::finalized ? protocol::progress::finalized
                                                         : protocol::progress::in_use;
   }
-  parent_.on_ended({id_, pid(), reached, status, page().finished()});
+  parent_.on_ended({id_, pid(), reached, status, page().read_testament()});
 }
 
 }  // namespace troupe::supervisor

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "actors/protocol/tree_messages.hpp"
-#include "os/event_loop.hpp"
+#include "actors/supervisor/death_watch.hpp"
 #include "os/process.hpp"
 #include "transport/shm/segment.hpp"
 
@@ -34,8 +34,11 @@ public:
 
   /// Reaches the rank's whole process group.
   void signal(int number) const;
-  /// Reports the end now.
-  void finish();
+  /// For a process that holds its sign of life.
+  void watch_closely(const shm::segment& memory);
+  [[nodiscard]] bool is_watched_closely() const { return death_watch_ && death_watch_->is_running(); }
+  /// Reports the end now. The status is the kernel's, unless one is given.
+  void finish(std::optional<os::exit_status> status = {});
   /// After `on_ended`. A wrapper that lingers is left to whoever reaps orphans.
   void reap() const;
 
@@ -52,8 +55,9 @@ private:
   os::descriptor listener_;
   os::process child_;
   std::optional<os::process> wrapped_;
-  bool attached_ = false, adopted_ = false;
+  bool attached_ = false, adopted_ = false, finished_ = false;
   std::optional<os::watch> on_caller_, on_child_end_, on_wrapped_end_;
+  std::optional<death_watch> death_watch_;
   os::timer patience_;
 };
 

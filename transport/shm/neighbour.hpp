@@ -26,16 +26,16 @@ public:
   void release();
 
   [[nodiscard]] process_id id() const { return peer_; }
+  [[nodiscard]] process_page& page() const { return page_.as<process_page>(); }
   [[nodiscard]] std::optional<std::size_t> incoming_ring() const { return incoming_ring_; }
   ring_reader& reader() { return reader_; }
 
-  bool is_active = false;
+  bool is_active = false, has_departed = false;
   bool was_heard_lately = false;
   /// When it was asked to ring the bell from now on, while it is still polled.
   std::optional<std::chrono::steady_clock::time_point> demoted_at;
 
 private:
-  [[nodiscard]] process_page& page() const { return page_.as<process_page>(); }
   [[nodiscard]] std::size_t claim_ring() const;
   void ring_bell();
 

@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "model/identity.hpp"
+#include "model/testament.hpp"
+#include "os/life_sign.hpp"
 #include "os/mapping.hpp"
 #include "transport/shm/activity.hpp"
 
@@ -34,6 +35,13 @@ struct process_page {
   /// 0 until the process attaches, and again from before it is reaped.
   alignas(os::cache_line) std::atomic<std::int32_t> pid;
 
+  // Seldom written, by the owner.
+  std::atomic<bool> is_finalizing;
+  /// How many of `votes` it has ever needed at once.
+  std::atomic<std::uint16_t> voting_slots_used;
+  /// Held once the owner handles errors.
+  os::life_sign life;
+
   // Written by the owner. The node supervisor reads these when the owner ends.
   alignas(os::cache_line) std::atomic<mpi_phase> phase;
   /// The pid that the owner is copying to or from, which must not be reaped and reused meanwhile.
@@ -48,12 +56,20 @@ struct process_page {
   /// A sender claims an entry by compare-and-swap, and with it the ring of that number.
   alignas(os::cache_line) std::array<std::atomic<process_id>, max_senders> senders;
 
-  /// What the owner had finished, for the notice of its death.
-  [[nodiscard]] std::vector<milestone> finished() const {
-    std::vector<milestone> result;
+  /// The owner's votes in agreements on this host.
+  struct vote_slot {
+    std::atomic<context_id> agreement;
+    std::atomic<vote> content;
+  };
+  std::array<vote_slot, 4096> votes;
+
+  [[nodiscard]] testament read_testament() const {
+    testament result;
     for (const auto& slot : milestones) {
-      if (slot.collectives > 0) result.push_back({slot.context, slot.collectives});
+      if (slot.collectives > 0) result.finished.push_back({slot.context, slot.collectives});
     }
+    for (std::size_t slot = 0; slot < voting_slots_used; ++slot)
+      result.votes.push_back({votes[slot].agreement, votes[slot].content});
     return result;
   }
 };

@@ -12,6 +12,7 @@ namespace {
 /// So that one eager sender cannot keep a poll from returning.
 constexpr int packets_per_turn = 64;
 constexpr unsigned polls_between_demotions = 8192;
+constexpr std::size_t most_departed = 8;
 
 template <class Visitor>
 void for_each_bit(std::uint64_t bits, Visitor visit) {
@@ -33,6 +34,8 @@ neighbour& shm_transport::neighbour_for(process_id peer) {
   return *found->second;
 }
 
+process_page& shm_transport::page_of(process_id peer) { return neighbour_for(peer).page(); }
+
 channel& shm_transport::connect(process_id peer) {
   neighbour& receiver = neighbour_for(peer);
   receiver.open_outgoing();
@@ -51,7 +54,10 @@ neighbour& shm_transport::writer_of(std::size_t ring) {
 
 bool shm_transport::poll() {
   if (own_.page.bell_summary.load(std::memory_order_relaxed) != 0) answer_bells();
-  if (++own_.polls % polls_between_demotions == 0) demote_quiet_rings();
+  if (++own_.polls % polls_between_demotions == 0) {
+    demote_quiet_rings();
+    release_departed();
+  }
   bool delivered = false;
   for (neighbour* sender : active_) delivered |= drain(*sender);
   return delivered;
@@ -77,6 +83,7 @@ void shm_transport::answer_bells() {
       const std::size_t ring = word * 64 + bit;
       if (own_.page.senders[ring] == process_id{}) return;  // The bell of a sender that has since ended.
       neighbour& sender = writer_of(ring);
+      if (sender.has_departed) return;
       sender.was_heard_lately = true;
       sender.demoted_at.reset();
       sender.reader().header().polled = true;
@@ -99,6 +106,7 @@ void shm_transport::demote_quiet_rings() {
 }
 
 void shm_transport::disconnect(process_id peer) {
+  if (departed_.size() == most_departed) release_departed();
   // It may have died between writing its first record and ringing the bell. Entries are claimed lowest
   // first, and only this process frees them, so those beyond the known ones have no gaps.
   for (std::size_t ring = 0; ring < max_senders; ++ring) {
@@ -111,13 +119,25 @@ void shm_transport::disconnect(process_id peer) {
   neighbour& gone = *found->second;
   const auto ring = gone.incoming_ring();
   while (ring && drain(gone)) continue;
-  gone.release();
-  if (ring) {
-    std::erase(active_, &gone);
-    by_ring_[*ring] = nullptr;
-    own_.page.senders[*ring] = process_id{};
+  std::erase(active_, &gone);
+  gone.has_departed = true;
+  departed_.push_back(std::move(neighbours_.extract(found).mapped()));
+}
+
+bool shm_transport::prepare_to_sleep() {
+  release_departed();
+  return true;
+}
+
+void shm_transport::release_departed() {
+  for (const auto& gone : departed_) {
+    gone->release();
+    if (const auto ring = gone->incoming_ring()) {
+      by_ring_[*ring] = nullptr;
+      own_.page.senders[*ring] = process_id{};
+    }
   }
-  neighbours_.erase(peer);
+  departed_.clear();
 }
 
 }  // namespace troupe::shm

@@ -30,6 +30,10 @@ public:
   channel& connect(process_id peer) override;
   void disconnect(process_id peer) override;
   bool poll() override;
+  bool prepare_to_sleep() override;
+
+  /// Valid until `disconnect`.
+  process_page& page_of(process_id peer);
 
 private:
   neighbour& neighbour_for(process_id peer);
@@ -37,6 +41,7 @@ private:
   bool drain(neighbour& sender);
   void answer_bells();
   void demote_quiet_rings();
+  void release_departed();
 
   os::mapping host_page_;
   home own_;
@@ -45,6 +50,8 @@ private:
   std::vector<neighbour*> by_ring_;
   /// The senders whose rings are looked at on every poll. The others ring a bell.
   std::vector<neighbour*> active_;
+  /// Their memory is given back at leisure, so that it delays no recovery.
+  std::vector<std::unique_ptr<neighbour>> departed_;
 };
 
 }  // namespace troupe::shm

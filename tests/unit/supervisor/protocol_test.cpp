@@ -36,7 +36,10 @@ int finish(simulated_tree& tree, fault_policy policy, int code = 0) {
   return tree.job.exit_status();
 }
 
-void check_decisions(const simulated_tree& tree, int rank) {
+/// By round and member, the failures that the member knew when it entered.
+using entry_knowledge = std::map<std::uint64_t, std::map<process_id, std::vector<down>>>;
+
+void check_decisions(const simulated_tree& tree, int rank, const entry_knowledge& known_on_entry) {
   std::set<process_id> known_dead;
   for (const auto& message : tree.inboxes[rank]) {
     if (const auto* notice = std::get_if<down>(&message))
@@ -47,7 +50,12 @@ void check_decisions(const simulated_tree& tree, int rank) {
     for (const process_id id : result->absent) absent_bits |= 1U << tree.rank_of(id);
     BOOST_TEST(result->low_flag == absent_bits);
     BOOST_TEST(result->acknowledged == result->absent.empty());
-    BOOST_TEST((std::set(result->failed.begin(), result->failed.end()) == known_dead));
+    const std::set failed(result->failed.begin(), result->failed.end());
+    BOOST_TEST(std::ranges::includes(known_dead, failed));
+    for (const auto& [member, notices] : known_on_entry.at(result->round)) {
+      if (std::ranges::count(result->absent, member) > 0) continue;
+      for (const down& notice : notices) BOOST_TEST(failed.contains(notice.process));
+    }
   }
 }
 
@@ -56,8 +64,11 @@ void agree_under_fire(unsigned seed) {
   simulated_tree tree(ranks, 3, fault_policy::go_on, seed);
   tree.attach_all();
   std::vector<int> entered(ranks);
+  entry_knowledge known_on_entry;
   const auto contribute = [&](int rank) {
-    if (tree.alive(rank) && entered[rank] < rounds) tree.say(rank, part_of(tree, rank, entered[rank]++));
+    if (!tree.alive(rank) || entered[rank] == rounds) return;
+    known_on_entry[entered[rank]][tree.world[rank]] = tree.received<down>(rank);
+    tree.say(rank, part_of(tree, rank, entered[rank]++));
   };
   for (int turn = 0; turn < 150; ++turn) {
     const int rank = tree.random() % ranks, dice = tree.random() % 100;
@@ -72,7 +83,7 @@ void agree_under_fire(unsigned seed) {
   for (int rank = 0; rank < ranks; ++rank) {
     if (!tree.alive(rank)) continue;
     BOOST_TEST((encode(tree.received<decision>(rank)).bytes == encode(tree.received<decision>(0)).bytes));
-    check_decisions(tree, rank);
+    check_decisions(tree, rank, known_on_entry);
   }
   BOOST_TEST(finish(tree, fault_policy::go_on) == 0);
 }

@@ -19,7 +19,7 @@ public:
     spawner::placement where{};
     for (int host = 0; host < hosts; ++host) {
       job.add_host("host" + std::to_string(host));
-      nodes_.emplace_back(*this);
+      nodes_.emplace_back(*this, policy);
     }
     for (int rank = 0; rank < ranks; ++rank)
       where.seats.push_back({rank, static_cast<unsigned>(rank % hosts)});
@@ -93,14 +93,15 @@ public:
 
 private:
   struct host : supervisor::node_protocol::effects {
-    explicit host(simulated_tree& tree) : tree(tree) {}
+    host(simulated_tree& tree, protocol::fault_policy policy)
+        : tree(tree), node({.on_death = policy}, *this) {}
     void to_job(protocol::to_job message) override { up.push_back(std::move(message)); }
     void to_rank(process_id rank, protocol::to_rank message) override {
       tree.inboxes[tree.rank_of(rank)].push_back(std::move(message));
     }
 
     simulated_tree& tree;
-    supervisor::node_protocol node{{}, *this};
+    supervisor::node_protocol node;
     std::deque<protocol::to_job> up;
     std::deque<protocol::to_node> down;
   };

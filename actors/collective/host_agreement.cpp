@@ -1,0 +1,76 @@
+#include "actors/collective/host_agreement.hpp"
+
+#include <algorithm>
+
+#include "actors/collective/lineage.hpp"
+#include "transport/shm/wake.hpp"
+
+namespace troupe {
+
+using vote_status = ballot_board::finding::kind;
+
+bool host_agreement::suits(const communicator& comm) {
+  const auto is_near = [&](process_id id) { return node_of(id) == node_of(comm.owner().id()); };
+  return comm.everyone()->size() <= ballot_board::most_members &&
+         std::ranges::all_of(comm.everyone()->members(), is_near);
+}
+
+void host_agreement::vote(std::uint64_t round, std::uint32_t flag) {
+  id_ = offspring(comm_.context(), birth::agreement, round);
+  voters_.reserve(comm_.everyone()->size());
+  comm_.owner().ballots().cast(slot_, id_,
+                               {.flag = flag,
+                                .failures_known = static_cast<std::uint8_t>(comm_.failures().size()),
+                                .failures_acknowledged = static_cast<std::uint8_t>(comm_.acknowledged())});
+  wake_the_others_if_last();
+}
+
+// If the last word is a death or a call of MPI_Finalize instead, the supervisor wakes them.
+void host_agreement::wake_the_others_if_last() {
+  const int size = comm_.everyone()->size();
+  for (int position = 0; position < size; ++position) {
+    peer& member = comm_.peer_at(position);
+    if (ballot_board::look_up(member, id_).status == vote_status::awaited &&
+        !ballot_board::may_be_gone(member))
+      return;
+  }
+  for (int position = 0; position < size; ++position) {
+    peer& member = comm_.peer_at(position);
+    if (!member.has_ended()) shm::wake(member.id(), member.page());
+  }
+}
+
+std::optional<protocol::decision> host_agreement::count() {
+  for (; next_ < comm_.everyone()->size(); ++next_) {
+    peer& member = comm_.peer_at(next_);
+    const auto [status, content, slot] = ballot_board::look_up(member, id_);
+    if (status == vote_status::awaited) return std::nullopt;
+    if (status == vote_status::absent) {
+      tally_.absent.push_back(member.id());
+      continue;
+    }
+    voters_.push_back({&member, slot});
+    (next_ < comm_.boundary() ? tally_.low_flag : tally_.high_flag) &= content.flag;
+    known_to_any_ = std::max<std::size_t>(known_to_any_, content.failures_known);
+    acknowledged_by_all_ = std::min<std::size_t>(acknowledged_by_all_, content.failures_acknowledged);
+  }
+  // The notices that another member has had are on their way to this one.
+  if (comm_.failures().size() < known_to_any_) return std::nullopt;
+  comm_.owner().ballots().close(slot_, std::move(voters_));
+  return decide();
+}
+
+protocol::decision host_agreement::decide() const {
+  protocol::decision result = tally_;
+  const std::span failures(comm_.failures());
+  const auto is_among = [](std::span<const process_id> some) {
+    return [some](process_id id) { return std::ranges::find(some, id) != some.end(); };
+  };
+  result.acknowledged = std::ranges::all_of(result.absent, is_among(failures.first(acknowledged_by_all_)));
+  result.failed = result.absent;
+  std::ranges::remove_copy_if(failures.first(known_to_any_), std::back_inserter(result.failed),
+                              is_among(result.absent));
+  return result;
+}
+
+}  // namespace troupe

@@ -1,0 +1,32 @@
+// One member's count of the votes in an agreement whose members all share its host.
+#pragma once
+
+#include "actors/rank/local_rank.hpp"
+
+namespace troupe {
+
+class host_agreement {
+public:
+  /// All members get the same answer.
+  static bool suits(const communicator& comm);
+
+  explicit host_agreement(communicator& comm) : comm_(comm), slot_(comm.owner().ballots().reserve()) {}
+
+  void vote(std::uint64_t round, std::uint32_t flag);
+  /// Goes on counting, and gives the decision once there is one.
+  std::optional<protocol::decision> count();
+
+private:
+  void wake_the_others_if_last();
+  [[nodiscard]] protocol::decision decide() const;
+
+  communicator& comm_;
+  context_id id_{};
+  std::size_t slot_;
+  int next_ = 0;  ///< the position of the first member that has not been counted
+  std::vector<ballot_board::whereabouts> voters_;
+  protocol::decision tally_{.low_flag = ~0U, .high_flag = ~0U};
+  std::size_t known_to_any_ = 0, acknowledged_by_all_ = ballot_board::most_members;
+};
+
+}  // namespace troupe
