@@ -17,6 +17,7 @@ function(compiler_wrapper name variable compiler)
 endfunction()
 compiler_wrapper(mpicc TROUPE_CC cc)
 compiler_wrapper(mpicxx TROUPE_CXX c++)
+add_dependencies(mpicxx troupe_native)
 
 function(other_name name program)
   file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -20,11 +20,19 @@ words operator+(words first, const words& second) {
   return first;
 }
 
+/// CAF is built on libstdc++, so a program on another standard library gets only MPI.
+bool may_use_actors(const words& command) {
+  return std::string_view(COMPILER_VARIABLE) == "TROUPE_CXX" &&
+         std::ranges::count(command, "-stdlib=libc++") == 0;
+}
+
 struct installation {
+  bool with_actors;
   std::string include = os::installation_prefix() + "/include";
   std::string lib = os::installation_prefix() + "/lib";
   words compile_flags{"-I" + include};
-  words link_flags = words{"-L" + lib} + run_path() + words{"-lmpi_abi"};
+  words link_flags =
+      words{"-L" + lib} + run_path() + (with_actors ? words{"-ltroupe"} : words{}) + words{"-lmpi_abi"};
 
   [[nodiscard]] words run_path() const {
     if (lib.find(',') != std::string::npos) return {"-Xlinker", "-rpath", "-Xlinker", lib};
@@ -84,9 +92,9 @@ int run(words command, const char* self) {
 }  // namespace
 
 int main(int count, char** values) try {
-  const installation troupe;
   words compiler = os::split(os::variable(COMPILER_VARIABLE).value_or(""));
   if (compiler.empty()) compiler = {DEFAULT_COMPILER};
+  const installation troupe{may_use_actors(compiler + words(values + 1, values + count))};
 
   const auto questions = answers(troupe, compiler, {});
   words arguments;

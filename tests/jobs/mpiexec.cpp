@@ -239,7 +239,7 @@ BOOST_AUTO_TEST_CASE(the_wrappers_answer_build_systems_and_compile) {
   BOOST_TEST(answer("mpicc --showme:compile") == include + "\n");
   BOOST_TEST(answer("mpicc -show -c a.c") == "my cc " + include + " -c a.c\n");
   BOOST_TEST(answer("mpic++ -show-link-info") ==
-             "-L" + prefix + "/lib -Wl,-rpath," + prefix + "/lib -lmpi_abi\n");
+             "-L" + prefix + "/lib -Wl,-rpath," + prefix + "/lib -ltroupe -lmpi_abi\n");
   const ending result =
       run(script("mpicc '" + source("samples/hello.c") + "' -o hello && mpirun -np 2 hello"));
   BOOST_TEST(occurrences(result.out, " of 2 on ") == 2U, result);
