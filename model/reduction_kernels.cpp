@@ -3,6 +3,11 @@
 
 #include "model/wide_numbers.hpp"
 
+#if defined(__x86_64__)
+// The C library has asked the processor already, which is slow in a virtual machine.
+#include <sys/platform/x86.h>
+#endif
+
 #include <cstring>
 #include <type_traits>
 
@@ -170,10 +175,9 @@ basic_op bitwise_twin(basic_op op) {
 
 vector_unit widest_vector_unit() {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl"))
+  if (CPU_FEATURE_ACTIVE(AVX512BW) && CPU_FEATURE_ACTIVE(AVX512DQ) && CPU_FEATURE_ACTIVE(AVX512VL))
     return vector_unit::avx512;
-  if (__builtin_cpu_supports("avx2")) return vector_unit::avx2;
+  if (CPU_FEATURE_ACTIVE(AVX2)) return vector_unit::avx2;
 #endif
   return vector_unit::portable;
 }

@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "actors/protocol/attachment.hpp"
-#include "actors/runtime/link.hpp"
+#include "actors/protocol/link.hpp"
 #include "os/host.hpp"
 #include "os/stream.hpp"
 #include "os/system_error.hpp"
@@ -28,7 +28,7 @@ int adopt_parent() {
   job.first_world.programs[0].hosts = {{os::host_name()}};
   job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;
   {
-    runtime::link link{os::descriptor(inheritable(STDIN_FILENO))};
+    protocol::link link{os::descriptor(inheritable(STDIN_FILENO))};
     const auto frame = ::isatty(STDIN_FILENO) != 0 ? std::nullopt : link.wait_for_frame();
     if (!frame) throw std::runtime_error("this program is for Troupe's library to start");
     const auto plea = protocol::decode<protocol::plea>(*frame, link.enclosures());

@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "actors/protocol/attachment.hpp"
-#include "actors/runtime/link.hpp"
+#include "actors/protocol/link.hpp"
 #include "os/host.hpp"
 #include "os/local_socket.hpp"
 #include "os/process.hpp"
@@ -45,7 +45,7 @@ os::descriptor duplicate(int file) {
 
 os::descriptor start_supervisor(local_rank& rank, int segment) {
   auto [own_end, far_end] = os::socket_pair();
-  runtime::link link(duplicate(own_end.get()));
+  protocol::link link(duplicate(own_end.get()));
   link.queue(protocol::encode(protocol::plea{job_of(rank.id()), protocol::enclose(duplicate(segment))}));
   link.wait_until_flushed();
   const std::string program = adopter_program();

@@ -8,7 +8,6 @@
 #include <cstdio>
 
 #include "actors/protocol/attachment.hpp"
-#include "actors/runtime/bridge.hpp"
 #include "os/host.hpp"
 #include "os/local_socket.hpp"
 #include "os/text.hpp"
@@ -21,44 +20,6 @@ namespace {
   ::kill(::getpid(), SIGKILL);
   ::_exit(1);
 }
-
-class attached_rank : public rank_actor {
-public:
-  explicit attached_rank(handler on_message) : self_(system_.actors().spawn(listen, std::move(on_message))) {
-    system_.escalate_from(self());
-  }
-  ~attached_rank() override {
-    if (supervisor_) self().demonitor(supervisor_->far_end());
-  }
-
-  void join(runtime::link link) {
-    supervisor_ = std::make_unique<runtime::bridge>(
-        self(), std::move(link), runtime::dialect_of<protocol::to_rank, protocol::from_rank>);
-    self().monitor(supervisor_->far_end());
-  }
-
-  void send(protocol::from_rank message) override { self().send(supervisor_->far_end(), std::move(message)); }
-
-  void run() override {
-    supervisor_->receive();
-    system_.run_ready();
-  }
-
-  [[nodiscard]] int link() const override { return supervisor_->socket(); }
-
-private:
-  static caf::behavior listen(caf::event_based_actor* self, handler on_message) {
-    self->set_down_handler([](caf::down_msg&) { die(); });
-    return {
-        [on_message = std::move(on_message)](protocol::to_rank& message) { on_message(std::move(message)); }};
-  }
-
-  caf::event_based_actor& self() { return *caf::actor_cast<caf::event_based_actor*>(self_); }
-
-  runtime::inline_system system_;
-  caf::actor self_;
-  std::unique_ptr<runtime::bridge> supervisor_;
-};
 
 os::descriptor connect(const std::string& address) {
   const auto words = os::split(address);
@@ -94,15 +55,28 @@ std::optional<rank_actor::attachment> rank_actor::attach(handler on_message) {
 }
 
 rank_actor::attachment rank_actor::attach(os::descriptor socket, handler on_message) {
-  runtime::link link(std::move(socket));
-  // The supervisor writes its greeting meanwhile.
-  auto actor = std::make_unique<attached_rank>(std::move(on_message));
+  protocol::link link(std::move(socket));
   write_lines_promptly();
   const auto frame = link.wait_for_frame();
   if (!frame) throw std::runtime_error("cannot join the job: its supervisor closed the connection");
   auto greeting = protocol::decode<protocol::greeting>(*frame, link.enclosures());
-  actor->join(std::move(link));
-  return attachment{std::move(actor), std::move(greeting.welcome), std::move(*greeting.segment)};
+  return {std::make_unique<rank_actor>(std::move(link), std::move(on_message)), std::move(greeting.welcome),
+          std::move(*greeting.segment)};
+}
+
+void rank_actor::send(const protocol::from_rank& message) {
+  supervisor_.queue(protocol::encode(message));
+  supervisor_.wait_until_flushed();
+}
+
+void rank_actor::run() {
+  using enum protocol::link::intake;
+  for (auto intake = more; intake != drained;) {
+    intake = supervisor_.receive();
+    while (const auto frame = supervisor_.next_frame())
+      behaviour_(protocol::decode<protocol::to_rank>(*frame, supervisor_.enclosures()));
+    if (intake == closed) die();
+  }
 }
 
 }  // namespace troupe

@@ -1,13 +1,13 @@
-// The rank as a CAF actor: the child of its node supervisor, run inline by whichever thread is inside MPI.
-// This header keeps CAF out of the rest of the rank.
+// The rank as an actor: the child of its node supervisor, in whose CAF system a proxy stands for it. Its
+// mailbox is the link between them, and it runs on whichever thread is inside MPI.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <optional>
 
+#include "actors/protocol/link.hpp"
 #include "actors/protocol/rank_messages.hpp"
-#include "os/descriptor.hpp"
 
 namespace troupe {
 
@@ -28,17 +28,22 @@ public:
   /// Joins the supervisor at the other end of `socket`.
   static attachment attach(os::descriptor socket, handler on_message);
 
-  virtual ~rank_actor() = default;
+  rank_actor(protocol::link supervisor, handler behaviour)
+      : supervisor_(std::move(supervisor)), behaviour_(std::move(behaviour)) {}
 
   /// The message has left this process on return, so it outlives the sender.
-  virtual void send(protocol::from_rank message) = 0;
+  void send(const protocol::from_rank& message);
 
   /// Gives the handler every message that has arrived, without blocking. The handler may call `send`.
   /// A rank whose supervisor is gone kills itself.
-  virtual void run() = 0;
+  void run();
 
   /// Readable when `run` has work.
-  [[nodiscard]] virtual int link() const = 0;
+  [[nodiscard]] int link() const { return supervisor_.socket(); }
+
+private:
+  protocol::link supervisor_;
+  handler behaviour_;
 };
 
 }  // namespace troupe

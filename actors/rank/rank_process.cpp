@@ -67,7 +67,7 @@ void rank_process::find_supervisor() {
 
 local_rank::uplink rank_process::uplink() {
   if (!attachment_.actor) return nullptr;
-  return [this](protocol::from_rank message) { attachment_.actor->send(std::move(message)); };
+  return [this](const protocol::from_rank& message) { attachment_.actor->send(message); };
 }
 
 void rank_process::abort(std::optional<std::vector<process_id>> victims, int code, std::string cause) {

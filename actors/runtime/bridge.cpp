@@ -22,32 +22,27 @@ private:
   bridge* owner_;
 };
 
-bridge::bridge(caf::local_actor& near_end, link over, dialect spoken)
-    : near_end_(near_end), link_(std::move(over)), dialect_(spoken) {
+bridge::bridge(caf::local_actor& near_end, protocol::link over, dialect spoken, os::event_loop& loop,
+               std::function<void()> on_written)
+    : near_end_(near_end),
+      link_(std::move(over)),
+      dialect_(spoken),
+      on_written_(std::move(on_written)),
+      end_of_turn_(loop, [this] { flush(); }) {
   caf::actor_system& system = near_end.system();
   caf::actor_config config;
   far_end_ = caf::make_actor<proxy, caf::actor>(system.next_actor_id(), system.node(), &system, config, this);
-}
-
-bridge::bridge(caf::local_actor& near_end, link over, dialect spoken, os::event_loop& loop,
-               std::function<void()> on_written)
-    : bridge(near_end, std::move(over), spoken) {
-  on_written_ = std::move(on_written);
   watch_.emplace(loop, socket(), os::interest::reading, [this] {
     flush();
     // Bounded, so that a peer that never stops writing cannot starve the others.
     for (int reads = 0; reads < 16 && receive_some();) ++reads;
   });
-  end_of_turn_.emplace(loop, [this] { flush(); }).start();
+  end_of_turn_.start();
 }
 
 void bridge::forward(const caf::type_erased_tuple& message) {
   link_.queue(dialect_.encode(message));
-  if (end_of_turn_) {
-    end_of_turn_->start();
-  } else {
-    link_.wait_until_flushed();
-  }
+  end_of_turn_.start();
 }
 
 void bridge::flush() {
@@ -72,10 +67,10 @@ bool bridge::receive_some() {
     }
   } catch (const protocol::malformed&) {
     link_.cut();
-    intake = link::intake::closed;
+    intake = protocol::link::intake::closed;
   }
-  if (intake == link::intake::closed) lose();
-  return intake == link::intake::more;
+  if (intake == protocol::link::intake::closed) lose();
+  return intake == protocol::link::intake::more;
 }
 
 void bridge::lose() {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <optional>
 
+#include "actors/protocol/link.hpp"
 #include "actors/runtime/inline_system.hpp"
-#include "actors/runtime/link.hpp"
 
 namespace troupe::runtime {
 
@@ -28,10 +28,8 @@ inline constexpr dialect dialect_of{[](std::string_view bytes, std::deque<protoc
 
 class bridge {
 public:
-  /// Without a loop, sending waits until the message has left, and the owner calls `receive`.
-  bridge(caf::local_actor& near_end, link over, dialect spoken);
-  /// With a loop nothing waits, and all messages of one turn leave in one write, followed by `on_written`.
-  bridge(caf::local_actor& near_end, link over, dialect spoken, os::event_loop& loop,
+  /// Nothing waits: all messages of one turn leave in one write, followed by `on_written`.
+  bridge(caf::local_actor& near_end, protocol::link over, dialect spoken, os::event_loop& loop,
          std::function<void()> on_written = {});
   bridge(const bridge&) = delete;
   bridge& operator=(const bridge&) = delete;
@@ -54,13 +52,13 @@ private:
   void lose();
 
   caf::local_actor& near_end_;
-  link link_;
+  protocol::link link_;
   dialect dialect_;
   caf::actor far_end_;
   bool lost_ = false;
   std::function<void()> on_written_;
   std::optional<os::watch> watch_;
-  std::optional<os::timer> end_of_turn_;
+  os::timer end_of_turn_;
 };
 
 }  // namespace troupe::runtime

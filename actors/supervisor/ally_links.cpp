@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "actors/protocol/link.hpp"
 #include "actors/runtime/call.hpp"
-#include "actors/runtime/link.hpp"
 
 namespace troupe::supervisor {
 namespace {
@@ -16,7 +16,7 @@ constexpr int ticks_in_a_lease = 4;
 struct ally_links::line {
   std::optional<std::uint32_t> job;  ///< a caller's is unknown until it has introduced itself
   std::optional<runtime::call> call;
-  std::optional<runtime::link> link;
+  std::optional<protocol::link> link;
   std::optional<os::watch> watch;
   std::optional<os::timer> clock;
   std::vector<protocol::frame> unsent;
@@ -85,12 +85,12 @@ void ally_links::open(line& fresh, os::descriptor socket) {
 
 void ally_links::serve(line& ready) {
   if (!ready.link) return;
-  runtime::link& link = *ready.link;
+  protocol::link& link = *ready.link;
   ready.flush();
   try {
     const auto intake = link.receive();
     while (const auto frame = link.next_frame()) take(ready, protocol::decode<protocol::to_ally>(*frame));
-    if (intake == runtime::link::intake::closed) close(ready, "it has ended");
+    if (intake == protocol::link::intake::closed) close(ready, "it has ended");
   } catch (const protocol::malformed& mistake) {
     close(ready, mistake.what());
   }

@@ -150,7 +150,7 @@ private:
 
   void link_host(host_index host, os::descriptor link) {
     const auto& node = nodes_[host] =
-        std::make_unique<runtime::bridge>(*this, runtime::link(std::move(link)),
+        std::make_unique<runtime::bridge>(*this, protocol::link(std::move(link)),
                                           runtime::dialect_of<protocol::to_job, protocol::to_node>, loop_);
     senders_[node->far_end().id()] = host;
     monitor(node->far_end());

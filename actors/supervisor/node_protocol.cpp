@@ -63,12 +63,12 @@ void node_protocol::silence(process_id rank) {
 
 void node_protocol::end(const protocol::ended& news) {
   members_.erase(news.process);
-  out_.to_job(news);
   // The job supervisor is sure to announce this death, and hears of it before anything that follows from it.
   if (news.reached == protocol::progress::in_use && job_goes_on()) {
     announce({news.process, true, news.left});
     announced_early_.insert(news.process);
   }
+  out_.to_job(news);
   excuse(news.process);
 }
 

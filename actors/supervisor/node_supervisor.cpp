@@ -37,8 +37,8 @@ public:
         charter_(charter),
         spans_{charter.settings.failure_timeout()},
         leased_(leased),
-        job_(*this, runtime::link(std::move(*link)), runtime::dialect_of<protocol::to_node, protocol::to_job>,
-             loop_) {
+        job_(*this, protocol::link(std::move(*link)),
+             runtime::dialect_of<protocol::to_node, protocol::to_job>, loop_) {
     runtime_.escalate_from(*this);
   }
 
@@ -157,7 +157,7 @@ private:
   // -- From the ranks ---------------------------------------------------------------------------------------
 
   void on_attached(process_id rank, pid_t pid, os::descriptor socket) override {
-    runtime::link link(std::move(socket));
+    protocol::link link(std::move(socket));
     link.queue(protocol::encode(
         protocol::greeting{protocol_.attach(rank, pid), protocol::enclose(children_->share_memory())}));
     const auto& bridge = ranks_[rank] = std::make_unique<runtime::bridge>(

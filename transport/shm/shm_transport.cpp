@@ -121,11 +121,14 @@ void shm_transport::disconnect(process_id peer) {
   while (ring && drain(gone)) continue;
   std::erase(active_, &gone);
   gone.has_departed = true;
+  last_departure_ = std::chrono::steady_clock::now();
   departed_.push_back(std::move(neighbours_.extract(found).mapped()));
 }
 
 bool shm_transport::prepare_to_sleep() {
-  release_departed();
+  // Not at the first sleep after a death, which is likely part of the recovery.
+  if (!departed_.empty() && std::chrono::steady_clock::now() - last_departure_ >= store_horizon)
+    release_departed();
   return true;
 }
 

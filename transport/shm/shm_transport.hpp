@@ -1,6 +1,7 @@
 // The transport between the processes of one host, a process and itself included.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -52,6 +53,7 @@ private:
   std::vector<neighbour*> active_;
   /// Their memory is given back at leisure, so that it delays no recovery.
   std::vector<std::unique_ptr<neighbour>> departed_;
+  std::chrono::steady_clock::time_point last_departure_;
 };
 
 }  // namespace troupe::shm

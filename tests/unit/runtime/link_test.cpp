@@ -1,5 +1,5 @@
 // Messages on their way between processes: the codec, links, and the handshake at a gate.
-#include "actors/runtime/link.hpp"
+#include "actors/protocol/link.hpp"
 
 #include <poll.h>
 
@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(a_message_of_the_wrong_length_is_refused) {
 
 BOOST_AUTO_TEST_CASE(frames_and_descriptors_keep_their_order_through_a_full_socket) {
   auto ends = os::socket_pair();
-  runtime::link sender(std::move(ends.first)), receiver(std::move(ends.second));
+  protocol::link sender(std::move(ends.first)), receiver(std::move(ends.second));
   using parcel = std::pair<std::string, std::optional<protocol::enclosure>>;
   std::mt19937 random(1);
   std::vector<std::string> sent;
@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(frames_and_descriptors_keep_their_order_through_a_full_sock
 
 BOOST_AUTO_TEST_CASE(waiting_for_one_frame_leaves_the_next_in_the_socket) {
   auto ends = os::socket_pair();
-  runtime::link sender(std::move(ends.first)), receiver(std::move(ends.second));
+  protocol::link sender(std::move(ends.first)), receiver(std::move(ends.second));
   sender.queue({"first"});
   sender.queue({"second"});
   sender.wait_until_flushed();

@@ -8,7 +8,7 @@
 
 #include "actors/protocol/codec.hpp"
 
-namespace troupe::runtime {
+namespace troupe::protocol {
 
 /// Room for the members of the largest job.
 inline constexpr std::size_t max_frame_size = std::size_t{64} << 20;
@@ -19,7 +19,7 @@ public:
 
   [[nodiscard]] int socket() const { return socket_.get(); }
 
-  void queue(protocol::frame frame);
+  void queue(frame frame);
   /// Writes what the socket will take, and tells whether that was all. If the peer is gone, so are its
   /// frames.
   bool flush();
@@ -34,7 +34,7 @@ public:
   std::optional<std::string_view> next_frame();
   /// Reads one frame and no byte more, so the socket stays readable if others follow it.
   std::optional<std::string_view> wait_for_frame();
-  std::deque<protocol::enclosure>& enclosures() { return enclosures_; }
+  std::deque<enclosure>& enclosures() { return enclosures_; }
 
 private:
   static constexpr std::size_t read_size = 16 << 10;
@@ -45,11 +45,11 @@ private:
 
   os::descriptor socket_;
   /// Frames are joined, except that descriptors go with the first byte of a write.
-  std::deque<protocol::frame> outgoing_;
+  std::deque<frame> outgoing_;
   std::size_t written_ = 0;
   std::string incoming_;
   std::size_t consumed_ = 0;
-  std::deque<protocol::enclosure> enclosures_;
+  std::deque<enclosure> enclosures_;
 };
 
-}  // namespace troupe::runtime
+}  // namespace troupe::protocol

@@ -1,4 +1,4 @@
-#include "actors/runtime/link.hpp"
+#include "actors/protocol/link.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -8,7 +8,7 @@
 #include <cassert>
 #include <cerrno>
 
-namespace troupe::runtime {
+namespace troupe::protocol {
 namespace {
 
 using frame_header = std::uint32_t;
@@ -17,7 +17,7 @@ constexpr std::size_t joined_size = 64 << 10;
 
 struct alignas(cmsghdr) control_space : std::array<char, CMSG_SPACE(max_enclosures * sizeof(int))> {};
 
-ssize_t send_with(int socket, std::string_view bytes, const std::vector<protocol::enclosure>& enclosures) {
+ssize_t send_with(int socket, std::string_view bytes, const std::vector<enclosure>& enclosures) {
   iovec data{const_cast<char*>(bytes.data()), bytes.size()};
   msghdr message{.msg_iov = &data, .msg_iovlen = 1};
   control_space space{};
@@ -32,7 +32,7 @@ ssize_t send_with(int socket, std::string_view bytes, const std::vector<protocol
   return ::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void collect_enclosures(msghdr& message, std::deque<protocol::enclosure>& enclosures) {
+void collect_enclosures(msghdr& message, std::deque<enclosure>& enclosures) {
   if ((message.msg_flags & MSG_CTRUNC) != 0) {
     throw std::runtime_error("cannot receive a descriptor: too many open files (ulimit -n)");
   }
@@ -46,7 +46,7 @@ void collect_enclosures(msghdr& message, std::deque<protocol::enclosure>& enclos
 
 }  // namespace
 
-void link::queue(protocol::frame frame) {
+void link::queue(frame frame) {
   if (outgoing_.empty() || !frame.enclosures.empty() || outgoing_.back().bytes.size() > joined_size) {
     outgoing_.push_back({{}, std::move(frame.enclosures)});
   }
@@ -105,7 +105,7 @@ std::size_t link::missing() const {
   frame_header size = 0;
   if (held < sizeof size) return sizeof size - held;
   std::memcpy(&size, &incoming_[consumed_], sizeof size);
-  if (size > max_frame_size) throw protocol::malformed("a message is too long");
+  if (size > max_frame_size) throw malformed("a message is too long");
   return sizeof size + size - std::min(held, sizeof size + size);
 }
 
@@ -125,4 +125,4 @@ std::optional<std::string_view> link::wait_for_frame() {
   return next_frame();
 }
 
-}  // namespace troupe::runtime
+}  // namespace troupe::protocol
