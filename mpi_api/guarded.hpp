@@ -39,6 +39,7 @@ template <bool IsLocked, class SubjectFinder, class Body>
   try {
     if constexpr (IsLocked) {
       const rank_guard guard(the_lock);
+      const call_scope named(call);
       body();
     } else {
       body();

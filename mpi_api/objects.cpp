@@ -43,6 +43,15 @@ MPI_Group publish(ref<const group> members) {
 
 MPI_Info publish(info hints) { return infos.add(std::make_unique<info>(std::move(hints))); }
 
+std::unordered_map<context_id, std::string> name_communicators(std::size_t most) {
+  std::unordered_map<context_id, std::string> names;
+  comms.find_if([&](const comm_object& comm) {
+    if (comm.core) names.emplace(comm.core->context(), comm.name);
+    return names.size() == most;
+  });
+  return names;
+}
+
 void define_common_objects() {
   if (groups.find(MPI_GROUP_EMPTY) != nullptr) return;
   groups.define(MPI_GROUP_EMPTY, make_ref<group>(std::vector<process_id>{}));

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 
 #include "actors/rank/communicator.hpp"
 #include "model/datatype.hpp"
@@ -57,6 +58,9 @@ comm_object& publish(ref<comm_object> object);
 /// Gives MPI_GROUP_EMPTY if it is empty.
 MPI_Group publish(ref<const group> members);
 MPI_Info publish(info hints);
+
+/// See `local_rank::name_communicators`.
+std::unordered_map<context_id, std::string> name_communicators(std::size_t most);
 
 /// Defines MPI_GROUP_EMPTY and MPI_INFO_ENV.
 void define_common_objects();

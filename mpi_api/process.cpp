@@ -6,6 +6,7 @@
 #include "model/info.hpp"
 #include "model/settings.hpp"
 #include "mpi_api/error_handler.hpp"
+#include "mpi_api/objects.hpp"
 #include "mpi_api/progress_thread.hpp"
 
 namespace troupe::api {
@@ -39,6 +40,7 @@ local_rank& join_job() {
   if (process == nullptr) {
     process = start_process();
     running_rank = &process->rank();
+    running_rank->name_communicators = name_communicators;
   }
   return *running_rank;
 }

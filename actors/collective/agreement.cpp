@@ -62,6 +62,8 @@ ref<communicator> agreement::survivors() const {
     if (position < comm_->boundary()) ++boundary;
   }
   if (failed.size() > 0) comm_->owner().report_failures();
+  if (failed.size() > 0 && !members.empty() && members.front() == comm_->owner().id())
+    comm_->owner().tell(protocol::remark{protocol::shrunk{everyone.size(), everyone.size() - failed.size()}});
   if (comm_->is_inter() && (boundary == 0 || boundary == std::ssize(members))) return nullptr;
   return make_ref<communicator>(comm_->owner(), offspring(comm_->context(), birth::shrink, round_),
                                 make_ref<group>(std::move(members)), boundary);

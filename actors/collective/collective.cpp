@@ -169,6 +169,14 @@ void collective::give_up(error_class fault) {
   comm_->owner().progress().schedule(*this);
 }
 
+void collective::account_for(wait_account& account) const {
+  std::vector<std::int32_t> partners;
+  for (child& each : children_) {
+    if (each.operation().is_pending()) partners.push_back(each.operation().partner());
+  }
+  account.add_collective(*ledger_, number_, call_, std::move(partners));
+}
+
 std::string collective::explain() const {
   if (!cause_.empty()) return cause_;
   return result_.error == error_class::proc_failed ? comm_->describe_failures() : request::explain();

@@ -33,6 +33,7 @@ public:
 
   [[nodiscard]] communicator& comm() const { return *comm_; }
   [[nodiscard]] std::string explain() const override;
+  void account_for(wait_account& account) const override;
 
 private:
   friend class team;
@@ -102,6 +103,7 @@ private:
   void on_start() override;
   void on_down(process_id process) override;
   void on_revoked(context_id context) override;
+  [[nodiscard]] const request* as_collective() const override { return this; }
   void on_child_complete(const request& done);
   bool run() override;
 
@@ -118,12 +120,13 @@ private:
   std::vector<ref<communicator>> patrons_;
   std::uint64_t number_;
   int tag_;
+  const char* call_ = current_call();
   std::unique_ptr<any_recipe> recipe_;
 
   routine body_;
   std::coroutine_handle<> place_;
   awaited awaited_ = awaited::nothing;
-  linked_list<child> children_;
+  mutable linked_list<child> children_;
   int sends_ = 0, receives_ = 0;
 
   /// A fault is for ever: the messages of a run that was given up must not be taken for the next one's.

@@ -19,6 +19,9 @@ public:
   /// For each command of a spawn. Empty if the root was never heard.
   [[nodiscard]] const std::vector<protocol::spawn_count>& counts() const { return counts_; }
   [[nodiscard]] std::string explain() const override;
+  void account_for(wait_account& account) const override {
+    account.add_collective(*comm_, number_, comm_->call_of(number_));
+  }
 
 private:
   void on_start() override;

@@ -11,6 +11,7 @@
 
 #include "actors/protocol/dynamic_messages.hpp"
 #include "actors/protocol/enclosure.hpp"
+#include "actors/protocol/remarks.hpp"
 #include "model/testament.hpp"
 
 namespace troupe::protocol {
@@ -127,7 +128,7 @@ struct suspect {
   process_id process;
 };
 
-using from_rank =
-    std::variant<tolerant, reported, revoke, contribution, finalizing, abort, dial, suspect, dynamic_request>;
+using from_rank = std::variant<tolerant, reported, revoke, contribution, finalizing, abort, dial, suspect,
+                               dynamic_request, remark>;
 
 }  // namespace troupe::protocol

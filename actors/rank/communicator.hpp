@@ -2,11 +2,13 @@
 // sides list everyone in the same order, and messages are addressed by position in that list.
 #pragma once
 
+#include <array>
 #include <limits>
 #include <memory>
 #include <vector>
 
 #include "actors/protocol/rank_messages.hpp"
+#include "actors/rank/current_call.hpp"
 #include "actors/rank/peer.hpp"
 #include "actors/rank/request.hpp"
 #include "model/group.hpp"
@@ -52,9 +54,18 @@ public:
   peer& peer_at(int position) { return peers_[position] ? *peers_[position] : look_up(position); }
 
   /// Every member numbers its collectives alike, from 0, and likewise its agreements.
-  std::uint64_t begin_collective() { return collectives_begun_++; }
+  std::uint64_t begin_collective() {
+    calls_[collectives_begun_ % calls_remembered] = current_call();
+    return collectives_begun_++;
+  }
   [[nodiscard]] std::uint64_t collectives_begun() const { return collectives_begun_; }
   std::uint64_t begin_agreement() { return agreements_begun_++; }
+  [[nodiscard]] std::uint64_t agreements_begun() const { return agreements_begun_; }
+  /// The call that began one of the latest collectives.
+  static constexpr std::uint64_t calls_remembered = 4;
+  [[nodiscard]] const char* call_of(std::uint64_t collective) const {
+    return calls_[collective % calls_remembered];
+  }
   /// Publishes that this process has done its part in that collective, for the notice of its death.
   void finish_collective(std::uint64_t number) {
     if (number >= collectives_finished_) publish_milestone(number + 1);
@@ -99,6 +110,7 @@ private:
   std::uint64_t collectives_begun_ = 0, collectives_finished_ = 0, agreements_begun_ = 0;
   std::uint64_t finished_by_the_dead_ = std::numeric_limits<std::uint64_t>::max();
   std::size_t milestone_slot_ = 0;
+  std::array<const char*, calls_remembered> calls_{};
 };
 
 }  // namespace troupe

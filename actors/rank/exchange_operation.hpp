@@ -29,6 +29,10 @@ public:
   [[nodiscard]] std::string explain() const override {
     return blames_send() ? send_.explain() : receive_.explain();
   }
+  void account_for(wait_account& account) const override {
+    account.add(send_);
+    account.add(receive_);
+  }
 
 private:
   void on_start() override {

@@ -70,6 +70,15 @@ void local_rank::enrol(communicator& comm) {
   communicators_.emplace(comm.context(), &comm);
   for (const protocol::down& notice : deaths_) comm.on_down(notice);
   if (early_revocations_.erase(comm.context()) > 0) on_revoked(comm.context());
+  if (knows_of_failures()) remark_on(comm);
+}
+
+void local_rank::remark_on(const communicator& comm) {
+  if (comm.position() != 0 || comm.is_inter() || comm.everyone() == last_remarked_) return;
+  last_remarked_ = comm.everyone();
+  const auto& members = comm.everyone()->members();
+  if (std::ranges::any_of(members, [&](process_id id) { return !world_->contains(id); }))
+    tell(protocol::remark{protocol::regrouped{members}});
 }
 
 void local_rank::forget(communicator& comm) {

@@ -58,7 +58,8 @@ public:
 
   /// False if the request is stalled, and so still pending.
   bool wait(request& operation) {
-    progress_.wait_until([&] { return !operation.is_pending() || is_stalled(operation); });
+    progress_.wait_until([&] { return !operation.is_pending() || is_stalled(operation); },
+                         [&](wait_account& account) { account.add(operation); });
     return !operation.is_pending();
   }
 
@@ -91,6 +92,8 @@ public:
   /// For tools: told of each fault, once the rank has dealt with it.
   std::function<void(process_id)> on_failure;
   std::function<void(context_id)> on_revocation;
+  /// For `troupe`: the names of at most that many communicators that the program has handles for.
+  std::unordered_map<context_id, std::string> (*name_communicators)(std::size_t most) = nullptr;
 
   /// The program handles errors, so the job should outlive a death.
   void declare_tolerant();
@@ -99,9 +102,11 @@ public:
 
 private:
   friend class communicator;
+  friend class herald;
 
   void enrol(communicator& comm);
   void forget(communicator& comm);
+  void remark_on(const communicator& comm);
   std::size_t next_milestone_slot() { return milestone_slots_used_++ % page_.milestones.size(); }
 
   void on_down(const protocol::down& notice);
@@ -124,6 +129,7 @@ private:
   linked_list<subscriber> subscribers_;
   std::vector<protocol::down> deaths_;
   std::size_t deaths_reported_ = 0;
+  ref<const group> last_remarked_;
   std::uint64_t minted_ = 0;
   std::size_t milestone_slots_used_ = 0;
   bool is_tolerant_ = false;

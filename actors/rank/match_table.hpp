@@ -51,7 +51,7 @@ public:
     return nullptr;
   }
 
-  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::size_t& size() const { return size_; }
 
 private:
   static constexpr int initial_bits = 5;

@@ -48,6 +48,7 @@ void matcher::keep(arrival::owner message) {
   for (unsigned pattern = 0; pattern < pattern_count; ++pattern) {
     if (is_indexed_[pattern]) index(*message, pattern);
   }
+  ++kept_count_;
   kept_bytes_ += message->footprint();
   arrivals_.push_back(*message.release());
 }
@@ -65,6 +66,7 @@ arrival::owner matcher::take(arrival& message) {
     if (entry.is_linked()) unexpected_.erase(entry);
   }
   message.unlink();
+  --kept_count_;
   kept_bytes_ -= message.footprint();
   return arrival::owner(&message);
 }

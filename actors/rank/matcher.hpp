@@ -82,7 +82,8 @@ public:
 
   /// Oldest first.
   linked_list<arrival>& messages() { return arrivals_; }
-  [[nodiscard]] std::size_t posted_count() const { return posted_.size(); }
+  [[nodiscard]] const std::size_t& posted_count() const { return posted_.size(); }
+  [[nodiscard]] const std::size_t& kept_count() const { return kept_count_; }
   [[nodiscard]] std::size_t kept_bytes() const { return kept_bytes_; }
 
 private:
@@ -98,7 +99,7 @@ private:
   match_table unexpected_;
   /// Messages are filed under a pattern only once the program has asked for one by it.
   std::array<bool, pattern_count> is_indexed_{};
-  std::size_t kept_bytes_ = 0;
+  std::size_t kept_count_ = 0, kept_bytes_ = 0;
 };
 
 }  // namespace troupe

@@ -40,6 +40,7 @@ public:
 
   [[nodiscard]] bool has_arrived(int partition) const;
   [[nodiscard]] std::string explain() const override { return receive_.explain(); }
+  void account_for(wait_account& account) const override { account.add(receive_); }
 
 private:
   void on_start() override;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actors/rank/current_call.hpp"
 #include "model/error.hpp"
 #include "model/settings.hpp"
 #include "os/processor.hpp"
@@ -29,6 +30,7 @@ constexpr auto costly_yield = 700us;
 constexpr int shunning_factor = 16;
 constexpr clock::duration longest_shunning = 100ms;
 constexpr unsigned turns_between_clock_reads = 32;
+constexpr unsigned turns_between_reports = 4;
 constexpr unsigned vain_tests_before_yield = 256;
 
 }  // namespace
@@ -56,21 +58,29 @@ bool progress_engine::poll() {
   if (!delayed_.empty()) [[unlikely]]
     release_due_tasks();
   if (!ready_.empty()) happened |= run_tasks();
-  if (happened && outside_.lock.is_enabled()) outside_.lock.spread_news();
-  return happened;
+  if (!happened) return false;
+  if constexpr (is_inspectable) outside_.page.done.turns.add();
+  if (outside_.lock.is_enabled()) outside_.lock.spread_news();
+  return true;
 }
 
-void progress_engine::poll_politely() {
+void progress_engine::poll_politely(purpose why) {
+  if (std::exchange(next_look_.at_next_start, false)) observer_->on_test_start();
   if (poll()) {
     vain_tests_ = 0;
-  } else if (is_crowded() || ++vain_tests_ % vain_tests_before_yield == 0) {
+    next_look_ = first_look;
+    return;
+  }
+  if (is_crowded() || ++vain_tests_ % vain_tests_before_yield == 0) {
     yield();
     poll();
   }
+  if (observer_ != nullptr && --next_look_.vain_tests == 0) next_look_ = observer_->on_vain_test(why);
 }
 
 void progress_engine::take_mail() {
   outside_.page.mail = 0;
+  outside_.page.done.turns.add();
   outside_.read_mail();
   outside_.lock.spread_news();
 }
@@ -97,24 +107,28 @@ bool progress_engine::is_crowded() const {
   return outside_.host.crowded.load(std::memory_order_relaxed) || outside_.lock.is_shared();
 }
 
-void progress_engine::rest(idleness& idle) {
-  if (is_crowded()) return take_turns(idle);
+void progress_engine::rest(idleness& idle, waiter& wait) {
+  if (is_crowded()) return take_turns(idle, wait);
   if (idle.yields == 0 && ++idle.turns % turns_between_clock_reads != 0) return os::relax();
 
   const instant now = clock::now();
   if (idle.since == instant{}) idle.since = now;
-  if (now - idle.since >= std::chrono::microseconds(value_of(setting::spin_time))) return sleep();
-  if (now - idle.since < selfish_time) return;
+  const bool is_tired = now - idle.since >= std::chrono::microseconds(value_of(setting::spin_time));
+  if (!is_tired && now - idle.since < selfish_time) return;
+  report(wait);
+  if (is_tired) return sleep();
   ++idle.yields;
   yield_or_sleep(now);
 }
 
 /// Here a long yield only means that the other ranks had work, so it is no reason to shun the next.
-void progress_engine::take_turns(idleness& idle) {
+void progress_engine::take_turns(idleness& idle, waiter& wait) {
   if (idle.yields == 0 && ++busy_turns_ % turns_between_homecomings == turns_before_homecoming &&
       !outside_.lock.is_shared())
     outside_.home.go_home();
-  if (idle.yields++ < crowded_yields) return yield();
+  const bool is_tired = idle.yields++ >= crowded_yields;
+  if (is_tired || idle.yields % turns_between_reports == 0) report(wait);
+  if (!is_tired) return yield();
   busy_turns_ = 0;
   sleep();
 }
@@ -127,6 +141,10 @@ void progress_engine::yield_or_sleep(instant now) {
   const instant after = clock::now();
   if (after - now > costly_yield)
     shun_yields_until_ = after + std::min((after - now) * shunning_factor, longest_shunning);
+}
+
+void progress_engine::report(waiter& wait) {
+  if (observer_ != nullptr) observer_->on_idle(wait);
 }
 
 void progress_engine::yield() { outside_.lock.without(::sched_yield); }
@@ -158,8 +176,11 @@ void progress_engine::sleep() {
   // finds it nearly always, and a second look at the horizon finds it for certain.
   const instant horizon = clock::now() + shm::store_horizon;
   for (unsigned turn = 0; turn < turns_between_clock_reads && !is_crowded(); ++turn) os::relax();
-  if (doze(network, horizon) && sleeper.is_announced() && clock::now() >= horizon)
+  if (doze(network, horizon) && sleeper.is_announced() && clock::now() >= horizon) {
+    if (observer_ != nullptr) observer_->on_deep_sleep(true);
     doze(network, instant::max());
+    if (observer_ != nullptr) observer_->on_deep_sleep(false);
+  }
   sleeper.get_up();
 }
 

@@ -9,6 +9,7 @@
 
 #include "actors/rank/linked_list.hpp"
 #include "actors/rank/rank_lock.hpp"
+#include "actors/rank/waiter.hpp"
 #include "os/home_processor.hpp"
 #include "transport/shm/segment.hpp"
 #include "transport/shm/sleeper.hpp"
@@ -55,6 +56,8 @@ public:
   void on_first_remote_peer(std::function<void(process_id)> open) { open_network_ = std::move(open); }
   transport& transport_to(process_id peer);
 
+  void observe(wait_observer& party) { observer_ = &party; }
+
   /// Runs it in the next turn, instead of whenever it was to run.
   void schedule(task& work) {
     work.unschedule();
@@ -66,7 +69,7 @@ public:
   bool poll();
 
   /// A turn for a program that tests in a loop, which must not keep a crowded core from those it waits for.
-  void poll_politely();
+  void poll_politely(purpose why = {});
 
   /// Learns of deaths and revocations. An MPI call does this before it starts anything.
   bool read_mail() {
@@ -77,18 +80,22 @@ public:
   }
 
   template <class Condition>
-  void wait_until(Condition is_met) {
+  void wait_until(Condition is_met, purpose why = {}) {
+    waiter wait(why);
     for (idleness idle; !is_met();) {
       if (poll()) {
         idle = {};
         if (outside_.lock.is_wanted()) outside_.lock.give_way();
       } else {
-        rest(idle);
+        rest(idle, wait);
       }
     }
   }
 
 private:
+  /// Later than a reply from the same host comes.
+  static constexpr wait_observer::next_look first_look{16, false};
+
   struct idleness {
     unsigned turns = 0;
     unsigned yields = 0;
@@ -98,9 +105,10 @@ private:
   void take_mail();
   bool run_tasks();
   void release_due_tasks();
-  void rest(idleness& idle);
+  void rest(idleness& idle, waiter& wait);
   void yield_or_sleep(instant now);
-  void take_turns(idleness& idle);
+  void take_turns(idleness& idle, waiter& wait);
+  void report(waiter& wait);
   void yield();
   void sleep();
   /// False if there was something to do instead.
@@ -115,6 +123,8 @@ private:
   linked_list<task> delayed_;  ///< soonest first
   unsigned vain_tests_ = 0, busy_turns_ = 0;
   instant shun_yields_until_;
+  wait_observer* observer_ = nullptr;
+  wait_observer::next_look next_look_ = first_look;
 };
 
 }  // namespace troupe

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "actors/rank/current_call.hpp"
+
 namespace troupe {
 
 void rank_lock::lock() {
@@ -16,6 +18,7 @@ void rank_lock::lock() {
     owner_.store(self, std::memory_order_relaxed);
     is_shared_ |= last_owner_ != self && last_owner_ != std::thread::id{};
     last_owner_ = self;
+    set_current_call(nullptr);
   }
   ++depth_;
 }
@@ -37,11 +40,13 @@ void rank_lock::unlock() {
 void rank_lock::without(const std::function<void()>& action) {
   if (owner_.load(std::memory_order_relaxed) != std::this_thread::get_id()) return action();
   const int depth = std::exchange(depth_, 0);
+  const char* const call = current_call();
   owner_.store({}, std::memory_order_relaxed);
   mutex_.unlock();
   action();
   lock();
   depth_ = depth;
+  set_current_call(call);
 }
 
 void rank_lock::keep_watch(const std::function<void()>& sleep, std::function<void()> rouse) {
@@ -53,12 +58,14 @@ void rank_lock::keep_watch(const std::function<void()>& sleep, std::function<voi
 
 void rank_lock::await_news() {
   const int depth = std::exchange(depth_, 0);
+  const char* const call = current_call();
   owner_.store({}, std::memory_order_relaxed);
   std::unique_lock held(mutex_, std::adopt_lock);
   news_.wait(held);  // NOLINT(bugprone-spuriously-wake-up-functions): the caller loops.
   held.release();
   owner_.store(std::this_thread::get_id(), std::memory_order_relaxed);
   depth_ = depth;
+  set_current_call(call);
 }
 
 void rank_lock::spread_news() {

@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "actors/rank/adoption.hpp"
+#include "actors/rank/crash_note.hpp"
+#include "actors/rank/herald.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace troupe {
@@ -46,10 +48,14 @@ rank_process::rank_process(rank_lock& lock)
   rank_.progress().add(
       std::make_unique<shm::shm_transport>(segment_, rank_.id(), rank_.page(), rank_.messages()));
   network_.emplace(rank_);
+  if (is_inspectable) herald_ = std::make_unique<herald>(rank_, segment_, lock);
   if (!attachment_.actor) return;
+  if (is_inspectable) note_crashes();
   admit_siblings(attachment_.actor->link());
   for (const protocol::down& notice : rank_.welcome().earlier_failures) rank_.receive(notice);
 }
+
+rank_process::~rank_process() = default;
 
 rank_actor::attachment rank_process::attach() {
   auto attached = rank_actor::attach([this](const protocol::to_rank& mail) { rank_.receive(mail); });

@@ -7,9 +7,12 @@
 
 namespace troupe {
 
+class herald;
+
 class rank_process {
 public:
   explicit rank_process(rank_lock& lock);
+  ~rank_process();
 
   local_rank& rank() { return rank_; }
 
@@ -29,6 +32,7 @@ private:
   shm::sleeper sleeper_;
   local_rank rank_;
   std::optional<network> network_;
+  std::unique_ptr<herald> herald_;
   bool is_adopted_ = false;
 };
 

@@ -21,6 +21,9 @@ public:
     return stage_ == stage::posted && other_.position == any_source && comm_->has_unacknowledged_failure();
   }
   [[nodiscard]] std::string explain() const override;
+  void account_for(wait_account& account) const override {
+    account.add_receive(*comm_, other_.position, other_.tag);
+  }
 
   void on_message(const envelope& label, std::span<const std::byte> bytes) {
     data_.unpack(0, bytes.first(match(label, bytes.size())));

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "actors/rank/linked_list.hpp"
+#include "actors/rank/wait_account.hpp"
 #include "model/error.hpp"
 #include "model/identity.hpp"
 #include "os/pool.hpp"
@@ -55,6 +56,9 @@ public:
   /// Says what went wrong, to a person.
   [[nodiscard]] virtual std::string explain() const;
 
+  /// Says what it waits for, while it is pending.
+  virtual void account_for(wait_account& account) const { account.add_unknown(); }
+
   [[nodiscard]] bool is_pending() const { return pending_; }
   [[nodiscard]] const outcome& result() const { return result_; }
   void notify(observer& party) { observer_ = &party; }
@@ -82,6 +86,8 @@ public:
   /// The process has ended, and its communicators know.
   virtual void on_down(process_id process) = 0;
   virtual void on_revoked(context_id context) = 0;
+  /// Itself, if the inspected tree shows it.
+  [[nodiscard]] virtual const request* as_collective() const { return nullptr; }
 
 protected:
   ~dependant() = default;

@@ -26,6 +26,9 @@ public:
 
   void cancel() override;
   void abort(error_class cause) override;
+  void account_for(wait_account& account) const override {
+    account.add_send(*comm_, other_.position, other_.tag);
+  }
 
   void on_answer(packet::kind kind, const packet::answer_body& body);
   [[nodiscard]] process_id receiver() const { return receiver_->id(); }

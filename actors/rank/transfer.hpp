@@ -27,6 +27,8 @@ public:
     return result_.error == error_class::proc_failed ? comm_->describe_failures() : request::explain();
   }
 
+  [[nodiscard]] int partner() const { return other_.position; }
+
 protected:
   transfer(communicator& comm, const address& other, const buffer& data)
       : comm_(&comm), type_(data.type), data_(data), other_(other) {}

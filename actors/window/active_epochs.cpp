@@ -51,9 +51,14 @@ void window::barrier_in_memory() {
 
   const rank_set sleepers = members_[0].control.fence_sleepers();
   if (!roster::spin_until(have_all_come)) {
-    members_.wait_until([&] {
+    const auto is_over = [&] {
       sleepers.keep(members_.self());
       return have_all_come() || is_revoked() || will_never_come();
+    };
+    members_.wait_until(is_over, [&](wait_account& account) {
+      for (int rank = awaited; rank < members_.size(); ++rank) {
+        if (!has_come(rank)) account.add_member(members_.comm(), rank);
+      }
     });
     if (!have_all_come()) members_.fail_for(awaited);
   }

@@ -66,10 +66,11 @@ public:
 
   /// Whoever makes the condition true through shared memory must wake this process.
   template <class Condition>
-  void wait_until(Condition is_met) const {
+  void wait_until(Condition is_met, purpose why = {}) const {
     if (is_met()) return;
     watch<Condition> pending(progress(), is_met);
-    progress().wait_until([&] { return pending.is_over; });
+    const auto anybody = [this](wait_account& account) { account.add_member(*comm_, any_source); };
+    progress().wait_until([&] { return pending.is_over; }, why.is_known() ? why : purpose(anybody));
   }
 
   /// False if the wait was ended by a revocation, or because that member is gone.

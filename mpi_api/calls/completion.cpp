@@ -20,15 +20,23 @@ bool is_settled(const request_object& object) {
   return !object.operation->is_pending() || running_rank->is_stalled(*object.operation);
 }
 
+enum class awaited : std::uint8_t { all, any };
+
 /// Whether the condition holds, after as much progress as the manner asks for.
-template <manner Manner, class Condition>
-bool attain(Condition is_met) {
+template <manner Manner, awaited Which, class Condition>
+bool attain(std::span<const MPI_Request> handles, Condition is_met) {
   if (is_met()) return true;
+  const auto why = [handles](wait_account& account) {
+    if (Which == awaited::any) account.any_will_do();
+    for (const MPI_Request handle : handles) {
+      if (const request_object* object = requests.find(handle)) account.add(*object->operation);
+    }
+  };
   if constexpr (Manner == manner::wait) {
-    running_rank->progress().wait_until(is_met);
+    running_rank->progress().wait_until(is_met, why);
     return true;
   } else {
-    running_rank->progress().poll_politely();
+    running_rank->progress().poll_politely(why);
     return is_met();
   }
 }
@@ -88,7 +96,7 @@ void complete_any(std::span<Handle> handles, int& index, int& flag, MPI_Status* 
   request_object* found = nullptr;
   bool is_any_active = false;
   index = MPI_UNDEFINED;
-  flag = attain<Manner>([&] {
+  flag = attain<Manner, awaited::any>(handles, [&] {
     is_any_active = false;
     for (std::size_t i = 0; i < handles.size(); ++i) {
       request_object* object = active(handles[i]);
@@ -124,7 +132,7 @@ template <manner Manner, class Handle>
 void complete_all(std::span<Handle> handles, int& flag, MPI_Status* statuses) {
   std::size_t done = 0;
   flag = 0;
-  const bool has_news = attain<Manner>([&] {
+  const bool has_news = attain<Manner, awaited::all>(handles, [&] {
     for (; done < handles.size(); ++done) {
       const request_object* object = active(handles[done]);
       if (object != nullptr && object->operation->is_pending()) {
@@ -158,7 +166,7 @@ void complete_some(std::span<Handle> handles, int& count, std::span<int> indices
   }
   // So that a request that is always ready does not starve the others.
   running_rank->progress().poll();
-  attain<Manner>([&] {
+  attain<Manner, awaited::any>(handles, [&] {
     count = 0;
     for (std::size_t i = 0; i < handles.size(); ++i) {
       const request_object* object = active(handles[i]);

@@ -30,14 +30,19 @@ bool look(const address& from, comm_object& comm, MPI_Message* handle, MPI_Statu
   return true;
 }
 
+auto wish_for(const address& from, const comm_object& comm) {
+  return [&](wait_account& account) { account.add_receive(*comm.core, from.position, from.tag); };
+}
+
 void await_message(const address& from, comm_object& comm, MPI_Message* handle, MPI_Status* status) {
-  informed_rank().progress().wait_until([&] { return look(from, comm, handle, status); });
+  informed_rank().progress().wait_until([&] { return look(from, comm, handle, status); },
+                                        wish_for(from, comm));
 }
 
 int test_message(const address& from, comm_object& comm, MPI_Message* handle, MPI_Status* status) {
   progress_engine& progress = informed_rank().progress();
   if (look(from, comm, handle, status)) return 1;
-  progress.poll_politely();
+  progress.poll_politely(wish_for(from, comm));
   return static_cast<int>(look(from, comm, handle, status));
 }
 

@@ -19,6 +19,19 @@ private:
 struct activity {
   counter messages_sent, bytes_sent, messages_received, bytes_received;
   counter collectives, sleeps, failures, revocations;
+  /// Those of the progress engine in which something happened, and the starts and ends of long waits.
+  counter turns;
+  counter nanoseconds_waited;
+
+  /// In the rank's own memory, where keeping them up to date costs nothing more.
+  struct live_values {
+    const void *call, *posted_receives, *unreceived_messages;
+  } addresses;
+
+  /// It changes whenever anything happens in the rank.
+  [[nodiscard]] std::uint64_t pulse() const {
+    return turns.get() + messages_sent.get() + messages_received.get();
+  }
 };
 
 }  // namespace troupe::shm

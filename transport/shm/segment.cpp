@@ -37,6 +37,8 @@ segment segment::create() {
   return segment(std::move(file));
 }
 
+std::uint64_t segment::page_offset(process_id owner) { return region_of(owner); }
+
 os::mapping segment::map_host_page() const { return {file(), 0, sizeof(host_page)}; }
 
 os::mapping segment::map_page(process_id owner) const {

@@ -26,6 +26,9 @@ public:
 
   [[nodiscard]] int file() const { return file_.get(); }
 
+  /// In the file. The page has `ring_space` bytes to itself.
+  static std::uint64_t page_offset(process_id owner);
+
   [[nodiscard]] os::mapping map_host_page() const;
   [[nodiscard]] os::mapping map_page(process_id owner) const;
   [[nodiscard]] os::mapping map_ring(process_id receiver, std::size_t number) const;
