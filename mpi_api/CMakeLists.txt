@@ -1,40 +1,68 @@
-set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-set(public_header ${PROJECT_BINARY_DIR}/include/mpi.h)
-
-file(GLOB tables CONFIGURE_DEPENDS table/*.table)
-file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py abi/* include/mpi.h.in)
-foreach(table ${tables})
-  cmake_path(GET table STEM chapter)
-  list(APPEND bindings ${generated}/calls/${chapter}.cpp ${generated}/calls/${chapter}.hpp)
-endforeach()
-
-add_custom_command(
-  OUTPUT ${generated}/stamp
-  BYPRODUCTS ${bindings} ${generated}/mpi_types.h ${generated}/catalogue.hpp ${public_header}
-  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py standard ${generated}
-          ${public_header}
-  COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
-  DEPENDS ${tables} ${generator_inputs}
-  COMMENT "Generating the C API from the function table")
-add_custom_target(mpi_headers DEPENDS ${generated}/stamp)
-configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONLY)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp)
-add_library(mpi_abi SHARED ${sources} ${bindings})
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP written)
-set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP generated)
-set_target_properties(mpi_abi PROPERTIES UNITY_BUILD_MODE GROUP)
-add_dependencies(mpi_abi mpi_headers)
-set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_include_directories(mpi_abi PRIVATE ${generated} INTERFACE ${PROJECT_BINARY_DIR}/include)
-target_link_libraries(mpi_abi PRIVATE troupe_window troupe_file)
-target_link_options(mpi_abi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                    LINKER:--no-undefined LINKER:-z,nodelete)
+file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py include/mpi.h.in)
 
-# mpiexec puts this folder on the ranks' library path.
-file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe)
-file(CREATE_LINK ../libmpi_abi.so.1 ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe/libmpi_abi.so.1 SYMBOLIC)
-install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe DESTINATION lib)
+# c_layer(TARGET ABI [HEADER]): the table and the sources here, compiled for an ABI, as a library of objects.
+function(c_layer target abi)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated/${abi})
+  file(GLOB tables CONFIGURE_DEPENDS table/*.table ${abi}/*.table)
+  foreach(table ${tables})
+    cmake_path(GET table STEM chapter)
+    list(APPEND bindings ${generated}/calls/${chapter}.cpp ${generated}/calls/${chapter}.hpp)
+  endforeach()
+  add_custom_command(
+    OUTPUT ${generated}/stamp
+    BYPRODUCTS ${bindings} ${generated}/mpi_types.h ${generated}/catalogue.hpp ${ARGN}
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py ${abi} ${generated} ${ARGN}
+    COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
+    DEPENDS ${tables} ${generator_inputs} abi/${abi}.constants abi/${abi}.types
+    COMMENT "Generating the C API for the ${abi} ABI")
+  add_custom_target(${target}_headers DEPENDS ${generated}/stamp)
 
+  add_library(${target} OBJECT ${sources} ${bindings})
+  set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP generated)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  add_dependencies(${target} ${target}_headers)
+  target_include_directories(${target} PUBLIC ${generated})
+  target_link_libraries(${target} PUBLIC troupe_window troupe_file)
+endfunction()
+
+# mpi_library(TARGET LAYER EXPORTS [SOURCE...])
+function(mpi_library target layer exports)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+  target_link_libraries(${target} PRIVATE ${layer})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports}
+                                        LINKER:--no-undefined LINKER:-z,nodelete)
+endfunction()
+
+set(public_header ${PROJECT_BINARY_DIR}/include/mpi.h)
+configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONLY)
+c_layer(mpi standard ${public_header})
+mpi_library(mpi_abi mpi exports.map)
+set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
+target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
 install(FILES ${public_header} include/mpi-ext.h DESTINATION include)
+
+# Only ranks look in this folder, so what it holds shadows no MPI of the system's.
+set(offered ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe)
+
+c_layer(mpich_layer mpich)
+# The linter has seen these sources once.
+set_target_properties(mpich_layer PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+file(GLOB mpich_sources CONFIGURE_DEPENDS mpich/*.cpp)
+mpi_library(mpich_abi mpich_layer mpich/exports.map ${mpich_sources})
+set_target_properties(mpich_abi PROPERTIES OUTPUT_NAME mpi SUFFIX .so.12 LIBRARY_OUTPUT_DIRECTORY ${offered})
+install(TARGETS mpich_abi DESTINATION lib/troupe)
+
+function(offer name file)
+  file(MAKE_DIRECTORY ${offered})
+  file(CREATE_LINK ${file} ${offered}/${name} SYMBOLIC)
+  install(FILES ${offered}/${name} DESTINATION lib/troupe)
+endfunction()
+offer(libmpi_abi.so.1 ../libmpi_abi.so.1)
+offer(libmpich.so.12 libmpi.so.12)
+# For --abi.
+offer(standard-abi.so ../libmpi_abi.so.1)
+offer(mpich-abi.so libmpi.so.12)

@@ -10,15 +10,22 @@ namespace {
 
 constinit handle_table<int, std::unique_ptr<keyval>, handle_kind::keyval> keyvals;
 
-int call_delete(const keyval& key, std::uintptr_t holder, void* value) {
+int call_delete(const keyval& key, std::uintptr_t holder, attribute_value value) {
   if (key.on_delete == MPI_COMM_NULL_DELETE_FN) return MPI_SUCCESS;
-  return key.on_delete(handle_of<MPI_Comm>(holder), key.number, value, key.state);
+  if (key.call_delete) return key.call_delete(holder, value);
+  return key.on_delete(handle_of<MPI_Comm>(holder), key.number, value.for_c(), key.state);
 }
 
-int call_copy(const keyval& key, std::uintptr_t holder, void*& value, int& is_kept) {
+int call_copy(const keyval& key, std::uintptr_t holder, attribute_value& value, int& is_kept) {
   is_kept = static_cast<int>(key.on_copy == MPI_COMM_DUP_FN);
   if (key.on_copy == MPI_COMM_NULL_COPY_FN || key.on_copy == MPI_COMM_DUP_FN) return MPI_SUCCESS;
-  return key.on_copy(handle_of<MPI_Comm>(holder), key.number, key.state, value, &value, &is_kept);
+  attribute_value original = value;
+  if (key.call_copy) return key.call_copy(holder, original, value.bits, is_kept);
+  const int code = key.on_copy(handle_of<MPI_Comm>(holder), key.number, key.state, original.for_c(),
+                               &value.bits, &is_kept);
+  // A callback in C gives a pointer, unless it passes on what it was given.
+  value = value.bits == original.for_c() ? original : attribute_value{value.bits};
+  return code;
 }
 
 }  // namespace
@@ -32,10 +39,16 @@ int create_keyval(handle_kind holders, copy_callback* on_copy, delete_callback* 
   return keyvals.find(number)->number = number;
 }
 
-keyval& find_keyval(int number, handle_kind holders, const char* name) {
-  if (number != MPI_KEYVAL_INVALID && !keyvals.is_dynamic(number))
+bool is_own_key(int number) { return keyvals.is_dynamic(number); }
+
+keyval& find_keyval(int number, const char* name) {
+  if (number != MPI_KEYVAL_INVALID && !is_own_key(number))
     fail(error_class::keyval, "{} is {}, which is no key that the program has made", name, number);
-  keyval& key = keyvals.at(number, name);
+  return keyvals.at(number, name);
+}
+
+keyval& find_keyval(int number, handle_kind holders, const char* name) {
+  keyval& key = find_keyval(number, name);
   if (key.holders != holders) fail(error_class::keyval, "{} was made for another kind of object", name);
   return key;
 }
@@ -46,27 +59,32 @@ void free_keyval(int& number, handle_kind holders, const char* name) {
   if (!std::exchange(key.is_freed, true)) intrusive_ptr_release(&key);
 }
 
-std::vector<attribute_list::attribute>::iterator attribute_list::place_of(const keyval& key) {
+std::list<attribute_list::attribute>::iterator attribute_list::place_of(const keyval& key) {
   const auto found = std::find_if(attributes_.rbegin(), attributes_.rend(),
                                   [&](const attribute& each) { return each.key == &key; });
   return found == attributes_.rend() ? attributes_.end() : std::prev(found.base());
 }
 
-void attribute_list::get(const keyval& key, void*& value, int& flag) const {
+const attribute_value* attribute_list::find(int key) const {
   const auto found =
-      std::ranges::find_if(attributes_, [&](const attribute& each) { return each.key == &key; });
-  flag = static_cast<int>(found != attributes_.end());
-  if (flag != 0) value = found->value;
+      std::ranges::find(attributes_, key, [](const attribute& each) { return each.key->number; });
+  return found == attributes_.end() ? nullptr : &found->value;
 }
 
-void attribute_list::set(std::uintptr_t holder, keyval& key, void* value) {
+void attribute_list::get(const keyval& key, void*& value, int& flag) {
+  const auto place = place_of(key);
+  flag = static_cast<int>(place != attributes_.end());
+  if (flag != 0) value = place->value.for_c();
+}
+
+void attribute_list::set(std::uintptr_t holder, keyval& key, void* value, bool is_integer) {
   ref<keyval> held = &key;
   erase(holder, key);
   // It is still there if its own delete callback is setting it.
   if (const auto place = place_of(key); place != attributes_.end())
-    place->value = value;
+    place->value = {value, is_integer};
   else
-    attributes_.push_back({std::move(held), value});
+    attributes_.push_back({std::move(held), {value, is_integer}});
 }
 
 void attribute_list::erase(std::uintptr_t holder, keyval& key) {
@@ -88,7 +106,7 @@ void attribute_list::erase_all(std::uintptr_t holder) {
 }
 
 void attribute_list::copy_from(const attribute_list& original, std::uintptr_t original_holder) {
-  for (attribute& next : std::vector(original.attributes_)) {
+  for (attribute& next : std::list(original.attributes_)) {
     int is_kept = 0;
     const int code = call_copy(*next.key, original_holder, next.value, is_kept);
     if (code != MPI_SUCCESS) fail_with_code(code, "an attribute's copy callback failed");
@@ -97,7 +115,7 @@ void attribute_list::copy_from(const attribute_list& original, std::uintptr_t or
 }
 
 void attribute_list::discard(std::uintptr_t holder) {
-  for (std::vector<attribute> rest = std::exchange(attributes_, {}); !rest.empty(); rest.pop_back())
+  for (std::list<attribute> rest = std::exchange(attributes_, {}); !rest.empty(); rest.pop_back())
     call_delete(*rest.back().key, holder, rest.back().value);
 }
 

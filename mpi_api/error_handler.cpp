@@ -8,12 +8,21 @@ namespace troupe::api {
 
 constinit error_handler_table error_handlers;
 
+void call_as_in_c(const handler_call& call, int& code) {
+  call.with_handle(
+      [&](void* handle) { reinterpret_cast<void (*)(void*, int*, ...)>(call.callback)(handle, &code); });
+}
+
 error_handler& error_handler_table::at(MPI_Errhandler handle, const char* name) {
   using enum error_handler::policy;
   if (find(MPI_ERRORS_RETURN) == nullptr) {
     define(MPI_ERRORS_ARE_FATAL, make_ref<error_handler>(end_world, MPI_ERRORS_ARE_FATAL));
     define(MPI_ERRORS_ABORT, make_ref<error_handler>(end_group, MPI_ERRORS_ABORT));
     define(MPI_ERRORS_RETURN, make_ref<error_handler>(return_code, MPI_ERRORS_RETURN));
+#ifdef MPIR_ERRORS_THROW_EXCEPTIONS
+    // MPICH's bindings for C++ do the throwing.
+    define(MPIR_ERRORS_THROW_EXCEPTIONS, make_ref<error_handler>(return_code, MPIR_ERRORS_THROW_EXCEPTIONS));
+#endif
   }
   return handle_table::at(handle, name);
 }

@@ -1,6 +1,8 @@
 // Error handlers, and the objects that have one.
 #pragma once
 
+#include <memory>
+
 #include "model/ref.hpp"
 #include "mpi_api/handle_table.hpp"
 
@@ -10,10 +12,14 @@ class communicator;
 
 namespace troupe::api {
 
+struct handler_call;
+void call_as_in_c(const handler_call& call, int& code);
+
 struct error_handler : counted {
   enum class policy : std::uint8_t { end_world, end_group, return_code, call_function };
-  /// Communicators, windows, files and sessions each have their own type of function, which all fit this one.
-  using function = void(void* handle, int* code, ...);
+  /// Communicators, windows, files and sessions each have their own type of function, and so do other
+  /// languages.
+  using function = void();
 
   explicit error_handler(policy choice, MPI_Errhandler handle) : action(choice), handle(handle) {}
   error_handler(function* callback, handle_kind subjects)
@@ -22,9 +28,27 @@ struct error_handler : counted {
   policy action;
   function* callback = nullptr;
   handle_kind subjects{};
+  /// Another language's bindings may have their own way to call it, and a state for that.
+  void (*convention)(const handler_call& call, int& code) = call_as_in_c;
+  std::shared_ptr<void> state;
   MPI_Errhandler handle = MPI_ERRHANDLER_NULL;
   /// The handle lasts while the program has references to it, so that all of them compare equal.
   int references = 0;
+};
+
+/// What a convention needs. It has no destructor, since the callback may longjmp.
+struct handler_call {
+  error_handler::function* callback;
+  void* state;
+  handle_kind subjects;
+  std::uintptr_t subject;
+
+  /// Gives `use` the address of the subject's handle. Only a file's may be wider than a communicator's.
+  void with_handle(auto use) const {
+    auto file = handle_of<MPI_File>(subject);
+    auto other = handle_of<MPI_Comm>(subject);
+    use(subjects == handle_kind::file ? static_cast<void*>(&file) : &other);
+  }
 };
 
 struct error_handler_table : handle_table<MPI_Errhandler, ref<error_handler>, handle_kind::errhandler> {

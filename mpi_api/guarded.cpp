@@ -65,15 +65,15 @@ verdict judge_exception(const char* call, error_subject* subject) noexcept {
   if (latest.code == MPIX_ERR_PROC_FAILED || latest.code == MPIX_ERR_PROC_FAILED_PENDING) {
     if (local_rank* rank = running_rank) rank->report_failures();
   }
-  return {latest.code, latest.is_summons, handler.callback, subject != nullptr ? subject->handle_number : 0};
+  return {latest.code,
+          latest.is_summons,
+          handler.convention,
+          {handler.callback, handler.state.get(), handler.subjects,
+           subject != nullptr ? subject->handle_number : 0}};
 }
 
 int carry_out(verdict decided) {
-  if (decided.callback != nullptr) {
-    // All kinds of handle have the same representation.
-    auto handle = handle_of<MPI_Comm>(decided.subject);
-    decided.callback(&handle, &decided.code);
-  }
+  if (decided.call.callback != nullptr) decided.convention(decided.call, decided.code);
   return decided.is_summons ? MPI_SUCCESS : decided.code;
 }
 

@@ -22,8 +22,8 @@ error_subject* subject_of(const char* name);
 struct verdict {
   int code;
   bool is_summons;
-  error_handler::function* callback;
-  std::uintptr_t subject;
+  decltype(error_handler::convention) convention;
+  handler_call call;
 };
 
 /// Decides what becomes of the exception being handled. It does not return if that is fatal.

@@ -34,7 +34,10 @@ struct guardian {
 std::string adopter_program() {
   Dl_info library{};
   ::dladdr(&the_guardian, &library);
-  return std::filesystem::canonical(library.dli_fname).parent_path().parent_path() / "libexec/troupe-adopter";
+  std::filesystem::path folder = std::filesystem::canonical(library.dli_fname).parent_path();
+  // That of the MPICH ABI is in lib/troupe.
+  if (folder.filename() != "lib") folder = folder.parent_path();
+  return folder.parent_path() / "libexec/troupe-adopter";
 }
 
 os::descriptor duplicate(int file) {

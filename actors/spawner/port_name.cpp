@@ -13,15 +13,15 @@ namespace troupe::spawner {
 namespace {
 
 constexpr std::string_view prefix = "troupe-" TROUPE_VERSION;
-/// With these, a name fits in MPI_MAX_PORT_NAME.
-constexpr std::ptrdiff_t max_addresses = 16;
+/// A name fits in MPI_MAX_PORT_NAME of either ABI, by leaving out the last addresses.
+constexpr std::size_t max_name_length = 255;
 
 }  // namespace
 
 std::string port_name::text() const {
-  const auto first = contact.addresses.begin();
-  return fmt::format("{}/{}/{}/{}/{}/{}", prefix, job, number, key, contact.port,
-                     os::join({first, first + std::min(std::ssize(contact.addresses), max_addresses)}, ","));
+  const std::string whole = fmt::format("{}/{}/{}/{}/{}/{}", prefix, job, number, key, contact.port,
+                                        os::join(contact.addresses, ","));
+  return whole.size() <= max_name_length ? whole : whole.substr(0, whole.rfind(',', max_name_length));
 }
 
 port_name port_name::parse(std::string_view text) {

@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <map>
 
 #include "actors/protocol/attachment.hpp"
+#include "actors/supervisor/library_offer.hpp"
 #include "os/host.hpp"
 
 namespace troupe::supervisor {
 namespace {
-
-using variables = std::map<std::string, std::string>;
 
 void overlay(variables& base, const std::vector<std::string>& entries) {
   for (const auto& entry : entries) {
@@ -29,13 +27,6 @@ void add_ranks(variables& all, const protocol::launch& order, std::size_t index)
   set(order.world.members.size(), {"TROUPE_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"});
   set(index, {"TROUPE_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"});
   set(order.seats.size(), {"TROUPE_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"});
-}
-
-/// So that a program built against another MPI of the standard ABI loads ours. The folder holds nothing else.
-void offer_library(variables& all) {
-  static const std::string folder = os::installation_prefix() + "/lib/troupe";
-  std::string& path = all["LD_LIBRARY_PATH"];
-  if (!path.starts_with(folder)) path = path.empty() ? folder : folder + ':' + path;
 }
 
 std::string find_file(const protocol::program& program, const variables& all, const std::string& origin) {
@@ -60,7 +51,6 @@ os::command command_for(const protocol::launch& order, std::size_t index) {
   overlay(all, os::environment());
   overlay(all, program.environment);
   add_ranks(all, order, index);
-  offer_library(all);
   all.erase(protocol::supervisor_variable);
   if (!std::filesystem::equivalent(all["PWD"], program.directory, ignored)) all["PWD"] = program.directory;
 
@@ -68,6 +58,7 @@ os::command command_for(const protocol::launch& order, std::size_t index) {
                    .arguments = program.arguments,
                    .directory = program.directory,
                    .cpus = seat.cpus};
+  offer_library(all, std::filesystem::path(program.directory) / what.file);
   for (const auto& [name, value] : all) what.environment.push_back(fmt::format("{}={}", name, value));
   return what;
 }

@@ -72,7 +72,9 @@ void get_version(int& version, int& subversion) {
 }
 
 void get_library_version(char* version, int& resultlen) {
-  resultlen = copy_text("Troupe " TROUPE_VERSION, version, MPI_MAX_LIBRARY_VERSION_STRING);
+  resultlen =
+      copy_text(MPI_ABI_VERSION > 0 ? "Troupe " TROUPE_VERSION : "Troupe " TROUPE_VERSION " (MPICH ABI)",
+                version, MPI_MAX_LIBRARY_VERSION_STRING);
 }
 
 void get_processor_name(char* name, int& resultlen) {

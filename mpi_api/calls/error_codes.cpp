@@ -26,7 +26,7 @@ added_error& added(int code) {
   return found->second;
 }
 
-bool is_tool_error(int code) { return code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC; }
+bool is_tool_error(int code) { return std::ranges::count(std::array{TROUPE_TOOL_ERRORS}, code) > 0; }
 bool is_predefined(int code) { return name_of_code(code) != nullptr || is_tool_error(code); }
 
 int class_of(int code) {

@@ -1,38 +1,33 @@
 // Starting, cancelling and freeing requests, and the generalized requests that a program completes itself.
 #include "calls/completion.hpp"
+#include "mpi_api/generalized_request.hpp"
 
 namespace troupe::api {
 namespace {
 
-struct user_callbacks {
-  MPI_Grequest_query_function* query;
-  MPI_Grequest_free_function* free;
-  MPI_Grequest_cancel_function* cancel;
-  void* state;
-};
-
 class user_operation final : public request {
 public:
-  explicit user_operation(const user_callbacks& callbacks) : callbacks_(callbacks) {}
+  explicit user_operation(const user_callbacks& callbacks) : callbacks(callbacks) {}
 
   void declare_complete() { complete(); }
 
   void cancel() override {
     const int code =
-        callbacks_.cancel != nullptr ? callbacks_.cancel(callbacks_.state, !is_pending()) : MPI_SUCCESS;
+        callbacks.cancel != nullptr ? callbacks.cancel(callbacks.state, !is_pending()) : MPI_SUCCESS;
     if (code != MPI_SUCCESS) fail_with_code(code, explain());
   }
   [[nodiscard]] std::string explain() const override { return "a callback of a generalized request failed"; }
 
+  user_callbacks callbacks;
+
 private:
   void on_start() override {}
-
-  user_callbacks callbacks_;
 };
 
 struct generalized_request final : request_object {
   explicit generalized_request(const user_callbacks& callbacks)
-      : request_object(std::make_unique<user_operation>(callbacks), nullptr, false), callbacks(callbacks) {}
+      : request_object(std::make_unique<user_operation>(callbacks), nullptr, false),
+        callbacks(static_cast<user_operation&>(*operation).callbacks) {}
 
   int inspect(MPI_Status* status) override {
     MPI_Status own{};
@@ -45,7 +40,7 @@ struct generalized_request final : request_object {
   }
   int release() override { return callbacks.free != nullptr ? callbacks.free(callbacks.state) : MPI_SUCCESS; }
 
-  user_callbacks callbacks;
+  user_callbacks& callbacks;
   /// The program has freed it, but keeps a copy of the handle to complete it with.
   bool is_freed = false;
 };
@@ -61,7 +56,16 @@ void dispose(MPI_Request handle) {
   throw directed_error(error_class::request, cause, object.subject);
 }
 
+generalized_request& generalized_at(MPI_Request request) {
+  request_object& object = requests.at(request, "request");
+  auto* generalized = dynamic_cast<generalized_request*>(&object);
+  if (generalized == nullptr) refuse(object, "the request is not a generalized one");
+  return *generalized;
+}
+
 }  // namespace
+
+user_callbacks& callbacks_of(MPI_Request request) { return generalized_at(request).callbacks; }
 
 void start(MPI_Request& request) {
   request_object& object = requests.at(request, "request");
@@ -103,11 +107,9 @@ void grequest_start(MPI_Grequest_query_function* query, MPI_Grequest_free_functi
 }
 
 void grequest_complete(MPI_Request request) {
-  request_object& object = requests.at(request, "request");
-  const auto* generalized = dynamic_cast<generalized_request*>(&object);
-  if (generalized == nullptr) refuse(object, "the request is not a generalized one");
+  const generalized_request& object = generalized_at(request);
   static_cast<user_operation&>(*object.operation).declare_complete();
-  if (generalized->is_freed) dispose(request);
+  if (object.is_freed) dispose(request);
 }
 
 }  // namespace troupe::api

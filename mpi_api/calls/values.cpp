@@ -83,7 +83,7 @@ void group_free(MPI_Group& handle) {
   handle = MPI_GROUP_NULL;
 }
 
-void op_create(user_function function, bool commute, MPI_Op& op) {
+void op_create(const user_function& function, bool commute, MPI_Op& op) {
   op = user_ops.add(make_ref<user_reduction>(function, commute));
 }
 

@@ -50,4 +50,6 @@ def catalogue(constants: list[Constant]) -> str:
             if constant.c_type == c_type and not constant.name.endswith("_NULL")
         ]
         lines.append(" \\\n  ".join([f"#define TROUPE_{macro}(X)", *rows]))
+    tool_errors = [constant.name for constant in constants if constant.name.startswith("MPI_T_ERR_")]
+    lines.append(f"#define TROUPE_TOOL_ERRORS {', '.join(tool_errors)}")
     return "\n".join(lines) + "\n"

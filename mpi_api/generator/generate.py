@@ -28,8 +28,8 @@ def header(abi: str, constants: list[Constant], prototypes: list[str]) -> str:
     )
 
 
-def generate(abi: str, output: Path, public_header: Path) -> None:
-    chapters = Table(API / "table").chapters
+def generate(abi: str, output: Path, public_header: Path | None) -> None:
+    chapters = Table(API / "table", API / abi).chapters
     constants = read_constants(API / f"abi/{abi}.constants")
     prototypes = [
         f"{bindings.prototype(function, prefix)};"
@@ -37,7 +37,8 @@ def generate(abi: str, output: Path, public_header: Path) -> None:
         for chapter in chapters
         for function in chapter.functions
     ]
-    write_if_changed(public_header, header(abi, constants, prototypes))
+    if public_header:
+        write_if_changed(public_header, header(abi, constants, prototypes))
     # The C layer sees no prototypes, so a new function recompiles only its own chapter.
     write_if_changed(output / "mpi_types.h", header(abi, constants, []))
     write_if_changed(output / "catalogue.hpp", catalogue(constants))
@@ -50,7 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("abi", help="the name of a pair of files in abi/")
     parser.add_argument("output", type=Path, help="the folder for the C layer's files")
-    parser.add_argument("header", type=Path, help="where mpi.h goes")
+    parser.add_argument("header", type=Path, nargs="?", help="where mpi.h goes, if one is wanted")
     options = parser.parse_args()
     try:
         generate(options.abi, options.output, options.header)

@@ -89,10 +89,11 @@ def statements(path: Path) -> list[str]:
 
 
 class Table:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, *folders: Path) -> None:
         self.kinds: dict[str, Kind] = {}
         self.forms: dict[str, Form] = {}
-        files = {path.stem: statements(path) for path in sorted(folder.glob("*.table"))}
+        paths = [path for folder in folders for path in sorted(folder.glob("*.table"))]
+        files = {path.stem: statements(path) for path in paths}
         everything = [line for lines in files.values() for line in lines]
         for line in everything:
             if line.startswith("kind "):

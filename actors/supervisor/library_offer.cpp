@@ -1,0 +1,50 @@
+#include "actors/supervisor/library_offer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "model/library_names.hpp"
+#include "model/settings.hpp"
+#include "os/host.hpp"
+#include "os/linkage.hpp"
+#include "os/text.hpp"
+
+namespace troupe::supervisor {
+namespace {
+
+/// It holds Troupe's libraries under the names that other MPIs give theirs, and nothing else that is sought.
+const std::string& library_folder() {
+  static const std::string folder = os::installation_prefix() + "/lib/troupe";
+  return folder;
+}
+
+void put_first(std::string& list, const std::string& item) {
+  if (!list.starts_with(item)) list = list.empty() ? item : item + ':' + list;
+}
+
+void redirect(variables& all) {
+  put_first(all["LD_AUDIT"], library_folder() + "/redirector.so");
+  // With an auditor, glibc lays out thread-local storage before it knows what the libraries need. This makes
+  // room for allocators such as jemalloc.
+  put_first(all["GLIBC_TUNABLES"], "glibc.rtld.optional_static_tls=6144");
+}
+
+}  // namespace
+
+void offer_library(variables& all, const std::string& file) {
+  put_first(all["LD_LIBRARY_PATH"], library_folder());
+  const os::linkage program = os::linkage_of(file);
+  const auto needs = [&](mpi_family family) {
+    return std::ranges::any_of(program.libraries, [&](const std::string& name) {
+      return family_of_library(name.c_str()) == family;
+    });
+  };
+  if (needs(mpi_family::open_mpi))
+    throw std::runtime_error(fmt::format("{} {}", os::printable(file), open_mpi_advice));
+  const bool is_path_enough = !program.has_rpath && (needs(mpi_family::standard) || needs(mpi_family::mpich));
+  if (!is_path_enough) redirect(all);
+}
+
+}  // namespace troupe::supervisor

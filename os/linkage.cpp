@@ -1,0 +1,66 @@
+#include "os/linkage.hpp"
+
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+#include "os/descriptor.hpp"
+
+namespace troupe::os {
+namespace {
+
+using segment_header = ElfW(Phdr);
+using dynamic_entry = ElfW(Dyn);
+
+/// As many of them as the file has, up to a limit that no real program comes near.
+template <class Record>
+std::vector<Record> read_records(const descriptor& file, std::uint64_t offset, std::size_t count) {
+  std::vector<Record> records(std::min<std::size_t>(count, 4096));
+  const ssize_t bytes =
+      ::pread(file.get(), records.data(), records.size() * sizeof(Record), static_cast<off_t>(offset));
+  records.resize(std::max<ssize_t>(bytes, 0) / sizeof(Record));
+  return records;
+}
+
+std::vector<segment_header> read_segments(const descriptor& file) {
+  const auto header = read_records<ElfW(Ehdr)>(file, 0, 1);
+  if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0 ||
+      header[0].e_phentsize != sizeof(segment_header)) {
+    return {};
+  }
+  return read_records<segment_header>(file, header[0].e_phoff, header[0].e_phnum);
+}
+
+}  // namespace
+
+linkage linkage_of(const std::string& path) {
+  // Opening a pipe would wait for its writer.
+  const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const auto segments = read_segments(file);
+  const auto dynamic = std::ranges::find(segments, std::uint32_t{PT_DYNAMIC}, &segment_header::p_type);
+  if (dynamic == segments.end()) return {};
+  const auto entries =
+      read_records<dynamic_entry>(file, dynamic->p_offset, dynamic->p_filesz / sizeof(dynamic_entry));
+  const auto entry = [&](int tag) { return std::ranges::find(entries, tag, &dynamic_entry::d_tag); };
+  if (entry(DT_STRTAB) == entries.end()) return {};
+  const std::uint64_t names = entry(DT_STRTAB)->d_un.d_ptr;
+  const auto holder = std::ranges::find_if(segments, [&](const segment_header& each) {
+    return each.p_type == PT_LOAD && names - each.p_vaddr < each.p_filesz;
+  });
+  if (holder == segments.end()) return {};
+
+  linkage found{.has_rpath = entry(DT_RPATH) != entries.end() && entry(DT_RUNPATH) == entries.end()};
+  for (const dynamic_entry& each : entries) {
+    if (each.d_tag != DT_NEEDED) continue;
+    const auto name =
+        read_records<char>(file, holder->p_offset + names - holder->p_vaddr + each.d_un.d_val, NAME_MAX);
+    found.libraries.emplace_back(name.begin(), std::ranges::find(name, '\0'));
+  }
+  return found;
+}
+
+}  // namespace troupe::os
