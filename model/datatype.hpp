@@ -19,7 +19,8 @@ struct type_bounds {
   std::int64_t true_extent = 0;
   std::uint8_t alignment = 1;
   /// Bounds that were set by resizing stick: they override the data in every type built from this one.
-  bool is_explicit = false;
+  /// MPI-1's markers set only one.
+  bool is_lower_explicit = false, is_upper_explicit = false;
 };
 
 class datatype : public counted {

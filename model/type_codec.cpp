@@ -17,7 +17,8 @@ public:
     put(type.shape());
     const type_bounds& bounds = type.bounds();
     put({static_cast<std::int64_t>(type.sole_basic_type().value_or(basic_type::byte_)), bounds.lower,
-         bounds.extent, bounds.true_lower, bounds.true_extent, bounds.alignment, bounds.is_explicit});
+         bounds.extent, bounds.true_lower, bounds.true_extent, bounds.alignment, bounds.is_lower_explicit,
+         bounds.is_upper_explicit});
     return std::move(bytes_);
   }
 
@@ -52,8 +53,9 @@ public:
     while (const std::int64_t entries = number()) read_sequence(entries);
     layout shape = read_layout();
     const auto basic = static_cast<basic_type>(number_below(basic_type_count));
-    const type_bounds bounds{number(),     number(), number(), number(), static_cast<std::uint8_t>(number()),
-                             number() != 0};
+    const type_bounds bounds{
+        number(),      number(),     number(), number(), static_cast<std::uint8_t>(number()),
+        number() != 0, number() != 0};
     return make_ref<datatype>(std::move(shape), signature{basic}, bounds);
   }
 

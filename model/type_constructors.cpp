@@ -27,7 +27,8 @@ public:
   }
   [[nodiscard]] bool is_empty() const { return is_empty_; }
   [[nodiscard]] std::int64_t lower() const { return is_empty_ ? 0 : lower_; }
-  [[nodiscard]] std::int64_t extent() const { return is_empty_ ? 0 : checked_difference(upper_, lower_); }
+  [[nodiscard]] std::int64_t upper() const { return is_empty_ ? 0 : upper_; }
+  [[nodiscard]] std::int64_t extent() const { return checked_difference(upper(), lower()); }
 
 private:
   std::int64_t lower_ = INT64_MAX, upper_ = INT64_MIN;
@@ -41,9 +42,11 @@ public:
   void add(const datatype& type, std::int64_t first, std::int64_t count, std::int64_t stride) {
     if (count < 0) fail(error_class::count, "a count or block length of {} is negative", count);
     const type_bounds& bounds = type.bounds();
-    if (count == 0 || (type.size() == 0 && !bounds.is_explicit)) return;
+    if (count == 0 || (type.size() == 0 && !bounds.is_lower_explicit && !bounds.is_upper_explicit)) return;
     const origins at = origins_of(first, count, stride);
-    (bounds.is_explicit ? markers_ : items_).add(at, bounds.lower, bounds.extent);
+    items_.add(at, bounds.lower, bounds.extent);
+    if (bounds.is_lower_explicit) lower_markers_.add(at, bounds.lower, bounds.extent);
+    if (bounds.is_upper_explicit) upper_markers_.add(at, bounds.lower, bounds.extent);
     if (type.size() == 0) return;
     data_.add(at, bounds.true_lower, bounds.true_extent);
     true_extent_ = data_.extent();
@@ -64,20 +67,21 @@ public:
   enum class padding : bool { none, as_in_c };
 
   ref<const datatype> finish(padding pad = padding::none) {
-    const bool is_explicit = !markers_.is_empty();
-    const hull& ends = is_explicit ? markers_ : items_;
+    const bool sets_lower = !lower_markers_.is_empty(), sets_upper = !upper_markers_.is_empty();
+    const std::int64_t lower = (sets_lower ? lower_markers_ : items_).lower();
     const std::int64_t extent =
-        round_up(ends.extent(), pad == padding::as_in_c && !is_explicit ? alignment_ : 1);
-    checked_sum(ends.lower(), extent);
+        round_up(checked_difference((sets_upper ? upper_markers_ : items_).upper(), lower),
+                 pad == padding::as_in_c && !sets_upper ? alignment_ : 1);
+    checked_sum(lower, extent);
     return make_ref<datatype>(
         std::move(shape_).finish(), std::move(content_).finish(),
-        type_bounds{ends.lower(), extent, data_.lower(), true_extent_, alignment_, is_explicit});
+        type_bounds{lower, extent, data_.lower(), true_extent_, alignment_, sets_lower, sets_upper});
   }
 
 private:
   layout_builder shape_;
   signature_builder content_;
-  hull markers_, items_, data_;
+  hull lower_markers_, upper_markers_, items_, data_;
   std::int64_t size_ = 0, true_extent_ = 0;
   std::uint8_t alignment_ = 1;
 };
@@ -181,7 +185,7 @@ ref<const datatype> make_resized(const datatype& old, std::int64_t lower_bound, 
   type_bounds bounds = old.bounds();
   bounds.lower = lower_bound;
   bounds.extent = extent;
-  bounds.is_explicit = true;
+  bounds.is_lower_explicit = bounds.is_upper_explicit = true;
   return make_ref<datatype>(old.shape(), old.content(), bounds);
 }
 

@@ -19,10 +19,6 @@ error_handler& error_handler_table::at(MPI_Errhandler handle, const char* name) 
     define(MPI_ERRORS_ARE_FATAL, make_ref<error_handler>(end_world, MPI_ERRORS_ARE_FATAL));
     define(MPI_ERRORS_ABORT, make_ref<error_handler>(end_group, MPI_ERRORS_ABORT));
     define(MPI_ERRORS_RETURN, make_ref<error_handler>(return_code, MPI_ERRORS_RETURN));
-#ifdef MPIR_ERRORS_THROW_EXCEPTIONS
-    // MPICH's bindings for C++ do the throwing.
-    define(MPIR_ERRORS_THROW_EXCEPTIONS, make_ref<error_handler>(return_code, MPIR_ERRORS_THROW_EXCEPTIONS));
-#endif
   }
   return handle_table::at(handle, name);
 }

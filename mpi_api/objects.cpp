@@ -55,9 +55,6 @@ std::unordered_map<context_id, std::string> name_communicators(std::size_t most)
 void define_common_objects() {
   if (groups.find(MPI_GROUP_EMPTY) != nullptr) return;
   groups.define(MPI_GROUP_EMPTY, make_ref<group>(std::vector<process_id>{}));
-#ifdef MPIX_C_FLOAT16
-  derived_datatypes.define(MPIX_C_FLOAT16, &predefined(basic_type::real2_));
-#endif
   infos.define(MPI_INFO_ENV, std::make_unique<info>(launch_environment()));
 }
 

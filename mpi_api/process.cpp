@@ -76,6 +76,10 @@ void require_world() {
   if (the_world == world_state::finalized) fail(error_class::other, "MPI_Finalize has been called");
 }
 
+void note_ulfm() {
+  if (running_rank != nullptr) running_rank->uses_ulfm = true;
+}
+
 info launch_environment() {
   info environment;
   for (const auto& [key, value] : join_job().welcome().environment) {

@@ -44,6 +44,9 @@ extern std::atomic<world_state> the_world;
 /// Fails unless the process is between MPI_Init and MPI_Finalize.
 void require_world();
 
+/// Each function of ULFM calls this.
+void note_ulfm();
+
 /// How this process was launched: the contents of MPI_INFO_ENV.
 info launch_environment();
 error_handler& initial_error_handler();

@@ -43,6 +43,7 @@ struct welcome {
   std::int32_t universe_size;
   std::int64_t failure_timeout_ms;
   bool fault_tolerant;  ///< MPIX_FT: false only under --with-ft no
+  bool may_give_up;     ///< no --with-ft was given (fault rule 17)
   bool bound;           ///< whether the rank has a core to itself
   /// MPI_INFO_ENV: command, argv, maxprocs, host, wdir, mpi_initial_errhandler.
   std::vector<std::pair<std::string, std::string>> environment;

@@ -99,6 +99,8 @@ public:
   void declare_tolerant();
   /// The program has been told of the failures known so far, so they count as survived.
   void report_failures();
+  /// The program has made a call of ULFM's, so it knows what a failure is.
+  bool uses_ulfm = false;
 
 private:
   friend class communicator;

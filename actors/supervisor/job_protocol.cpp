@@ -109,6 +109,7 @@ void job_protocol::end(const protocol::ended& news, const std::string& cause) {
     if (news.status && news.status->signal != 0 && !state_.stopping() && !record.abort_status) {
       out_.tell_user(fmt::format("{} {}", name_of(news.process), cause));
     }
+    if (news.reached == progress::finalized && record.finalizing) give_up(news);
     if (news.reached == progress::finalized) announce({news.process, false, news.left});
     if (news.reached == progress::never_used) early_ends_[record.world].push_back(news);
   }
@@ -140,6 +141,18 @@ void job_protocol::fail(const protocol::ended& news, const std::string& cause) {
     }
     withheld_[news.process] = notice;
   }
+}
+
+/// A process that leaves MPI_Finalize before its world does has been told of a death (fault rule 17).
+void job_protocol::give_up(const protocol::ended& news) {
+  const protocol::world_index index = state_.process(news.process).world;
+  const auto& world = state_.worlds().at(index);
+  if (world.working == 0 || !news.status || news.status->number() == 0 || state_.stopping()) return;
+  const std::string reason = fmt::format("{} {} after a failure that it did not handle, which ends its world",
+                                         name_of(news.process), news.status->describe());
+  if (index == 0) return stop(std::nullopt, reason);
+  out_.tell_user(reason);
+  kill(world.members);
 }
 
 void job_protocol::announce(const protocol::down& notice) {

@@ -86,6 +86,7 @@ private:
 
   void end(const protocol::ended& news, const std::string& cause);
   void fail(const protocol::ended& news, const std::string& cause);
+  void give_up(const protocol::ended& news);
   void announce(const protocol::down& notice);
   void excuse(process_id member);
   void conclude(const protocol::ballot& all);

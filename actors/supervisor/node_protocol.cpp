@@ -43,6 +43,7 @@ protocol::welcome node_protocol::attach(process_id rank, std::int32_t pid) {
           .universe_size = world.universe_size,
           .failure_timeout_ms = settings_.failure_timeout_ms,
           .fault_tolerant = settings_.on_death != protocol::fault_policy::stop,
+          .may_give_up = settings_.on_death == protocol::fault_policy::automatic,
           .bound = newcomer.seat.exclusive,
           .environment = info_env(world, newcomer.seat),
           .earlier_failures = failures_,

@@ -129,9 +129,8 @@ void win_shared_query(window_object& win, int rank, MPI_Aint& size, count_result
   if (win.core.kind() == rma::flavour::dynamic)
     fail(error_class::rma_flavor, "a dynamic window has no parts to query");
   const rma::roster& members = win.core.members();
-  const auto is_shared = [&](int other) { return members[other].is_mapped && members[other].size > 0; };
   if (rank == proc_null) {
-    for (rank = 0; rank < members.size() && !is_shared(rank);) ++rank;
+    for (rank = 0; rank < members.size() && members[rank].size == 0;) ++rank;
     if (rank == members.size()) rank = 0;
   }
   const rma::member& part = members[rank];

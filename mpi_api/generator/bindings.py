@@ -99,6 +99,8 @@ def body(function: Function) -> list[str]:
     if function.name.startswith("T_"):
         handle = "tool_call{}"
         lines = ["require_tools();"] * (function.name != "T_init_thread") + lines
+    if function.is_ulfm:
+        lines.insert(0, "note_ulfm();")
     finder = f"[&] {{ return subject_of({handle}); }}"
     return [
         f'return guarded<{str(function.is_locked).lower()}>("{function.c_name}", {finder}, [&] {{',

@@ -8,6 +8,7 @@ KIND = re.compile(r"kind (\w+)( subject)?: (.+?)(?: -> (.+?))?(?: = (.+))?")
 FORM = re.compile(r"form (\w+)(?: (\S+))?\((.*?)\) = (.+)")
 FUNCTION = re.compile(r"(\w+)\((.*)\)(?: returns (\w+))?(?: -> (\S+) as (.+?))?(?: is (\w+))?( unlocked)?")
 PARAMETER = re.compile(r"(\w+)(?:\[(.+)\])?((?: \w+)*)")
+ULFM = re.compile(r"MPIX_(Comm|File|Win)_\w*(agree|ack|failed|revoke|shrink)\w*")
 
 
 class TableError(Exception):
@@ -49,6 +50,7 @@ class Function:
     form: Form
     c_result: str | None
     is_locked: bool
+    is_ulfm: bool
     is_large: bool = False
 
     @property
@@ -142,6 +144,7 @@ class Table:
             form=PLAIN,
             c_result=c_result or None,
             is_locked=not unlocked,
+            is_ulfm=bool(ULFM.fullmatch(name)),
         )
         functions = [self.in_form(plain, form) for form in split_list(forms)] or [plain]
         if any("|" in c_type for parameter in plain.parameters for c_type in parameter.kind.c_types):

@@ -41,6 +41,15 @@ SCENARIO(a_death_is_not_noticed, .by_hand = true) {
   if (rank == 1) die();
 }
 
+/* As a Python does with an uncaught exception. */
+SCENARIO(a_survivor_gives_up, .by_hand = true) {
+  if (rank == 2) die();
+  EQUAL(MPI_Recv(NULL, 0, MPI_INT, rank + 1, 0, WORLD, MPI_STATUS_IGNORE), MPIX_ERR_PROC_FAILED);
+  EQUAL(rank, 1);
+  MPI_Finalize();
+  exit(3);
+}
+
 SCENARIO(one_complains_after_finalize, .bare = true, .by_hand = true) {
   start_plainly();
   MPI_Finalize();
