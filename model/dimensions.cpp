@@ -33,7 +33,7 @@ public:
   [[nodiscard]] const std::vector<int>& best() const { return best_; }
 
 private:
-  /// Tries small factors first, so that of equally close sets the one with the least large factors wins.
+  /// Tries small factors first, which finds close sets early.
   void extend(int rest) {
     const std::size_t places = count_ - chosen_.size();
     if (rest == 1) return consider(places == 0 ? chosen_.back() : 1);
@@ -48,15 +48,23 @@ private:
   }
 
   [[nodiscard]] bool may_improve(int rest, std::size_t places) const {
-    const std::int64_t smallest_allowed = std::int64_t{chosen_.front()} - best_spread_ + 1;
+    const std::int64_t smallest_allowed = std::int64_t{chosen_.front()} - best_spread_;
     return smallest_allowed <= 1 ||
            (places <= prime_factors_in(rest) && !power_exceeds(smallest_allowed, places, rest));
   }
 
   void consider(int smallest) {
-    if (chosen_.empty() || chosen_.front() - smallest >= best_spread_) return;
-    best_spread_ = chosen_.front() - smallest;
+    if (chosen_.empty()) return;
+    const int spread = chosen_.front() - smallest;
+    if (spread > best_spread_ || (spread == best_spread_ && !wins_tie())) return;
+    best_spread_ = spread;
     best_ = chosen_;
+  }
+
+  /// Of equally close sets, the one whose smallest factors are the largest is the least flat.
+  [[nodiscard]] bool wins_tie() const {
+    if (chosen_.size() != best_.size()) return chosen_.size() > best_.size();
+    return std::lexicographical_compare(best_.rbegin(), best_.rend(), chosen_.rbegin(), chosen_.rend());
   }
 
   [[nodiscard]] int largest_prime_in(int number) const {

@@ -47,13 +47,18 @@ foreach(name ${programs})
 endforeach()
 
 file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mpi_api/table/*.table)
-add_custom_command(
-  OUTPUT calls.inc
-  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi_api/generator ${Python3_EXECUTABLE} -B
-          ${CMAKE_CURRENT_SOURCE_DIR}/support/list_calls.py ${PROJECT_SOURCE_DIR}/mpi_api/table calls.inc
-  DEPENDS support/list_calls.py ${tables})
-target_sources(program_every_call PRIVATE calls.inc)
-target_include_directories(program_every_call PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# walk_table(PROGRAM LIST): the program includes LIST.inc, which support/list_LIST.py writes from the function table.
+function(walk_table program list)
+  add_custom_command(
+    OUTPUT ${list}.inc
+    COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi_api/generator ${Python3_EXECUTABLE} -B
+            ${CMAKE_CURRENT_SOURCE_DIR}/support/list_${list}.py ${PROJECT_SOURCE_DIR}/mpi_api/table ${list}.inc
+    DEPENDS support/list_${list}.py support/list_calls.py ${tables})
+  target_sources(program_${program} PRIVATE ${list}.inc)
+  target_include_directories(program_${program} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+walk_table(every_call calls)
+walk_table(bad_arguments bad_calls)
 
 add_executable(scenarios support/scenarios.cpp)
 list(JOIN programs " " program_names)

@@ -5,6 +5,7 @@
 #include "actors/collective/algorithms.hpp"
 #include "actors/collective/lineage.hpp"
 #include "actors/rank/exchange_operation.hpp"
+#include "actors/rank/probe.hpp"
 
 namespace troupe {
 namespace {
@@ -44,6 +45,18 @@ struct introduction {
   std::vector<process_id> members;
 };
 
+/// Leaves a parley that the other leader may not have come to yet. That one will get an empty list of
+/// members, and its own two messages will be dropped.
+void walk_out(communicator& comm, const address& other) {
+  const buffer nothing = raw_bytes(nullptr, 0);
+  const auto leave_behind = [&](std::unique_ptr<request> operation) {
+    operation->start();
+    comm.owner().abandon(std::move(operation));
+  };
+  leave_behind(std::make_unique<receive_operation>(comm, other, nothing));
+  leave_behind(std::make_unique<exchange_operation>(comm, other, nothing, other, nothing));
+}
+
 introduction parley(communicator& local, const bridge& way) {
   local_rank& rank = local.owner();
   const address other{way.comm.position_of(way.remote_leader), way.tag,
@@ -51,10 +64,20 @@ introduction parley(communicator& local, const bridge& way) {
   const std::vector<process_id>& ours = local.everyone()->members();
   const introduction::heading own{rank.mint_context(is_crowded(local.context())),
                                   static_cast<std::uint32_t>(ours.size()), 0};
+  perform(rank, send_operation(way.comm, other, bytes_of(own)));
+  rank.progress().wait_until(
+      [&] { return local.is_revoked() || probe(way.comm, other) != nullptr; },
+      [&](wait_account& why) { why.add_receive(way.comm, other.position, other.tag); });
+  if (local.is_revoked()) walk_out(way.comm, other);
+  require_unrevoked(local);
+
   introduction theirs;
-  perform(rank, exchange_operation(way.comm, other, bytes_of(own), other, bytes_of(theirs.head)));
+  perform(rank, receive_operation(way.comm, other, bytes_of(theirs.head)));
   theirs.members.resize(theirs.head.size);
-  perform(rank, exchange_operation(way.comm, other, bytes_of(ours), other, bytes_of(theirs.members)));
+  exchange_operation lists(way.comm, other, bytes_of(ours), other, bytes_of(theirs.members));
+  const outcome& heard = lists.result();
+  perform(rank, std::move(lists));
+  if (heard.bytes == 0) fail(error_class::revoked, "the other group's communicator has been revoked");
   if (ours[0] < theirs.members[0]) theirs.head.context = own.context;
   return theirs;
 }

@@ -118,6 +118,9 @@ void receive_operation::on_down(process_id process) {
 
 std::string receive_operation::explain() const {
   if (is_pending() || result_.cancelled) return comm_->describe_failures();
+  if (result_.error == error_class::type)
+    return fmt::format("rank {} sent {} bytes, which end inside an element of the buffer's datatype",
+                       result_.source, offer_.size);
   if (result_.error != error_class::truncate) return transfer::explain();
   return fmt::format("rank {} sent {} bytes, but the buffer holds {}", result_.source, offer_.size,
                      data_.size());

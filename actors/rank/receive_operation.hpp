@@ -43,6 +43,8 @@ private:
     result_.bytes = std::min(size, data_.size());
     if (size > data_.size()) [[unlikely]]
       result_.error = error_class::truncate;
+    else if (!data_.type->is_dense() && size < data_.size() && !data_.type->elements_in(size)) [[unlikely]]
+      result_.error = error_class::type;
     offer_.size = size;
     owner().page().done.messages_received.add();
     owner().page().done.bytes_received.add(result_.bytes);

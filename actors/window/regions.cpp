@@ -45,6 +45,7 @@ void region_journal::attach(const void* base, std::int64_t size) {
     empty_regions_.insert(region.displacement);
     return;
   }
+  if (base == nullptr) fail(error_class::base, "base is a null pointer, but size is {}", size);
   if (current_.overlaps(region))
     fail(error_class::rma_attach, "the {} bytes at {} overlap memory that is attached already", size, base);
   record(region);

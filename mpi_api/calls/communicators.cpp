@@ -34,32 +34,7 @@ void comm_free(MPI_Comm& comm) {
   comms.remove(std::exchange(comm, MPI_COMM_NULL));
 }
 
-void comm_set_name(comm_object& comm, std::string_view comm_name) {
-  comm.name = comm_name.substr(0, comm_name.find_last_not_of(' ') + 1);
-}
-
-void comm_get_name(comm_object* comm, char* comm_name, int& resultlen) {
-  resultlen = copy_text(comm != nullptr ? comm->name : "MPI_COMM_NULL", comm_name, MPI_MAX_OBJECT_NAME);
-}
-
 void comm_set_info(comm_object& comm, const info& hints) { comm.take_hints(hints); }
 void comm_get_info(comm_object& comm, MPI_Info& info_used) { info_used = publish(comm.hints); }
-
-void comm_create_errhandler(error_handler::function* callback, MPI_Errhandler& errhandler) {
-  errhandler = error_handlers.publish(*make_ref<error_handler>(callback, handle_kind::comm));
-}
-
-void comm_set_errhandler(comm_object& comm, error_handler& errhandler) { comm.set_handler(errhandler); }
-
-void comm_get_errhandler(comm_object& comm, MPI_Errhandler& errhandler) {
-  errhandler = error_handlers.publish(*comm.handler());
-}
-
-void comm_call_errhandler(comm_object& /*comm*/, int errorcode) { throw handler_summons{errorcode}; }
-
-void errhandler_free(MPI_Errhandler& errhandler) {
-  error_handlers.release(error_handlers.at(errhandler, "errhandler"));
-  errhandler = MPI_ERRHANDLER_NULL;
-}
 
 }  // namespace troupe::api

@@ -89,17 +89,6 @@ void type_get_true_extent(const datatype& type, std::int64_t& lb, std::int64_t& 
   extent = type.true_extent();
 }
 
-void type_set_name(const datatype& type, std::string_view name) {
-  record_of(type).name = name.substr(0, name.find_last_not_of(' ') + 1);
-}
-
-void type_get_name(MPI_Datatype handle, char* name, int& resultlen) {
-  const std::string_view text = handle == MPI_DATATYPE_NULL
-                                    ? std::string_view("MPI_DATATYPE_NULL")
-                                    : record_of(arg::any_datatype(handle, "datatype")).name;
-  resultlen = copy_text(text, name, MPI_MAX_OBJECT_NAME);
-}
-
 void type_get_envelope(const datatype& type, int& integers, int& addresses, int& datatypes, int& combiner) {
   const type_recipe& recipe = narrow_recipe(type);
   count_result{integers}.set(std::ssize(recipe.integers));

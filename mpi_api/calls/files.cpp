@@ -1,4 +1,4 @@
-// Opening files, their views and their handlers. file_access.cpp has the reads and writes.
+// Opening files, and their views. file_access.cpp has the reads and writes.
 #include "calls/files.hpp"
 
 #include "model/type_constructors.hpp"
@@ -136,17 +136,5 @@ void file_get_byte_offset(file_object& fh, MPI_Offset offset, MPI_Offset& disp) 
   const io::view& shown = fh.core->current_view();
   disp = shown.place_of(shown.position_of(offset));
 }
-
-void file_create_errhandler(error_handler::function* callback, MPI_Errhandler& errhandler) {
-  errhandler = error_handlers.publish(*make_ref<error_handler>(callback, handle_kind::file));
-}
-
-void file_set_errhandler(error_subject& file, error_handler& errhandler) { file.set_handler(errhandler); }
-
-void file_get_errhandler(error_subject& file, MPI_Errhandler& errhandler) {
-  errhandler = error_handlers.publish(*file.handler());
-}
-
-void file_call_errhandler(error_subject& /*fh*/, int errorcode) { throw handler_summons{errorcode}; }
 
 }  // namespace troupe::api

@@ -99,18 +99,4 @@ void session_detach_buffer(session_object& session, void*& memory, count_result 
 
 send_space::flush session_flush_buffer(session_object& session) { return send_space::flush(*session.space); }
 
-void session_create_errhandler(error_handler::function* callback, MPI_Errhandler& errhandler) {
-  errhandler = error_handlers.publish(*make_ref<error_handler>(callback, handle_kind::session));
-}
-
-void session_set_errhandler(session_object& session, error_handler& errhandler) {
-  session.set_handler(errhandler);
-}
-
-void session_get_errhandler(session_object& session, MPI_Errhandler& errhandler) {
-  errhandler = error_handlers.publish(*session.handler());
-}
-
-void session_call_errhandler(session_object& /*session*/, int errorcode) { throw handler_summons{errorcode}; }
-
 }  // namespace troupe::api

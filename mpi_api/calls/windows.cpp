@@ -145,13 +145,6 @@ void win_detach(window_object& win, const void* base) { win.core.attached().deta
 
 void win_get_group(window_object& win, MPI_Group& group) { group = publish(win.scope()->everyone()); }
 
-void win_set_name(window_object& win, std::string_view name) {
-  win.name = name.substr(0, name.find_last_not_of(' ') + 1);
-}
-void win_get_name(window_object* win, char* name, int& length) {
-  length = copy_text(win != nullptr ? win->name : "MPI_WIN_NULL", name, MPI_MAX_OBJECT_NAME);
-}
-
 void win_set_info(window_object& win, const info& hints) { take_hints(win.hints, hints); }
 void win_get_info(window_object& win, MPI_Info& info_used) { info_used = publish(win.hints); }
 
@@ -172,16 +165,6 @@ void win_get_attr(window_object& win, int key, void*& value, int& flag) {
   value = key == MPI_WIN_BASE ? win.core.members().own().base : known;
   flag = 1;
 }
-
-void win_create_errhandler(error_handler::function* callback, MPI_Errhandler& errhandler) {
-  errhandler = error_handlers.publish(*make_ref<error_handler>(callback, handle_kind::win));
-}
-
-void win_set_errhandler(window_object& win, error_handler& errhandler) { win.set_handler(errhandler); }
-void win_get_errhandler(window_object& win, MPI_Errhandler& errhandler) {
-  errhandler = error_handlers.publish(*win.handler());
-}
-void win_call_errhandler(window_object& /*win*/, int errorcode) { throw handler_summons{errorcode}; }
 
 void win_revoke(window_object& win) {
   informed_rank();

@@ -19,6 +19,7 @@ class TableError(Exception):
 class Kind:
     """How one or more C arguments are checked and become one C++ value."""
 
+    name: str
     c_types: list[str]
     cpp_type: str
     conversion: str
@@ -110,7 +111,9 @@ class Table:
         name, subject, c_types, cpp_type, conversion = parse(KIND, line)
         if name in self.kinds:
             raise TableError(f"the kind {name} is defined twice")
-        self.kinds[name] = Kind(split_list(c_types), cpp_type or c_types, conversion or "{0}", bool(subject))
+        self.kinds[name] = Kind(
+            name, split_list(c_types), cpp_type or c_types, conversion or "{0}", bool(subject)
+        )
 
     def read_parameters(self, text: str) -> list[Parameter]:
         parameters = []

@@ -25,10 +25,10 @@ static MPI_Group group_of(const char* digits) {
   return result;
 }
 
-static MPI_Comm evens_and_odds(void) {
+static MPI_Comm evens_and_odds_led_by(int leader) {
   MPI_Comm side = MPI_COMM_NULL, both = MPI_COMM_NULL;
   OK(MPI_Comm_split(WORLD, rank % 2, 0, &side));
-  OK(MPI_Intercomm_create(side, 1, WORLD, 3 - rank % 2, 0, &both));
+  OK(MPI_Intercomm_create(side, leader, WORLD, 2 * leader + 1 - rank % 2, 0, &both));
   OK(MPI_Comm_free(&side));
   return both;
 }
@@ -54,7 +54,7 @@ SCENARIO(each_constructor_orders_its_members, .ranks = 5, .networked = true) {
 
 SCENARIO(intercommunicators_are_made_split_and_merged, .ranks = 5, .networked = true) {
   const char *own = rank % 2 ? "13" : "024", *other = rank % 2 ? "024" : "13";
-  MPI_Comm both = evens_and_odds(), made = MPI_COMM_NULL;
+  MPI_Comm both = evens_and_odds_led_by(1), made = MPI_COMM_NULL;
   OK(MPI_Comm_dup(both, &made));
   expect_members(made, other);
   OK(MPI_Intercomm_merge(both, rank % 2 == 0, &made));
@@ -70,7 +70,7 @@ SCENARIO(intercommunicators_are_made_split_and_merged, .ranks = 5, .networked = 
 }
 
 SCENARIO(an_intercommunicator_agrees_and_shrinks, .ranks = 4, .deaths = 2, .networked = true) {
-  MPI_Comm both = evens_and_odds(), made = MPI_COMM_NULL;
+  MPI_Comm both = evens_and_odds_led_by(1), made = MPI_COMM_NULL;
   int flag = ~(1 << rank);
   OK(MPIX_Comm_agree(both, &flag));
   EQUAL(flag, rank % 2 ? ~5 : ~10);
@@ -103,6 +103,16 @@ SCENARIO(a_revocation_on_one_side_fails_it_on_both, .ranks = 4) {
   if (rank == 2) OK(MPIX_Comm_revoke(side));
   EQUAL(MPI_Intercomm_create(side, 0, WORLD, 1 - rank % 2, 0, &made), MPIX_ERR_REVOKED);
   CHECK(made == MPI_COMM_NULL);
+}
+
+SCENARIO(a_revocation_frees_a_leader_that_waits_for_the_other, .ranks = 4, .networked = true) {
+  MPI_Comm side = MPI_COMM_NULL, made = WORLD;
+  OK(MPI_Comm_split(WORLD, rank % 2, 0, &side));
+  if (rank == 2) OK(MPIX_Comm_revoke(side));
+  if (rank % 2 == 1) OK(MPI_Barrier(WORLD));
+  EQUAL(MPI_Intercomm_create(side, 0, WORLD, 1 - rank % 2, 0, &made), MPIX_ERR_REVOKED);
+  if (rank % 2 == 0) OK(MPI_Barrier(WORLD));
+  expect_members(evens_and_odds_led_by(0), rank % 2 ? "02" : "13");
 }
 
 static MPI_Group everyone;

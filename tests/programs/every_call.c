@@ -4,10 +4,10 @@
 struct call {
   const char* name;
   int (*make)(void);
-  bool is_persistent, is_access, is_local;
+  bool is_persistent, is_access, is_local, is_repair;
 };
 
-static MPI_Comm comm;
+static MPI_Comm comm, intercomm, made_comm;
 static MPI_Win window;
 static MPI_File file;
 static MPI_Group everyone;
@@ -29,6 +29,7 @@ static MPI_Win make_window(void) {
 
 static void set_up(void) {
   OK(MPI_Cart_create(WORLD, 1, &size, (int[]){1}, 0, &comm));
+  OK(MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, 1 - rank, 0, &intercomm));
   OK(MPI_Comm_group(comm, &everyone));
   OK(MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0));
   locked_window = make_window();
@@ -53,10 +54,21 @@ static int outcome_of(const struct call* call) {
   return code == MPI_SUCCESS && call->is_access ? MPI_Win_flush(1, window) : code;
 }
 
+enum { call_count = sizeof calls / sizeof *calls };
+
+static void walk_repairs(int survivors) {
+  for (size_t i = 0; i < call_count; ++i) {
+    if (!calls[i].is_repair) continue;
+    check_equal(outcome_of(calls + i), MPI_SUCCESS, calls[i].name, __FILE__, __LINE__);
+    EQUAL(size_of(made_comm), survivors);
+    OK(MPI_Comm_free(&made_comm));
+  }
+}
+
 static void walk(int fault) {
-  const size_t count = sizeof calls / sizeof *calls;
-  CHECK(count > 250);
-  for (size_t i = 0; i < count; ++i) {
+  CHECK(call_count > 250);
+  for (size_t i = 0; i < call_count; ++i) {
+    if (calls[i].is_repair) continue;
     const int code = outcome_of(calls + i);
     if (code == MPI_ERR_RMA_SHARED) continue; /* when the two are on different hosts */
     if (code != MPI_SUCCESS || !calls[i].is_local)
@@ -69,16 +81,18 @@ SCENARIO(with_the_peer_dead, .ranks = 2, .deaths = 1, .networked = true) {
   set_up();
   lose_rank(1);
   walk(MPIX_ERR_PROC_FAILED);
+  walk_repairs(1);
 }
 
 SCENARIO(after_a_revocation, .ranks = 2, .networked = true) {
   set_up();
   if (rank == 0) {
     OK(MPIX_Comm_revoke(comm));
+    OK(MPIX_Comm_revoke(intercomm));
     OK(MPIX_Win_revoke(locked_window));
     OK(MPIX_Win_revoke(fenced_window));
     OK(MPIX_File_revoke(file));
     walk(MPIX_ERR_REVOKED);
   }
-  OK(MPI_Barrier(WORLD));
+  walk_repairs(2);
 }

@@ -16,8 +16,8 @@ ALSO = re.compile(
     r"|File_(set_size|preallocate|set_view|sync|seek_shared)",
     re.IGNORECASE,
 )
-# These need another kind of communicator, or live survivors. Their chapters' tests cover them.
-EXCEPT = re.compile(r"Intercomm_merge|MPIX_Comm_i?shrink|Comm_(spawn.*|accept|connect)")
+# These work whatever has happened (fault rule 13).
+REPAIRS = re.compile(r"MPIX_Comm_i?shrink")
 # These need not involve the peer.
 LOCAL = re.compile(r"Comm_i?flush_buffer|File_i?(read|write)(_at|_shared)?")
 
@@ -39,6 +39,7 @@ BY_TYPE = {
     "MPI_Info": "MPI_INFO_NULL",
     "MPI_Datatype": "MPI_INT",
     "MPI_Op": "MPI_SUM",
+    "MPI_Comm*": "&made_comm",
     "MPI_Request*": "&request",
     "MPI_Status*": "MPI_STATUS_IGNORE",
     "const void*": "out",
@@ -56,11 +57,21 @@ def communicates(function: Function) -> bool:
         parameter.kind.c_types[0] in ("MPI_Comm*", "MPI_Win*", "MPI_File*")
         for parameter in function.parameters
     )
-    is_candidate = function.form != PLAIN or makes_object or bool(ALSO.fullmatch(function.name))
-    return is_candidate and not EXCEPT.fullmatch(function.name)
+    return function.form != PLAIN or makes_object or bool(ALSO.fullmatch(function.name))
 
 
-def argument(c_type: str, name: str) -> str:
+def arguments_of(function: Function) -> list[tuple[str, str, str]]:
+    """The kind, the C type and the name of each."""
+    return [
+        (parameter.kind.name, c_declaration(c_type, "", function.is_large).replace(" [", "[").strip(), name)
+        for parameter in function.c_parameters
+        for c_type, name in zip(parameter.kind.c_types, parameter.names)
+    ]
+
+
+def argument(kind: str, c_type: str, name: str) -> str:
+    if kind == "intercomm":
+        return "intercomm"
     if name in BY_NAME or c_type in BY_TYPE:
         return BY_NAME.get(name) or BY_TYPE[c_type]
     if name == "edges":
@@ -73,11 +84,7 @@ def argument(c_type: str, name: str) -> str:
 
 
 def invocation(function: Function) -> str:
-    arguments = [
-        argument(c_declaration(c_type, "", function.is_large).replace(" [", "[").strip(), name)
-        for parameter in function.c_parameters
-        for c_type, name in zip(parameter.kind.c_types, parameter.names)
-    ]
+    arguments = [argument(kind, c_type, name) for kind, c_type, name in arguments_of(function)]
     call = f"{function.c_name}({', '.join(arguments)})"
     if function.name.endswith("_begin"):
         end = f"MPI_{function.name.removesuffix('_begin')}_end(file, in, MPI_STATUS_IGNORE)"
@@ -90,6 +97,7 @@ def entry(function: Function) -> str:
         "is_persistent": function.name.endswith("_init"),
         "is_access": subject_of(function)[0].kind.c_types[0] == "MPI_Win" and function.name != "Win_fence",
         "is_local": bool(LOCAL.fullmatch(function.name)),
+        "is_repair": bool(REPAIRS.fullmatch(function.name)),
     }
     fields = "".join(f", .{name} = true" for name, holds in traits.items() if holds)
     return f'  {{"{function.c_name}", call_{function.c_name}{fields}}},'

@@ -232,6 +232,7 @@ BOOST_AUTO_TEST_CASE(chosen_dimensions_are_as_close_as_possible) {
     BOOST_REQUIRE(sizes[0] - sizes[2] == least_spread_of_three(nodes));
   }
   BOOST_TEST((dimensions_for(72, {0, 2, 0}) == ints{6, 2, 6}));
+  BOOST_TEST((dimensions_for(360, {0, 0, 0}) == ints{10, 6, 6}));  // 9, 8 and 5 are as close.
   BOOST_TEST((dimensions_for(INT_MAX, {0, 0}) == ints{INT_MAX, 1}));
   BOOST_TEST(dimensions_for(2'095'133'040, ints(1000)).front() == 19);
   BOOST_TEST(fails_with(error_class::dims, [] { dimensions_for(7, {0, 3}); }));
