@@ -18,13 +18,13 @@ void check_alike(const buffer& data, const place& target, const char* name) {
     fail(error_class::type, "the {} holds {}, but the target {}", name, name_of(*own), name_of(*wanted));
 }
 
+}  // namespace
+
 std::size_t size_of(std::span<const run> runs) {
   std::size_t size = 0;
   for (const run& part : runs) size += part.length;
   return size;
 }
-
-}  // namespace
 
 void access::refuse_fit(std::size_t size, std::size_t room, const char* source, const char* destination) {
   fail(error_class::truncate, "the {} has {} bytes, but the {} buffer holds {}", source, size, destination,
@@ -62,12 +62,19 @@ access access::compare_and_swap(const buffer& operand, const buffer& result, con
       {action::compare_and_swap, true, basic_op::replace, element}, target, target.size(), &operand, &result};
 }
 
-piece_cutter::piece_cutter(const access& whole, std::int64_t start, std::size_t largest)
+piece_cutter::piece_cutter(const access& whole, std::int64_t start, std::size_t largest,
+                           std::size_t most_runs)
     : shape_(whole.target.type->shape(whole.target.count)),
       size_(whole.size),
       element_size_(traits_of(whole.how.element).size),
-      largest_(largest - largest % element_size_) {
+      largest_(largest - largest % element_size_),
+      runs_(std::min(most_runs, size_) * sizeof(run), predefined(basic_type::byte_)) {
   shape_.displacement += start;
+}
+
+std::span<run> piece_cutter::list(std::size_t size) {
+  const buffer room = runs_.view();
+  return list_runs(shape_, done_, size, {reinterpret_cast<run*>(room.base), room.size() / sizeof(run)});
 }
 
 piece piece_cutter::next() {

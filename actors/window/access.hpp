@@ -1,9 +1,9 @@
 // One put, get, accumulate or atomic operation, and the pieces of bounded size in which it is carried out.
 #pragma once
 
-#include <array>
 #include <span>
 
+#include "model/buffer.hpp"
 #include "model/reduction.hpp"
 
 namespace troupe::rma {
@@ -76,23 +76,23 @@ struct piece {
   std::size_t offset = 0;
 };
 
+std::size_t size_of(std::span<const run> runs);
+
 class piece_cutter {
 public:
-  static constexpr std::size_t max_runs = 256;
-
   /// `start` is the access's displacement in bytes.
-  piece_cutter(const access& whole, std::int64_t start, std::size_t largest);
+  piece_cutter(const access& whole, std::int64_t start, std::size_t largest, std::size_t most_runs);
 
   /// Empty at the end. A piece is valid until the next.
   piece next();
 
 private:
-  std::span<run> list(std::size_t size) { return list_runs(shape_, done_, size, runs_); }
+  std::span<run> list(std::size_t size);
 
   layout shape_;
   std::size_t size_, element_size_, largest_;
   std::size_t done_ = 0;
-  std::array<run, max_runs> runs_;
+  scratch runs_;
 };
 
 }  // namespace troupe::rma

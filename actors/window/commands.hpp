@@ -10,10 +10,11 @@
 
 namespace troupe::rma {
 
-enum message_tag : int { batch_tag, answer_tag };
+enum message_tag : int { batch_tag, answer_tag, errand_tag };
 
 /// For batches and answers alike.
 inline constexpr std::size_t largest_message = 64 << 10;
+inline constexpr std::size_t runs_per_command = 256;
 
 enum class verb : std::uint16_t {
   apply,
@@ -44,6 +45,13 @@ struct command {
   }
 };
 static_assert(sizeof(command) == 16 && std::has_unique_object_representations_v<command>);
+
+/// The bytes must last for ever.
+inline void send_and_forget(communicator& comm, int receiver, message_tag tag, const buffer& bytes) {
+  auto send = std::make_unique<send_operation>(comm, address{receiver, tag, comm.context()}, bytes);
+  send->start();
+  comm.owner().abandon(std::move(send));
+}
 
 /// A message on its way, with its bytes. Destroying it gives it up.
 class parcel {

@@ -27,6 +27,31 @@ struct journal_notice {
   std::array<std::atomic<std::uint64_t>, 2> addresses;
 };
 
+/// The copy that a member has asked its target to help with. See errands.hpp.
+struct errand_notice {
+  struct standing {
+    /// The target, as a holder, or 0 once the errand is over.
+    std::uint32_t helper;
+    /// The first run that nobody has claimed, or `taken` while the helper copies all from there on.
+    std::uint32_t next;
+  };
+  static constexpr std::uint32_t taken = UINT32_MAX;
+
+  [[nodiscard]] bool is_being_run_by(int target) const {
+    const standing now = state;
+    return now.helper == as_holder(target) && now.next == taken;
+  }
+
+  std::atomic<standing> state;
+  /// Addresses in the origin.
+  std::uint64_t runs, bytes;
+  std::uint64_t size;
+  std::uint32_t run_count;
+  bool writes;
+  /// By one of the origin's threads.
+  bool is_in_use;
+};
+
 struct control_words {
   static constexpr unsigned counts_per_line = os::cache_line / sizeof(std::uint64_t);
 
@@ -44,6 +69,7 @@ struct control_words {
   alignas(os::cache_line) holder_word visiting;
   /// The member one of whose words the owner is changing without the update lock.
   holder_word touching;
+  errand_notice errand;
 };
 
 /// A view of the words and of the sets after them, whose length depends on the size of the window.
@@ -74,9 +100,12 @@ public:
   [[nodiscard]] rank_set completed() const { return set(6); }
   /// Those that have ever been `touching` the owner.
   [[nodiscard]] rank_set touchers() const { return set(7); }
+  /// Those that may have an errand for the owner, and those whose message about one it has yet to receive.
+  [[nodiscard]] rank_set callers() const { return set(8); }
+  [[nodiscard]] rank_set ringers() const { return set(9); }
 
 private:
-  static constexpr std::size_t set_count = 8;
+  static constexpr std::size_t set_count = 10;
   static constexpr std::size_t words_per_line = os::cache_line / sizeof(rank_set::word);
 
   static std::size_t words_for(int ranks) { return (ranks + rank_set::word_bits - 1) / rank_set::word_bits; }

@@ -7,8 +7,7 @@
 namespace troupe::rma {
 namespace {
 
-constexpr std::size_t largest_overhead =
-    sizeof(command) + piece_cutter::max_runs * sizeof(run) + alignof(run);
+constexpr std::size_t largest_overhead = sizeof(command) + runs_per_command * sizeof(run) + alignof(run);
 
 }  // namespace
 
@@ -31,11 +30,11 @@ void far_link::perform(const access& whole, std::int64_t start, bool needs_verif
   const std::uint32_t serial = ++accesses_;
   const std::size_t largest = capacity_ - largest_overhead;
   if (needs_verifying && (whole.size > largest || !whole.target.at(nullptr).is_dense())) {
-    piece_cutter pieces(whole, start, UINT32_MAX);
+    piece_cutter pieces(whole, start, UINT32_MAX, runs_per_command);
     for (piece part = pieces.next(); part.size > 0; part = pieces.next())
       append_piece(verb::verify, whole, part, serial);
   }
-  piece_cutter pieces(whole, start, largest);
+  piece_cutter pieces(whole, start, largest, runs_per_command);
   for (piece part = pieces.next(); part.size > 0; part = pieces.next())
     append_piece(verb::apply, whole, part, serial);
 }

@@ -46,19 +46,28 @@ bool epoch_lock::has_readers() const {
 }
 
 bool epoch_lock::has_forfeited(int origin) const {
-  // The target may still be carrying out a dead far origin's writes, so that is for the target to say.
-  return members_.is_near(origin) ? members_.is_gone(origin) : control_.dismissed().contains(origin);
+  // The target may still be carrying out a dead origin's writes.
+  if (!members_.is_near(origin)) return control_.dismissed().contains(origin);
+  return members_.is_gone(origin) && !members_[origin].control->errand.is_being_run_by(target_);
 }
 
 void epoch_lock::dismiss(int origin) const {
   control_.dismissed().add(origin);
-  stop_reading(origin);
+  control_.readers().remove(origin);
+  wake_waiters();
+}
+
+void epoch_lock::wake_waiters() const {
+  if (const std::uint32_t holder = control_->gate; holder != 0) wake(rank_of_holder(holder));
   control_.gate_queue().for_each([&](int waiter) { wake(waiter); });
 }
 
 bool update_lock::try_lock() {
   std::uint32_t holder = control_->updater;
-  if (holder != 0 && !members_[rank_of_holder(holder)].has_ended) return false;
+  if (holder != 0) {
+    const member& other = members_[rank_of_holder(holder)];
+    if (!other.has_ended || other.control->errand.is_being_run_by(target_)) return false;
+  }
   if (!control_->updater.compare_exchange_strong(holder, as_holder(members_.self()))) return false;
   is_held_ = roster::spin_until([&] { return !is_bypassed(); });
   if (is_held_) return true;

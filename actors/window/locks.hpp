@@ -34,6 +34,7 @@ public:
 
   /// For the target: releases whatever a far origin holds, or is yet to be handed.
   void dismiss(int origin) const;
+  void wake_waiters() const;
 
 private:
   void stop_reading(int origin) const {
@@ -53,7 +54,7 @@ private:
   const control_block& control_;
 };
 
-/// Makes one piece of an accumulate atomic. Nobody sleeps while holding it, so it needs no queue.
+/// Makes one piece of an accumulate atomic. Nobody holds it for long, so it needs no queue.
 class update_lock {
 public:
   update_lock(const roster& members, int target)
@@ -88,11 +89,12 @@ public:
     return is_free;
   }
 
-private:
-  [[nodiscard]] bool is_bypassed() const;
   void wake_sleepers() const {
     control_.update_sleepers().drain([&](int sleeper) { members_.wake(sleeper); });
   }
+
+private:
+  [[nodiscard]] bool is_bypassed() const;
 
   const roster& members_;
   int target_;

@@ -1,13 +1,14 @@
 #include "actors/window/near_memory.hpp"
 
 #include "actors/collective/blocks.hpp"
+#include "actors/window/errands.hpp"
 #include "model/reduction_kernels.hpp"
 
 namespace troupe::rma {
 namespace {
 
 /// Bounds both the staging memory and the time for which the update lock is held.
-constexpr std::size_t largest_piece = 64 << 10;
+constexpr std::size_t largest_piece = 64 << 10, runs_per_piece = 4096;
 
 /// A contender looks rarely, so that the holder keeps the cache lines for a run of updates.
 constexpr int contention_turns = 8, contention_pause = 32;
@@ -72,7 +73,7 @@ void near_memory::perform_in_pieces(const access& whole, std::int64_t start) con
 
   const std::size_t stage_size = is_plain ? 0 : std::min(whole.size, largest_piece);
   const scratch stage = scratch_bytes(2 * stage_size);
-  piece_cutter pieces(whole, start, largest_piece);
+  piece_cutter pieces(whole, start, largest_piece, runs_per_piece);
   for (piece part = pieces.next(); part.size > 0; part = pieces.next()) {
     std::byte* operand =
         is_dense(whole.operand) ? displaced(first_byte(whole.operand), part.offset) : stage.view().base;
@@ -123,11 +124,7 @@ void near_memory::update(const effect& how, const piece& part, const std::byte* 
 }
 
 void near_memory::read(const piece& part, std::byte* into) const {
-  if (!owner_.is_mapped) {
-    return check(visit([&](const shm::process_memory& memory) {
-      return memory.gather(owner_.base, part.runs, {into, part.size});
-    }));
-  }
+  if (!owner_.is_mapped) return copy_across(part, into, false);
   for (const run& next : part.runs) {
     move_bytes(into, displaced(owner_.base, next.displacement), next.length);
     into += next.length;
@@ -135,14 +132,23 @@ void near_memory::read(const piece& part, std::byte* into) const {
 }
 
 void near_memory::write(const piece& part, const std::byte* from) const {
-  if (!owner_.is_mapped) {
-    return check(visit([&](const shm::process_memory& memory) {
-      return memory.scatter(owner_.base, part.runs, {from, part.size});
-    }));
-  }
+  if (!owner_.is_mapped) return copy_across(part, const_cast<std::byte*>(from), true);
   for (const run& next : part.runs) {
     move_bytes(displaced(owner_.base, next.displacement), from, next.length);
     from += next.length;
+  }
+}
+
+void near_memory::copy_across(const piece& part, std::byte* bytes, bool writes) const {
+  errand work(members_, target_, part, bytes, writes);
+  for (piece share = work.claim(); share.size > 0; share = work.claim()) {
+    const std::span here(bytes + share.offset, share.size);
+    const shm::copy_result result = visit([&](const shm::process_memory& memory) {
+      return writes ? memory.scatter(owner_.base, share.runs, here)
+                    : memory.gather(owner_.base, share.runs, here);
+    });
+    if (result != shm::copy_result::copied) work.withdraw();
+    check(result);
   }
 }
 

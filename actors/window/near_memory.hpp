@@ -64,6 +64,7 @@ private:
   void update(const effect& how, const piece& part, const std::byte* operand, std::byte* result) const;
   void read(const piece& part, std::byte* into) const;
   void write(const piece& part, const std::byte* from) const;
+  void copy_across(const piece& part, std::byte* bytes, bool writes) const;
 
   template <class Copy>
   shm::copy_result visit(Copy copy) const;

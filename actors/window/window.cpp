@@ -24,8 +24,9 @@ window::window(communicator& parent, const specification& own)
     throw;
   }
   if (kind_ == flavour::dynamic) attached_.emplace(members_.own().control->regions);
-  for (int rank = 0; rank < members_.size() && !server_; ++rank) {
-    if (members_.is_near(rank)) continue;
+  for (int rank = 0; rank < members_.size(); ++rank) {
+    if (members_.is_near(rank) && !members_[rank].is_mapped && !errands_) errands_.emplace(members_);
+    if (members_.is_near(rank) || server_) continue;
     server_ =
         std::make_unique<server>(members_, attached_ ? &attached_->current() : nullptr, [this](int leaver) {
           if (targets_[leaver].link) targets_[leaver].link->give_up();
@@ -59,6 +60,7 @@ void window::close() {
 
 void window::leave() {
   server_.reset();
+  errands_.reset();
   for (int rank = 0; rank < members_.size(); ++rank) {
     targets_[rank].link.reset();
     if (!members_.is_near(rank)) say_farewell(rank);
@@ -69,11 +71,7 @@ void window::leave() {
 void window::say_farewell(int rank) const {
   static constexpr command farewell{verb::farewell};
   if (rank == members_.self() || members_.is_gone(rank)) return;
-  communicator& comm = members_.comm();
-  auto send = std::make_unique<send_operation>(comm, address{rank, batch_tag, comm.context()},
-                                               raw_bytes(&farewell, sizeof farewell));
-  send->start();
-  comm.owner().abandon(std::move(send));
+  send_and_forget(members_.comm(), rank, batch_tag, raw_bytes(&farewell, sizeof farewell));
 }
 
 region_journal& window::attached() {
@@ -187,7 +185,7 @@ void window::check_attached(const access& whole, std::int64_t start, const run& 
   const region_map& regions =
       rank == members_.self() ? attached_->current() : mirrors_[rank].refreshed(members_, rank);
   if (regions.covers(span)) return;
-  piece_cutter pieces(whole, start, whole.size);
+  piece_cutter pieces(whole, start, whole.size, runs_per_command);
   for (piece part = pieces.next(); part.size > 0; part = pieces.next()) {
     if (!regions.covers(part.runs))
       fail(error_class::rma_range, "the {} bytes at {:#x} are not all in memory that rank {} has attached",

@@ -6,6 +6,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "actors/window/errands.hpp"
 #include "actors/window/far_link.hpp"
 #include "actors/window/placement.hpp"
 #include "actors/window/server.hpp"
@@ -138,6 +139,8 @@ private:
   std::unordered_map<int, region_mirror> mirrors_;
   /// Null if every member is near.
   std::unique_ptr<server> server_;
+  /// Only if near members reach this one by cross-process copy.
+  std::optional<errand_runner> errands_;
 
   /// Every member has come to free it.
   bool is_closed_ = false;

@@ -80,6 +80,33 @@ SCENARIO(datatypes_on_both_sides, .ranks = 2, .networked = true) {
   in_every_way(3 * sparse_count * sizeof(int), move_sparse_data);
 }
 
+/* Rank 1 waits inside MPI, where it takes over scattered copies, and then outside, where it cannot. */
+SCENARIO(scattered_accesses_use_a_target_but_do_not_need_it, .ranks = 2) {
+  struct window w = open_window(created, (2 * sparse_count + 1) * sizeof(int), WORLD);
+  const volatile int* own = w.memory;
+  int *out = patterned(sparse_count), *in = malloc(sparse_count * sizeof *in);
+  MPI_Datatype second = every_nth(2, MPI_INT);
+  OK(MPI_Win_lock_all(0, w.win));
+  for (int round = 1; round <= 2; ++round) {
+    if (rank == 0) {
+      OK(MPI_Accumulate(out, sparse_count, MPI_INT, 1, sizeof(int), sparse_count, second, MPI_SUM, w.win));
+      OK(MPI_Win_flush(1, w.win));
+      OK(MPI_Get(in, sparse_count, MPI_INT, 1, sizeof(int), sparse_count, second, w.win));
+      OK(MPI_Put(&round, 1, MPI_INT, 1, 0, 1, MPI_INT, w.win));
+      OK(MPI_Win_flush(1, w.win));
+      for (int i = 0; i < sparse_count; ++i) EQUAL(in[i], round * out[i]);
+    }
+    while (rank == 1 && round == 2 && own[0] != round) usleep(100);
+    OK(MPI_Barrier(WORLD));
+  }
+  for (int i = 1; i <= 2 * sparse_count && rank == 1; ++i) EQUAL(own[i], i % 2 ? 2 * pattern(0, i / 2) : 0);
+  OK(MPI_Win_unlock_all(w.win));
+  OK(MPI_Type_free(&second));
+  OK(close_window(&w));
+  free(out);
+  free(in);
+}
+
 struct short_int {
   short value;
   int index;

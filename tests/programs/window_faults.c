@@ -171,6 +171,8 @@ enum { cells = 1024, longest_life = 3000 /* microseconds */ };
 
 static MPI_Comm team;
 static int me, members, victim;
+/* All the cells: as one run, or backwards, which a target that is inside MPI helps to copy. */
+static MPI_Datatype part;
 
 /* The same at every rank that asks equally often. */
 static unsigned draw(unsigned limit) {
@@ -184,7 +186,7 @@ static int put_round(const struct window* w, long round) {
   static long values[cells];
   const int next = (me + 1) % members;
   for (int i = 0; i < cells; ++i) values[i] = round;
-  return MPI_Put(values, cells, MPI_LONG, next, w->at[next], cells, MPI_LONG, w->win);
+  return MPI_Put(values, 1, part, next, w->at[next], 1, part, w->win);
 }
 
 static void check_round(const struct window* w, long round) {
@@ -222,17 +224,17 @@ static void posts(const struct window* w) {
 static int count_under_lock(const struct window* w, int target, long* before) {
   long all[cells] = {0};
   MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, w->win);
-  MPI_Get(all, cells, MPI_LONG, target, w->at[target], cells, MPI_LONG, w->win);
+  MPI_Get(all, 1, part, target, w->at[target], 1, part, w->win);
   MPI_Win_flush(target, w->win);
   *before = all[me]++;
-  MPI_Put(all, cells, MPI_LONG, target, w->at[target], cells, MPI_LONG, w->win);
+  MPI_Put(all, 1, part, target, w->at[target], 1, part, w->win);
   return MPI_Win_unlock(target, w->win);
 }
 
 static int count_atomically(const struct window* w, int target, long* before) {
   static const long zeros[cells];
   OK(MPI_Win_lock_all(0, w->win));
-  MPI_Accumulate(zeros, cells, MPI_LONG, target, w->at[target], cells, MPI_LONG, MPI_SUM, w->win);
+  MPI_Accumulate(zeros, 1, part, target, w->at[target], 1, part, MPI_SUM, w->win);
   add_one(w, target, me * (MPI_Aint)sizeof(long), before);
   return MPI_Win_unlock_all(w->win);
 }
@@ -270,6 +272,15 @@ static void creations(const struct window* unused) {
   check_round(&(struct window){.memory = memory}, 0);
 }
 
+static MPI_Datatype all_cells(bool backwards) {
+  int places[cells];
+  for (int i = 0; i < cells; ++i) places[i] = backwards ? cells - 1 - i : i;
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  OK(MPI_Type_create_indexed_block(cells, 1, places, MPI_LONG, &type));
+  OK(MPI_Type_commit(&type));
+  return type;
+}
+
 /* Takes a seed. Two ranks get to the end. */
 SCENARIO(random_deaths, .ranks = 8, .by_hand = true) {
   void (*const kinds[])(const struct window*) = {fences, posts, locks, atomics, locks_and_atomics, creations};
@@ -279,12 +290,14 @@ SCENARIO(random_deaths, .ranks = 8, .by_hand = true) {
     me = rank_in(team);
     members = size_of(team);
     victim = (int)draw(members);
+    part = all_cells(draw(2));
     const long life = draw(longest_life);
     struct window window = open_window((int)draw(way_count), cells * sizeof(long), team);
     await_survivors(team);
     if (me == victim) die_in(life);
     kinds[(first + turn) % kind_count](&window);
     CHECK(is_ok_or_fault(close_window(&window)));
+    OK(MPI_Type_free(&part));
 
     MPI_Comm survivors = MPI_COMM_NULL;
     OK(MPIX_Comm_shrink(team, &survivors));

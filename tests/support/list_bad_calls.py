@@ -19,14 +19,15 @@ EXCEPT = re.compile(
 HANDLES = "Comm Datatype Errhandler File Group Info Op Request Session Win".split()
 # The kinds of pointer that may be null, and the names of others.
 OPTIONAL_KINDS = re.compile(
-    r"status|.*_(copier|deleter)|conversion_function|ignored_.*|unused_argv|root_strings?_lists|error_codes_out"
-    r"|t_(object|text|maybe_.*|datatypes_out|displacements_out)|event_.*function|(query|free|cancel)_function"
+    r"status|.*_(copier|deleter)|conversion_function|ignored_.*|unused_argv|root_strings?_lists"
+    r"|error_codes_out|t_(object|text|maybe_.*|datatypes_out|displacements_out)"
+    r"|(event_.*|query_|free_|cancel_)function"
 )
 OPTIONAL_NAMES = re.compile(r"extra_state|attribute_val|user_data|location|argv")
 # These arguments take any value, mean nothing to a lone process, or are not what their names suggest.
 UNSPOILED = re.compile(
-    r"(Iexscan|Exscan|Exscan_init) recvbuf|Status_set_(source source|tag tag)|Free_mem base|T_category_get_.* indices"
-    r"|Type_create_darray rank|Comm_spawn_multiple count"
+    r"(Iexscan|Exscan|Exscan_init) recvbuf|Status_set_(source source|tag tag)|Free_mem base"
+    r"|T_category_get_.* indices|Type_create_darray rank|Comm_spawn_multiple count"
 )
 
 # A sound value, by the first of these that has one: a function and a name, a kind, a name, a type.
@@ -85,6 +86,7 @@ SOUND = {
 }
 RANK = re.compile(r"(target_)?rank|dest|source|(local|remote)_leader")
 COUNT = re.compile(r".*count|blocklength")
+POSITIVE = re.compile(r".*counts|dims|degrees|indx|buflen|pset_len")
 ZERO = re.compile(r"root|assertion|direction|.*disp|.*_index|partition.*_.*|partition|MPI_T_enum")
 
 
@@ -117,7 +119,7 @@ def sound(function: Function, kind: str, c_type: str, name: str) -> str:
     if "function" in c_type:
         return "never_called"
     if c_type.endswith(("*", "]")):
-        return f"fresh({1 if 'counts' in name or name in ('dims', 'degrees', 'indx', 'buflen', 'pset_len') else 0})"
+        return "fresh(1)" if POSITIVE.fullmatch(name) else "fresh(0)"
     return "0" if RANK.fullmatch(name) or ZERO.fullmatch(name) or ZERO.fullmatch(c_type) else "1"
 
 
