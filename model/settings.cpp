@@ -54,6 +54,21 @@ constexpr std::array<setting_definition, setting_count> definitions{{
      .initial = 1000,
      .most = 1'000'000'000,
      .is_live = true},
+    {.name = "connect_timeout",
+     .meaning = "How long MPI_Comm_connect waits to be accepted.",
+     .measure = milliseconds,
+     .initial = 120'000,
+     .most = 1'000'000'000},
+    {.name = "spares",
+     .meaning = "How many replacements a program that heals keeps started and waiting.",
+     .measure = count,
+     .initial = 0,
+     .most = 4096},
+    {.name = "checkpoint_copies",
+     .meaning = "How many other ranks hold a copy of each rank's checkpoint.",
+     .measure = count,
+     .initial = 1,
+     .most = most_checkpoint_copies},
 }};
 
 constexpr std::array<std::int64_t, setting_count> initial_values() {
@@ -81,7 +96,7 @@ std::int64_t parse_choice(const setting_definition& definition, std::string_view
 
 /// What a number with this suffix is multiplied by, or 0 if the suffix does not suit.
 double scale_of(setting_definition::unit measure, std::string_view suffix) {
-  if (measure == microseconds) return suffix.empty() ? 1 : 0;
+  if (measure == microseconds || measure == count) return suffix.empty() ? 1 : 0;
   if (measure == milliseconds) return suffix.empty() || suffix == "s" ? 1000 : 0;
   double scale = 1;
   for (const std::string_view known : {"", "K", "M", "G"}) {
@@ -95,6 +110,7 @@ std::int64_t parse_amount(setting_definition::unit measure, std::string_view tex
   double number = 0;
   const auto [rest, problem] = std::from_chars(text.begin(), text.end(), number);
   const double scale = scale_of(measure, {rest, text.end()});
+  if (measure == count && number != std::floor(number)) return -1;
   const bool is_usable = problem == std::errc{} && scale > 0 && number >= 0 && number * scale < 1e18;
   return is_usable ? static_cast<std::int64_t>(std::ceil(number * scale - 1e-6)) : -1;
 }
@@ -126,6 +142,7 @@ std::string setting_definition::variable() const {
 }
 
 std::string setting_definition::syntax() const {
+  if (measure == count) return "N";
   if (measure == bytes) return "BYTES[K|M|G]";
   if (measure != choice) return measure == milliseconds ? "SECONDS" : "MICROSECONDS";
   std::string text;

@@ -17,11 +17,16 @@ enum class setting : std::uint8_t {
   unexpected_limit,
   direct_copy,
   spin_time,
+  connect_timeout,
+  spares,
+  checkpoint_copies,
 };
-inline constexpr std::size_t setting_count = 6;
+inline constexpr std::size_t setting_count = 9;
+
+inline constexpr int most_checkpoint_copies = 7;
 
 struct setting_definition {
-  enum class unit : std::uint8_t { choice, bytes, milliseconds, microseconds };
+  enum class unit : std::uint8_t { choice, count, bytes, milliseconds, microseconds };
 
   std::string_view name;
   std::string_view meaning;

@@ -13,6 +13,7 @@ enum class birth : std::uint8_t {
   subgroup,               ///< by a tag
   parley,                 ///< by a tag: the messages between two leaders
   agreement,              ///< by the round: the name of the votes
+  crew,                   ///< of a job that heals: its ranks and its spares
   scaffold,               ///< where the members of the parent meet before it exists
 };
 

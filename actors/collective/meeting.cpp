@@ -23,10 +23,11 @@ struct question final : subscriber {
 
 }  // namespace
 
-meeting::meeting(communicator& comm, std::optional<protocol::wish> wanted)
+meeting::meeting(communicator& comm, int root, std::optional<protocol::wish> wanted)
     : comm_(&comm),
       id_(next_offspring(comm, process_id{})),
       number_(comm.begin_collective()),
+      judge_(job_of((*comm.everyone())[root])),
       wanted_(std::move(wanted)) {
   if (const auto* wish = wanted_ ? std::get_if<protocol::spawn_wish>(&*wanted_) : nullptr) {
     for (const auto& command : wish->commands) counts_.push_back({command.count, 0});
@@ -37,15 +38,20 @@ void meeting::on_start() {
   local_rank& rank = comm_->owner();
   const auto& members = comm_->everyone()->members();
   if (fault() != error_class::success) return complete(fault());
-  if (std::ranges::any_of(members, [&](process_id id) { return job_of(id) != job_of(rank.id()); })) {
-    cause_ = "the communicator has processes of more than one job";
-    return complete(error_class::unsupported_operation);
-  }
-  protocol::attend message{id_};
+  protocol::attend message{id_, judge_};
   if (wanted_) message.plan = {members, std::move(*wanted_)};
   rank.subscribe(*this);
   rank.enlist(*this);
   rank.tell(protocol::dynamic_request{std::move(message)});
+  if (time_limit_) rank.progress().schedule_after(*time_limit_, *this);
+}
+
+bool meeting::run() {
+  withdraw({error_class::port,
+            fmt::format(
+                "the other side has not come within {} s",
+                std::chrono::duration<double>(time_limit_.value_or(std::chrono::milliseconds{})).count())});
+  return true;
 }
 
 error_class meeting::fault() const {
@@ -67,6 +73,7 @@ void meeting::on_mail(const protocol::to_rank& mail) {
   if (outcome == nullptr || outcome->meeting != id_) return;
   unsubscribe();
   discharge();
+  unschedule();
   if (!outcome->counts.empty()) counts_ = outcome->counts;
   if (outcome->problem) {
     // Children that did start may have sent something.

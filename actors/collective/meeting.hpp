@@ -5,10 +5,13 @@
 
 namespace troupe {
 
-class meeting final : public request, private subscriber, private dependant {
+class meeting final : public request, private subscriber, private dependant, private task {
 public:
   /// Takes the number of the communicator's next collective. Only the root has a wish.
-  meeting(communicator& comm, std::optional<protocol::wish> wanted);
+  meeting(communicator& comm, int root, std::optional<protocol::wish> wanted);
+
+  /// For the root of an accept or a connect: gives up unless the other side has come by then.
+  void set_time_limit(std::optional<std::chrono::milliseconds> limit) { time_limit_ = limit; }
 
   /// Ends it for all members, unless it is too late.
   void withdraw(protocol::setback reason);
@@ -28,12 +31,15 @@ private:
   void on_mail(const protocol::to_rank& mail) override;
   void on_down(process_id /*process*/) override { heed_faults(); }
   void on_revoked(context_id /*context*/) override { heed_faults(); }
+  bool run() override;
   void heed_faults();
   [[nodiscard]] error_class fault() const;
 
   ref<communicator> comm_;
   context_id id_;
   std::uint64_t number_;
+  std::uint32_t judge_;
+  std::optional<std::chrono::milliseconds> time_limit_;
   std::optional<protocol::wish> wanted_;
   bool has_withdrawn_ = false;
   ref<communicator> made_;

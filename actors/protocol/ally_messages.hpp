@@ -11,6 +11,12 @@ struct introduction {
   std::string share;  ///< the sender's half of the secret with which the two jobs' hosts call each other
   std::int64_t failure_timeout_ms;
   std::vector<process_id> running;
+  std::string card;  ///< a port's name, by which others can call the sender
+};
+
+/// The card of a job that the next message involves, and to which the receiver may have no link yet.
+struct referral {
+  std::string card;
 };
 
 struct births {
@@ -22,15 +28,22 @@ struct knock {
   context_id meeting;
   std::string port;
   std::vector<process_id> members;
+  std::uint32_t job;  ///< that waits for the `met`
 };
 
-/// All that the sender's members contribute to an agreement, and which members it knows to be gone.
-struct joint_ballot {
-  ballot part;
+/// All that one job's members contribute to an agreement, and which members it knows to be gone.
+struct job_part {
+  std::uint32_t job;
+  ballot fold;
   std::vector<process_id> gone;
 };
 
-using to_ally =
-    std::variant<heartbeat, introduction, births, down, roster, revoke, joint_ballot, knock, withdraw, met>;
+struct joint_ballot {
+  std::vector<job_part> parts;
+};
+
+/// `from_process` and `to_processes` are for the members of a meeting that another job decides.
+using to_ally = std::variant<heartbeat, introduction, referral, births, down, roster, revoke, joint_ballot,
+                             knock, withdraw, met, from_process, to_processes>;
 
 }  // namespace troupe::protocol

@@ -46,6 +46,7 @@ struct agenda {
 /// A member has entered a spawn, accept or connect, and is owed one `met`. Only the root has an agenda.
 struct attend {
   context_id meeting;
+  std::uint32_t judge;  ///< the root's job, which decides
   std::optional<agenda> plan;
 };
 

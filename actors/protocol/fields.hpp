@@ -14,7 +14,7 @@ namespace troupe::protocol {
 #define TROUPE_BRACES(...) \
   { __VA_ARGS__ }
 
-/// Calls `visit` with all fields of `value`, which is a pair or an aggregate of at most 14.
+/// Calls `visit` with all fields of `value`, which is a pair or an aggregate of at most 15.
 template <class Aggregate, class Visitor>
 void with_fields(Aggregate& value, Visitor visit) {
   using type = std::remove_const_t<Aggregate>;
@@ -24,6 +24,7 @@ void with_fields(Aggregate& value, Visitor visit) {
   } else if constexpr (requires { typename type::second_type; }) {
     visit(value.first, value.second);
   }
+  TROUPE_TRY_FIELDS(TROUPE_BRACES({},{},{},{},{},{},{},{},{},{},{},{},{},{},{}), a,b,c,d,e,f,g,h,i,j,k,l,m,n,o)
   TROUPE_TRY_FIELDS(TROUPE_BRACES({},{},{},{},{},{},{},{},{},{},{},{},{},{}), a,b,c,d,e,f,g,h,i,j,k,l,m,n)
   TROUPE_TRY_FIELDS(TROUPE_BRACES({},{},{},{},{},{},{},{},{},{},{},{},{}), a,b,c,d,e,f,g,h,i,j,k,l,m)
   TROUPE_TRY_FIELDS(TROUPE_BRACES({},{},{},{},{},{},{},{},{},{},{},{}), a,b,c,d,e,f,g,h,i,j,k,l)

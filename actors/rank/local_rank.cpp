@@ -86,6 +86,13 @@ void local_rank::forget(communicator& comm) {
   messages_.retire(comm.context());
 }
 
+std::vector<context_id> local_rank::contexts() const {
+  std::vector<context_id> all;
+  all.reserve(communicators_.size());
+  for (const auto& [context, comm] : communicators_) all.push_back(context);
+  return all;
+}
+
 void local_rank::catch_up() {
   for (int turn = 0; turn < catch_up_turns && progress_.poll(); ++turn) continue;
 }

@@ -72,6 +72,7 @@ public:
 
   /// Lets a request that nobody will wait for run to its end.
   void abandon(std::unique_ptr<request> operation) { orphans_.adopt(std::move(operation)); }
+  [[nodiscard]] const orphanage& orphans() const { return orphans_; }
 
   /// Waits until what this process has sent to those who matter would arrive even if it ended.
   void flush(const std::function<bool(process_id)>& matters);
@@ -94,6 +95,11 @@ public:
   std::function<void(context_id)> on_revocation;
   /// For `troupe`: the names of at most that many communicators that the program has handles for.
   std::unordered_map<context_id, std::string> (*name_communicators)(std::size_t most) = nullptr;
+
+  /// Of all communicators, those that windows, files and constructors use among them.
+  [[nodiscard]] std::vector<context_id> contexts() const;
+  /// For a cause that every member sees for itself, so that nobody needs to be told.
+  void revoke_here(context_id context) { on_revoked(context); }
 
   /// The program handles errors, so the job should outlive a death.
   void declare_tolerant();

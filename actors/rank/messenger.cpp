@@ -111,7 +111,7 @@ std::span<std::byte> messenger::landing_zone(const packet_header& header) {
 }
 
 void messenger::keep(arrival::owner message) {
-  if (!retired_.empty() && retired_.contains(user_side(message->label().context))) return;
+  if (is_retired(user_side(message->label().context))) return;
   if (matching_.kept_bytes() > unexpected_limit()) {
     const ref<peer> sender = peer_of(message->sender);
     if (!std::exchange(sender->is_throttled, true)) {
@@ -140,12 +140,7 @@ bool messenger::drop_offer(process_id sender, packet::ticket send) {
 
 void messenger::retire(context_id context) {
   std::erase_if(departed_, [](const auto& entry) { return entry.second->has_one_owner(); });
-  if (!retired_.insert(context).second) return;
-  retirement_order_.push_back(context);
-  if (retirement_order_.size() > remembered_retirements) {
-    retired_.erase(retirement_order_.front());
-    retirement_order_.pop_front();
-  }
+  if (std::exchange(retired_[place_of(context)], context) == context) return;
   visit_each(matching_.messages(), [&](arrival& message) {
     if (user_side(message.label().context) == context) take(message);
   });

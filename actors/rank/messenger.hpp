@@ -2,7 +2,7 @@
 // early.
 #pragma once
 
-#include <deque>
+#include <array>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -34,7 +34,7 @@ public:
 
   /// Drops the messages of a communicator that is freed or revoked, and those still on their way.
   void retire(context_id context);
-  [[nodiscard]] bool is_retired(context_id context) const { return retired_.contains(context); }
+  [[nodiscard]] bool is_retired(context_id context) const { return retired_[place_of(context)] == context; }
 
   /// An operation has a ticket while the other side may name it.
   packet::ticket issue_ticket(send_operation& send);
@@ -52,8 +52,12 @@ public:
 
 private:
   static constexpr unsigned sends_between_polls = 256;
-  /// A late message is at most a few communicators late, and one that is later only wastes its memory.
-  static constexpr std::size_t remembered_retirements = 256;
+  /// A late message is at most a few communicators late, and one that is not recognised only wastes its
+  /// memory.
+  static constexpr std::size_t remembered_retirements = 512;
+  static std::size_t place_of(context_id context) {
+    return (static_cast<std::uint64_t>(context) >> 32) % remembered_retirements;
+  }
 
   void receive_signal(process_id sender, const packet_header& header, std::span<const std::byte> bytes);
   void receive_offer(process_id sender, const envelope& label, const packet::offer_body& offer);
@@ -68,8 +72,7 @@ private:
   /// Those that ended well, while a communicator has them: one that is being made from it must know too.
   std::unordered_map<process_id, ref<peer>> departed_;
   std::vector<ref<peer>> throttled_;
-  std::unordered_set<context_id> retired_;
-  std::deque<context_id> retirement_order_;
+  std::array<context_id, remembered_retirements> retired_{};
   std::unordered_map<packet::ticket, send_operation*> offering_;
   std::unordered_map<packet::ticket, receive_operation*> streaming_;
   packet::ticket next_ticket_ = 1;

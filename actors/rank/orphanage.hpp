@@ -1,6 +1,7 @@
 // Keeps the pending requests that their owners have let go, and destroys each when it completes.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -19,6 +20,11 @@ public:
     operation->notify(*this);
     request* const key = operation.get();
     pending_.emplace(key, std::move(operation));
+  }
+
+  template <class Test>
+  [[nodiscard]] bool has_any(Test holds) const {
+    return std::ranges::any_of(pending_, [&](const auto& entry) { return holds(*entry.first); });
   }
 
 private:

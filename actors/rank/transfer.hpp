@@ -29,6 +29,8 @@ public:
 
   [[nodiscard]] int partner() const { return other_.position; }
 
+  [[nodiscard]] const communicator& comm() const { return *comm_; }
+
 protected:
   transfer(communicator& comm, const address& other, const buffer& data)
       : comm_(&comm), type_(data.type), data_(data), other_(other) {}

@@ -28,6 +28,8 @@ public:
   spawner::port_name name_port();
   /// Links to the port's job, unless there is a link already.
   void reach(const spawner::port_name& port);
+  /// Whether there is a link, or a call is being made.
+  [[nodiscard]] bool is_in_touch(std::uint32_t job) { return line_to(job) != nullptr; }
   /// Dropped if the job is neither this one, nor linked, nor being called.
   void send(std::uint32_t job, const protocol::to_ally& message);
   void broadcast(const protocol::to_ally& message);

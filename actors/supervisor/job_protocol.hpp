@@ -80,7 +80,8 @@ private:
   void on(process_id /*sender*/, const protocol::dynamic_request& /*message*/) {}
   // This is for the journal.
   void on(process_id /*sender*/, const protocol::remark& /*message*/) {}
-  // These two end at the node supervisor.
+  // These end at the node supervisor.
+  void on(process_id /*sender*/, const protocol::standing_by& /*message*/) {}
   void on(process_id /*sender*/, const protocol::contribution& /*message*/) {}
   void on(process_id /*sender*/, const protocol::dial& /*message*/) {}
 

@@ -4,33 +4,68 @@
 
 namespace troupe::supervisor {
 
-void joint_agreements::add(std::uint32_t job, protocol::joint_ballot part) {
-  auto& [sum, jobs_heard] = open_[{part.part.context, part.part.round}];
-  if (jobs_heard.empty()) {
-    sum = std::move(part);
-  } else {
-    fold_into(sum.part, part.part);
-    sum.gone.insert(sum.gone.end(), part.gone.begin(), part.gone.end());
-  }
-  jobs_heard.insert(job);
+std::set<std::uint32_t> jobs_of(const std::vector<process_id>& processes) {
+  std::set<std::uint32_t> jobs;
+  for (const process_id id : processes) jobs.insert(job_of(id));
+  return jobs;
 }
 
-std::vector<joint_agreements::verdict> joint_agreements::take_decided(const process_test& is_alive) {
-  std::vector<verdict> decided;
-  std::erase_if(open_, [&](const auto& entry) {
-    const tally& count = entry.second;
-    const auto is_awaited = [&](process_id id) {
-      return !count.jobs_heard.contains(job_of(id)) && is_alive(id);
+void joint_agreements::begin(const protocol::ballot& own) {
+  protocol::job_part part{own_job_, own};
+  std::ranges::copy_if(own.members, std::back_inserter(part.gone),
+                       [&](process_id id) { return !out_.is_alive(id); });
+  open_[{own.context, own.round}].parts.emplace(own_job_, std::move(part));
+  advance();
+}
+
+void joint_agreements::receive(std::uint32_t job, const protocol::joint_ballot& message) {
+  const protocol::ballot& any = message.parts.at(0).fold;
+  // Nobody waits for a job whose members are gone, so nobody may listen to it either.
+  if (!takes_part(job, any.members)) return;
+  tally& count = open_[{any.context, any.round}];
+  ++count.steps[job];
+  for (const auto& part : message.parts) count.parts.emplace(part.job, part);
+  advance();
+}
+
+void joint_agreements::advance() {
+  for (auto entry = open_.begin(); entry != open_.end();)
+    entry = advance(entry->second) ? open_.erase(entry) : std::next(entry);
+}
+
+bool joint_agreements::advance(tally& count) {
+  const auto& members = count.parts.begin()->second.fold.members;
+  if (!takes_part(own_job_, members)) return true;
+  if (!count.parts.contains(own_job_)) return false;
+  auto others = jobs_of(members);
+  others.erase(own_job_);
+  for (std::size_t& step = count.steps[own_job_];; ++step) {
+    const auto is_behind = [&](std::uint32_t job) {
+      return count.steps[job] < step && takes_part(job, members);
     };
-    if (std::ranges::any_of(count.sum.part.members, is_awaited)) return false;
-    const std::set gone(count.sum.gone.begin(), count.sum.gone.end());
-    if (count.jobs_heard.contains(own_job_)) {
-      decided.push_back({count.sum.part.contributors,
-                         decide(count.sum.part, [&](process_id id) { return gone.contains(id); })});
-    }
-    return true;
-  });
-  return decided;
+    if (std::ranges::any_of(others, is_behind)) return false;
+    if (step == others.size()) break;
+    protocol::joint_ballot message;
+    for (const auto& [job, part] : count.parts) message.parts.push_back(part);
+    for (const std::uint32_t job : others) out_.to_job(job, message);
+  }
+  conclude(count);
+  return true;
+}
+
+void joint_agreements::conclude(const tally& count) {
+  const protocol::ballot& own = count.parts.at(own_job_).fold;
+  protocol::ballot all = own;
+  std::set<process_id> gone;
+  for (const auto& [job, part] : count.parts) {
+    if (job != own_job_) fold_into(all, part.fold);
+    gone.insert(part.gone.begin(), part.gone.end());
+  }
+  out_.tell(own.contributors, decide(all, [&](process_id id) { return gone.contains(id); }));
+}
+
+bool joint_agreements::takes_part(std::uint32_t job, const std::vector<process_id>& members) const {
+  return std::ranges::any_of(members, [&](process_id id) { return job_of(id) == job && out_.is_alive(id); });
 }
 
 }  // namespace troupe::supervisor

@@ -1,5 +1,6 @@
-// Agreement among the members of two jobs. Each job supervisor sends the other its own members' part, and
-// both work out the same decision from the two parts. If their link is lost, each decides for its own.
+// Agreement among the members of several jobs, by flooding. Each job supervisor sends the others every part
+// that it has, once for each other job. Of so many steps one is free of losses, after which all hold the same
+// parts and work out the same decision. Jobs that have lost each other decide apart.
 #pragma once
 
 #include <set>
@@ -11,25 +12,39 @@ namespace troupe::supervisor {
 
 class joint_agreements {
 public:
-  struct verdict {
-    std::vector<process_id> contributors;
-    protocol::decision decision;
+  struct effects {
+    virtual ~effects() = default;
+    /// Whether an agreement waits for this process, of any job.
+    [[nodiscard]] virtual bool is_alive(process_id id) const = 0;
+    virtual void to_job(std::uint32_t job, protocol::to_ally message) = 0;
+    virtual void tell(const std::vector<process_id>& processes, protocol::to_rank message) = 0;
   };
 
-  explicit joint_agreements(std::uint32_t own_job) : own_job_(own_job) {}
+  joint_agreements(std::uint32_t own_job, effects& out) : own_job_(own_job), out_(out) {}
 
-  void add(std::uint32_t job, protocol::joint_ballot part);
-  /// Those for which no job that still has a live member owes its part.
-  std::vector<verdict> take_decided(const process_test& is_alive);
+  /// All that this job's members contribute.
+  void begin(const protocol::ballot& own);
+  void receive(std::uint32_t job, const protocol::joint_ballot& message);
+  /// Call it after each death.
+  void advance();
 
 private:
   struct tally {
-    protocol::joint_ballot sum;
-    std::set<std::uint32_t> jobs_heard;
+    std::map<std::uint32_t, protocol::job_part> parts;
+    /// How many messages each job has sent, this one included.
+    std::map<std::uint32_t, std::size_t> steps;
   };
 
+  /// Tells whether it is over.
+  bool advance(tally& count);
+  void conclude(const tally& count);
+  [[nodiscard]] bool takes_part(std::uint32_t job, const std::vector<process_id>& members) const;
+
   std::uint32_t own_job_;
+  effects& out_;
   std::map<std::pair<context_id, std::uint64_t>, tally> open_;
 };
+
+std::set<std::uint32_t> jobs_of(const std::vector<process_id>& processes);
 
 }  // namespace troupe::supervisor

@@ -18,7 +18,7 @@ liaison::liaison(os::event_loop& loop, const protocol::job_settings& settings, j
              {.introduce =
                   [this] {
                     return protocol::introduction{settings_.job, share_, settings_.failure_timeout_ms,
-                                                  job_.state().running()};
+                                                  job_.state().running(), card_};
                   },
               .on_message = [this](std::uint32_t from,
                                    protocol::to_ally message) { on_ally(from, std::move(message)); },
@@ -33,11 +33,30 @@ void liaison::overhear(const protocol::from_process& mail) {
   } else if (const auto* news = std::get_if<protocol::suspect>(&mail.message)) {
     suspect(news->process);
   } else if (const auto* request = std::get_if<protocol::dynamic_request>(&mail.message)) {
-    std::visit(protocol::handlers{[&](const protocol::inquiry& question) { answer(mail.process, question); },
-                                  [](const protocol::leaving&) {},
-                                  [&](const auto& other) { meetings_.receive(mail.process, other); }},
-               *request);
+    on_request(mail.process, *request);
   }
+}
+
+void liaison::on_request(process_id sender, const protocol::dynamic_request& request) {
+  const auto on_attend = [&](const protocol::attend& message) {
+    if (message.judge == settings_.job) return meetings_.receive(sender, message);
+    if (!allies_.contains(message.judge))
+      return tell({sender}, protocol::met{message.meeting, protocol::setback{error_class::proc_failed}});
+    judges_[{sender, message.meeting}] = message.judge;
+    links_.send(message.judge, protocol::from_process{sender, request});
+  };
+  const auto on_withdraw = [&](const protocol::withdraw& message) {
+    const auto judge = judges_.find({sender, message.meeting});
+    if (judge == judges_.end()) return meetings_.receive(sender, message);
+    links_.send(judge->second, protocol::from_process{sender, request});
+  };
+  std::visit(protocol::handlers{[&](const protocol::inquiry& question) { answer(sender, question); },
+                                [](const protocol::leaving&) {}, on_attend, on_withdraw},
+             request);
+}
+
+void liaison::open_to_callers() {
+  if (card_.empty()) card_ = links_.name_port().text();
 }
 
 void liaison::answer(process_id asker, const protocol::inquiry& question) {
@@ -52,6 +71,7 @@ void liaison::answer(process_id asker, const protocol::inquiry& question) {
   try {
     switch (question.about) {
       case protocol::topic::open_port:
+        open_to_callers();
         result.port = links_.name_port().text();
         meetings_.open_port(result.port, asker);
         break;
@@ -87,7 +107,8 @@ void liaison::on_announced(const protocol::down& notice) {
   links_.broadcast(notice);
   meetings_.on_down(notice.process);
   names_.unpublish_all(notice.process);
-  decide_agreements();
+  std::erase_if(judges_, [&](const auto& entry) { return entry.first.first == notice.process; });
+  agreements_.advance();
 }
 
 void liaison::on_launch_failed(const protocol::launch_failed& news) {
@@ -97,7 +118,51 @@ void liaison::on_launch_failed(const protocol::launch_failed& news) {
 }
 
 void liaison::tell(const std::vector<process_id>& processes, protocol::to_rank message) {
-  job_.tell(processes, std::move(message));
+  if (!std::holds_alternative<protocol::met>(message)) return job_.tell(processes, std::move(message));
+  outcomes_.push_back({processes, std::move(message)});
+  pass_on_outcomes();
+}
+
+void liaison::pass_on_outcomes() {
+  const auto is_being_called = [&](std::uint32_t job) {
+    return !allies_.contains(job) && links_.is_in_touch(job);
+  };
+  for (auto& mail : std::exchange(outcomes_, {})) {
+    if (std::ranges::any_of(other_jobs_of(std::get<protocol::met>(mail.message).everyone), is_being_called)) {
+      outcomes_.push_back(std::move(mail));
+    } else {
+      pass_on(std::move(mail));
+    }
+  }
+}
+
+void liaison::pass_on(protocol::to_processes mail) {
+  const auto& outcome = std::get<protocol::met>(mail.message);
+  for (const std::uint32_t job : other_jobs_of(mail.processes)) {
+    protocol::to_processes theirs = mail;
+    std::erase_if(theirs.processes, [&](process_id id) { return job_of(id) != job; });
+    to_job(job, std::move(theirs));
+  }
+  // Of a process that died before its job was linked to this one, nothing else would tell.
+  for (const process_id id : outcome.everyone) {
+    if (job_of(id) != settings_.job && !is_alive(id)) job_.broadcast(protocol::down{id, true});
+  }
+  for (const process_id id : mail.processes) judges_.erase({id, outcome.meeting});
+  job_.tell(mail.processes, std::move(mail.message));
+}
+
+void liaison::to_job(std::uint32_t job, protocol::to_ally message) {
+  const auto* mail = std::get_if<protocol::to_processes>(&message);
+  const auto* outcome =
+      mail != nullptr ? std::get_if<protocol::met>(&mail->message) : std::get_if<protocol::met>(&message);
+  const auto* visit = std::get_if<protocol::knock>(&message);
+  if (outcome != nullptr || visit != nullptr) {
+    for (const std::uint32_t third : other_jobs_of(outcome != nullptr ? outcome->everyone : visit->members)) {
+      if (const auto known = allies_.find(third); known != allies_.end() && third != job)
+        links_.send(job, protocol::referral{known->second.card});
+    }
+  }
+  links_.send(job, message);
 }
 
 void liaison::spawn(context_id meeting, process_id root, const protocol::agenda& plan) {
@@ -106,8 +171,13 @@ void liaison::spawn(context_id meeting, process_id root, const protocol::agenda&
 
 std::uint32_t liaison::knock(const protocol::knock& visit) {
   const auto port = spawner::port_name::parse(visit.port);
+  try {
+    open_to_callers();
+  } catch (const std::runtime_error& failure) {
+    throw std::invalid_argument(failure.what());
+  }
   links_.reach(port);
-  links_.send(port.job, protocol::knock{visit.meeting, port.text(), visit.members});
+  to_job(port.job, protocol::knock{visit.meeting, port.text(), visit.members, visit.job});
   return port.job;
 }
 
@@ -119,22 +189,29 @@ void liaison::on_ally(std::uint32_t job, protocol::to_ally message) {
                  [&](protocol::births& news) {
                    allies_[job].alive.insert(news.processes.begin(), news.processes.end());
                  },
+                 [&](protocol::referral& third) { links_.reach(spawner::port_name::parse(third.card)); },
                  [&](protocol::down& notice) {
-                   if (allies_[job].alive.erase(notice.process) > 0) job_.broadcast(notice);
-                   decide_agreements();
+                   if (allies_[job].alive.erase(notice.process) > 0) on_foreign_down(notice);
+                   agreements_.advance();
                  },
+                 [&](protocol::from_process& mail) {
+                   on_request(mail.process, std::get<protocol::dynamic_request>(mail.message));
+                 },
+                 [&](protocol::to_processes& mail) { tell(mail.processes, std::move(mail.message)); },
                  [&](protocol::roster& news) {
                    auto& known = allies_[job].hosts.hosts;
                    known.insert(known.end(), news.hosts.begin(), news.hosts.end());
                    job_.broadcast(protocol::alliance{job, allies_[job].secret, std::move(news)});
                  },
                  [&](protocol::revoke& order) { tell(order.members, protocol::revoked{order.context}); },
-                 [&](protocol::joint_ballot& part) {
-                   agreements_.add(job, std::move(part));
-                   decide_agreements();
-                 },
+                 [&](protocol::joint_ballot& parts) { agreements_.receive(job, parts); },
                  [&](auto& other) { meetings_.receive(std::move(other)); }},
              message);
+}
+
+void liaison::on_foreign_down(const protocol::down& notice) {
+  job_.broadcast(notice);
+  meetings_.on_down(notice.process);
 }
 
 void liaison::befriend(const protocol::introduction& hello) {
@@ -142,7 +219,9 @@ void liaison::befriend(const protocol::introduction& hello) {
   if (!is_new) return;
   entry->second.secret = std::min(share_, hello.share) + std::max(share_, hello.share);
   entry->second.alive.insert(hello.running.begin(), hello.running.end());
+  entry->second.card = hello.card;
   job_.broadcast(protocol::alliance{hello.job, entry->second.secret});
+  pass_on_outcomes();
 }
 
 void liaison::on_host_ready(protocol::host_index host) {
@@ -168,28 +247,22 @@ void liaison::suspect(process_id process) {
 
 void liaison::lose(std::uint32_t job, const std::string& cause) {
   if (const auto entry = allies_.extract(job)) {
-    for (const process_id id : entry.mapped().alive) job_.broadcast(protocol::down{id, true});
+    for (const process_id id : entry.mapped().alive) on_foreign_down({id, true});
     job_.broadcast(protocol::alliance_ended{job});
   }
   meetings_.on_job_lost(job, cause);
-  decide_agreements();
+  pass_on_outcomes();
+  for (const auto& [attendee, judge] : std::map(judges_)) {
+    if (judge == job)
+      tell({attendee.first}, protocol::met{attendee.second, protocol::setback{error_class::proc_failed}});
+  }
+  agreements_.advance();
 }
 
 bool liaison::confer(const protocol::ballot& own) {
-  const auto jobs = other_jobs_of(own.members);
-  if (jobs.empty()) return false;
-  protocol::joint_ballot part{own};
-  std::ranges::copy_if(own.members, std::back_inserter(part.gone),
-                       [&](process_id id) { return !is_alive(id); });
-  for (const std::uint32_t job : jobs) links_.send(job, part);
-  agreements_.add(settings_.job, std::move(part));
-  decide_agreements();
+  if (other_jobs_of(own.members).empty()) return false;
+  agreements_.begin(own);
   return true;
-}
-
-void liaison::decide_agreements() {
-  for (auto& verdict : agreements_.take_decided([&](process_id id) { return is_alive(id); }))
-    tell(verdict.contributors, std::move(verdict.decision));
 }
 
 bool liaison::is_alive(process_id id) const {
@@ -199,10 +272,8 @@ bool liaison::is_alive(process_id id) const {
 }
 
 std::set<std::uint32_t> liaison::other_jobs_of(const std::vector<process_id>& members) const {
-  std::set<std::uint32_t> jobs;
-  for (const process_id id : members) {
-    if (job_of(id) != settings_.job) jobs.insert(job_of(id));
-  }
+  auto jobs = jobs_of(members);
+  jobs.erase(settings_.job);
   return jobs;
 }
 

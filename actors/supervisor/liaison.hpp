@@ -10,7 +10,7 @@
 
 namespace troupe::supervisor {
 
-class liaison : private matchmaker::effects {
+class liaison : private matchmaker::effects, private joint_agreements::effects {
 public:
   using spawn_starter = std::function<void(context_id meeting, process_id root, const protocol::agenda&)>;
 
@@ -31,37 +31,48 @@ public:
 
 private:
   struct ally {
-    std::string secret;
+    std::string secret, card;
     std::set<process_id> alive;
     std::set<process_id> suspects;
     protocol::roster hosts;
   };
 
+  /// A process of this job that attends a meeting which another job decides.
+  using delegate = std::pair<process_id, context_id>;
+
+  void on_request(process_id sender, const protocol::dynamic_request& request);
+  void pass_on_outcomes();
+  void pass_on(protocol::to_processes mail);
+  void on_foreign_down(const protocol::down& notice);
+  void open_to_callers();
   void answer(process_id asker, const protocol::inquiry& question);
   void suspect(process_id process);
   void on_ally(std::uint32_t job, protocol::to_ally message);
   void befriend(const protocol::introduction& hello);
   void lose(std::uint32_t job, const std::string& cause);
-  void decide_agreements();
-  [[nodiscard]] bool is_alive(process_id id) const;
+  [[nodiscard]] bool is_alive(process_id id) const override;
   [[nodiscard]] std::set<std::uint32_t> other_jobs_of(const std::vector<process_id>& members) const;
 
   void tell(const std::vector<process_id>& processes, protocol::to_rank message) override;
   void spawn(context_id meeting, process_id root, const protocol::agenda& plan) override;
   void discard(protocol::world_index world) override { job_.discard_world(world); }
   std::uint32_t knock(const protocol::knock& visit) override;
-  void to_job(std::uint32_t job, protocol::to_ally message) override { links_.send(job, message); }
+  void to_job(std::uint32_t job, protocol::to_ally message) override;
 
   const protocol::job_settings& settings_;
   job_protocol& job_;
   job_protocol::effects& tree_;
   spawn_starter start_spawn_;
   std::string share_ = spawner::make_key();
+  std::string card_;  ///< empty until this job first opens a port or connects
   matchmaker meetings_{*this};
   name_service names_;
   ally_links links_;
   std::map<std::uint32_t, ally> allies_;
-  joint_agreements agreements_{settings_.job};
+  joint_agreements agreements_{settings_.job, *this};
+  std::map<delegate, std::uint32_t> judges_;
+  /// Outcomes of meetings, each of which waits for the links to all jobs of its new communicator.
+  std::vector<protocol::to_processes> outcomes_;
 };
 
 }  // namespace troupe::supervisor

@@ -42,18 +42,19 @@ void matchmaker::receive(process_id sender, protocol::attend message) {
 void matchmaker::convene(context_id id, meeting& all) {
   const protocol::agenda plan = all.plan.value_or(protocol::agenda{});
   try {
-    std::visit(protocol::handlers{[&](const protocol::setback& mistake) { call_off(id, mistake); },
-                                  [&](const protocol::spawn_wish&) { out_.spawn(id, all.root, plan); },
-                                  [&](const protocol::connect_wish& wish) {
-                                    all.knocked_at = out_.knock({id, wish.port, plan.members});
-                                  },
-                                  [&](const protocol::accept_wish& wish) {
-                                    const auto door = ports_.find(wish.port);
-                                    if (door == ports_.end()) return call_off(id, closed_port());
-                                    door->second.acceptors.push_back(id);
-                                    pair_off(door->second);
-                                  }},
-               plan.wanted);
+    std::visit(
+        protocol::handlers{[&](const protocol::setback& mistake) { call_off(id, mistake); },
+                           [&](const protocol::spawn_wish&) { out_.spawn(id, all.root, plan); },
+                           [&](const protocol::connect_wish& wish) {
+                             all.knocked_at = out_.knock({id, wish.port, plan.members, job_of(all.root)});
+                           },
+                           [&](const protocol::accept_wish& wish) {
+                             const auto door = ports_.find(wish.port);
+                             if (door == ports_.end()) return call_off(id, closed_port());
+                             door->second.acceptors.push_back(id);
+                             pair_off(door->second);
+                           }},
+        plan.wanted);
   } catch (const std::invalid_argument& mistake) {
     const bool is_spawn = std::holds_alternative<protocol::spawn_wish>(plan.wanted);
     call_off(id, {is_spawn ? error_class::spawn : error_class::port, mistake.what()});
@@ -63,8 +64,15 @@ void matchmaker::convene(context_id id, meeting& all) {
 // A member that comes after the meeting was called off opens it anew, meets the same fault, and withdraws.
 void matchmaker::receive(process_id sender, const protocol::withdraw& message) {
   const auto found = meetings_.find(message.meeting);
-  if (found != meetings_.end() && std::ranges::count(found->second.present, sender) > 0)
+  if (found == meetings_.end() || std::ranges::count(found->second.present, sender) == 0) return;
+  // Only the root sees its time run out, so the others must come to be told.
+  auto& plan = found->second.plan;
+  if (message.reason.kind == error_class::port && plan &&
+      found->second.present.size() < plan->members.size()) {
+    plan->wanted = message.reason;
+  } else {
     call_off(message.meeting, message.reason);
+  }
 }
 
 void matchmaker::call_off(context_id meeting, const protocol::setback& reason) {
@@ -167,20 +175,19 @@ void matchmaker::pair_off(port& door) {
       turn_away(visit, {error_class::port, "the group that accepts has a process of the one that connects"});
       continue;
     }
-    out_.to_job(job_of(visit.members.at(0)), outcome);
+    out_.to_job(visit.job, outcome);
     outcome.meeting = host;
     settle(std::move(outcome));
   }
 }
 
 void matchmaker::turn_away(const protocol::knock& visit, const protocol::setback& reason) {
-  out_.to_job(job_of(visit.members.at(0)), protocol::met{visit.meeting, reason});
+  out_.to_job(visit.job, protocol::met{visit.meeting, reason});
 }
 
 void matchmaker::on_job_lost(std::uint32_t job, const std::string& cause) {
   for (auto& [name, door] : ports_)
-    std::erase_if(door.visitors,
-                  [&](const protocol::knock& visit) { return job_of(visit.members.at(0)) == job; });
+    std::erase_if(door.visitors, [&](const protocol::knock& visit) { return visit.job == job; });
   for (const context_id id : keys_where(meetings_, [&](const meeting& all) { return all.knocked_at == job; }))
     settle({id, protocol::setback{error_class::port, "the port's job cannot be reached: " + cause}});
 }

@@ -49,7 +49,8 @@ protocol::welcome node_protocol::attach(process_id rank, std::int32_t pid) {
           .earlier_failures = failures_,
           .routes = settings_.routes,
           .host_names = world.host_names,
-          .parents = world.parents};
+          .parents = world.parents,
+          .command = world.programs[newcomer.seat.program].arguments};
 }
 
 void node_protocol::catch_up(process_id rank) {

@@ -125,6 +125,12 @@ void nursery::announce_mail(process_id rank) {
     shm::announce_mail(found->second->page());
 }
 
+void nursery::set_idle(process_id rank, bool is_idle) {
+  idle_.erase(rank);
+  if (is_idle && running_.contains(rank)) idle_.insert(rank);
+  count_crowd();
+}
+
 void nursery::watch_closely(process_id rank) {
   if (const auto found = running_.find(rank); found != running_.end()) found->second->watch_closely(memory_);
 }
@@ -141,7 +147,7 @@ void nursery::on_attached(process_id rank, pid_t pid, os::descriptor link) {
 
 void nursery::on_ended(const protocol::ended& news) {
   unburied_.insert(running_.extract(news.process));
-  count_crowd();
+  set_idle(news.process, false);
   burial_.start(burial_delay);
   output_.drain(news.process);
   parent_.on_ended(news);
@@ -178,7 +184,7 @@ void nursery::kill_everything() {
 }
 
 void nursery::count_crowd() {
-  host_page_.as<shm::host_page>().crowded = running_.size() + waiting_.size() > processors_;
+  host_page_.as<shm::host_page>().crowded = running_.size() + waiting_.size() > processors_ + idle_.size();
 }
 
 }  // namespace troupe::supervisor

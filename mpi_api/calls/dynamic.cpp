@@ -9,6 +9,7 @@
 
 #include "actors/collective/construction.hpp"
 #include "actors/collective/meeting.hpp"
+#include "model/settings.hpp"
 #include "mpi_api/parent.hpp"
 #include "os/stream.hpp"
 
@@ -97,8 +98,8 @@ protocol::wish spawn_of(std::vector<protocol::spawn_command> commands) {
   return wish;
 }
 
-void spawn(comm_object& comm, std::optional<protocol::wish> wish, MPI_Comm& intercomm, int* codes) {
-  meeting gathering(*comm.core, std::move(wish));
+void spawn(comm_object& comm, int root, std::optional<protocol::wish> wish, MPI_Comm& intercomm, int* codes) {
+  meeting gathering(*comm.core, root, std::move(wish));
   hold(gathering);
   if (codes != MPI_ERRCODES_IGNORE) {
     for (const auto& [wanted, started] : gathering.counts())
@@ -111,11 +112,18 @@ void spawn(comm_object& comm, std::optional<protocol::wish> wish, MPI_Comm& inte
 
 template <class Wish>
 MPI_Comm meet_at(const char* port, MPI_Info hints, int root, comm_object& comm) {
-  meeting gathering(*comm.core, wish_of(comm, root, [&] {
-    arg::hints(hints, "info");
+  std::optional<std::chrono::milliseconds> time_limit;
+  auto wish = wish_of(comm, root, [&] {
+    if (const auto text = arg::hints(hints, "info").find("timeout")) {
+      time_limit.emplace(definition_of(setting::connect_timeout).parse(*text, "the info key timeout"));
+    } else if (std::is_same_v<Wish, protocol::connect_wish>) {
+      time_limit.emplace(value_of(setting::connect_timeout));
+    }
     if (port == nullptr) fail(error_class::port, "port_name is a null pointer");
     return Wish{port};
-  }));
+  });
+  meeting gathering(*comm.core, root, std::move(wish));
+  gathering.set_time_limit(time_limit);
   hold(gathering);
   return publish(outcome_of(gathering), comm).handle();
 }
@@ -166,8 +174,9 @@ ref<communicator> join_over(int socket, const std::string& port) {
   const bool accepts = own.process < theirs.process;
   const auto alone =
       make_ref<communicator>(rank, rank.mint_context(false), make_ref<group>(std::vector{rank.id()}));
-  meeting gathering(*alone, accepts ? protocol::wish(protocol::accept_wish{port})
-                                    : protocol::connect_wish{theirs.port.data()});
+  meeting gathering(
+      *alone, 0,
+      accepts ? protocol::wish(protocol::accept_wish{port}) : protocol::connect_wish{theirs.port.data()});
   gathering.start();
   rank.progress().wait_until([&] {
     // Only the socket can tell of the death of a process that has not connected yet.
@@ -192,7 +201,7 @@ void comm_spawn(const char* command, char** argv, int maxprocs, MPI_Info hints, 
   const auto read = [&] {
     return spawn_of({command_of(command, argv, maxprocs, arg::hints(hints, "info"))});
   };
-  spawn(comm, wish_of(comm, root, read), intercomm, array_of_errcodes);
+  spawn(comm, root, wish_of(comm, root, read), intercomm, array_of_errcodes);
 }
 
 void comm_spawn_multiple(int count, char** array_of_commands, char*** array_of_argv,
@@ -211,7 +220,7 @@ void comm_spawn_multiple(int count, char** array_of_commands, char*** array_of_a
     }
     return spawn_of(std::move(commands));
   };
-  spawn(comm, wish_of(comm, root, read), intercomm, array_of_errcodes);
+  spawn(comm, root, wish_of(comm, root, read), intercomm, array_of_errcodes);
 }
 
 void define_parent() {
@@ -239,7 +248,13 @@ void comm_disconnect(MPI_Comm& comm) {
   object.attributes.erase_all(object.handle_number);
   // As with freeing (fault rule 10), a death or a revocation is no reason to stay connected.
   collective farewell(*object.core, algorithm::barrier);
-  this_rank().run(farewell);
+  local_rank& rank = this_rank();
+  rank.run(farewell);
+  const auto is_unfinished = [&](const request& freed) {
+    const auto* work = dynamic_cast<const transfer*>(&freed);
+    return work != nullptr && &work->comm() == object.core.get() && !work->is_stalled();
+  };
+  rank.progress().wait_until([&] { return !rank.orphans().has_any(is_unfinished); });
   comms.remove(std::exchange(comm, MPI_COMM_NULL));
 }
 

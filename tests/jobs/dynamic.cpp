@@ -66,6 +66,17 @@ BOOST_AUTO_TEST_CASE(spawning_leaks_nothing) {
 BOOST_AUTO_TEST_CASE(a_server_outlives_a_killed_client) { outlive_client(SIGKILL); }
 BOOST_AUTO_TEST_CASE(a_server_outlives_a_silent_client) { outlive_client(SIGSTOP); }
 
+BOOST_AUTO_TEST_CASE(a_communicator_spans_many_jobs) {
+  const auto gatherer = [](const char* place) {
+    return dynamic_job(1, {"jobs_gather", own_service(), place});
+  };
+  job first(gatherer("0")), doomed(gatherer("1")), third(gatherer("2"));
+  expect_passes(run(gatherer("3")), 2);
+  expect_passes(third.finish(), 1);
+  expect_passes(first.finish(), 1);
+  BOOST_TEST(doomed.finish().status == 128 + SIGKILL);
+}
+
 BOOST_AUTO_TEST_CASE(the_port_of_an_ended_job_is_refused) {
   const std::string printed = run(dynamic_job(1, {"print_port"})).out;
   BOOST_TEST_REQUIRE(printed.starts_with("troupe-"));

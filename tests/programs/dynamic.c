@@ -326,6 +326,68 @@ SCENARIO(client, .by_hand = true) {
   count_and_disconnect(&both, size + remote_size(both));
 }
 
+static MPI_Comm merged(MPI_Comm both, int high) {
+  MPI_Comm all = MPI_COMM_NULL;
+  OK(MPI_Intercomm_merge(both, high, &all));
+  return all;
+}
+
+/* Each job of one process joins all that came before it. The last of them decides the next meeting. */
+SCENARIO(jobs_gather, .by_hand = true) {
+  enum { jobs = 4 };
+  char service[200];
+  MPI_Comm all = WORLD;
+  MPI_Comm family = parent();
+  const int place = atoi(arguments[3]);
+  for (int newcomer = place > 0 ? place : 1; newcomer < jobs && family == MPI_COMM_NULL; ++newcomer) {
+    snprintf(service, sizeof service, "%s %d", arguments[2], newcomer);
+    all = newcomer == place ? merged(visit(service, all), 0) : merged(serve(service, all), 1);
+  }
+  const bool is_child = family != MPI_COMM_NULL;
+  if (!is_child) OK(try_spawn(arguments[0], 1, NULL, NULL, all, &family, MPI_ERRCODES_IGNORE));
+  all = merged(family, is_child);
+  int count = 1;
+  OK(MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, all));
+  EQUAL(count, jobs + 1);
+  int flag = ~(1 << rank_in(all));
+  OK(MPIX_Comm_agree(all, &flag));
+  EQUAL(flag, ~31);
+  if (place == 1) die();
+  await_failures(all, 1);
+  OK(MPIX_Comm_shrink(all, &all));
+  EQUAL(size_of(all), jobs);
+  OK(MPI_Barrier(all));
+}
+
+SCENARIO(a_connect_that_nobody_accepts_times_out, .ranks = 3, .flags = "--connect-timeout 0.05") {
+  char port[MPI_MAX_PORT_NAME] = "";
+  MPI_Comm both = MPI_COMM_NULL;
+  MPI_Info hints = MPI_INFO_NULL;
+  if (rank == 0) OK(MPI_Open_port(MPI_INFO_NULL, port));
+  EQUAL(MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &both), MPI_ERR_PORT);
+  OK(MPI_Info_create(&hints));
+  OK(MPI_Info_set(hints, "timeout", "0"));
+  if (rank == 2) usleep(20000); /* comes after the root has given up */
+  EQUAL(MPI_Comm_accept(port, hints, 0, WORLD, &both), MPI_ERR_PORT);
+  OK(MPI_Info_set(hints, "timeout", "soon"));
+  EQUAL(MPI_Comm_connect(port, hints, 0, WORLD, &both), MPI_ERR_ARG);
+}
+
+SCENARIO(a_disconnect_waits_for_freed_requests, .ranks = 1, .deaths = -1, .networked = true) {
+  enum { bytes = 32 << 20 };
+  const bool is_child = parent() != MPI_COMM_NULL;
+  MPI_Comm family = family_with(1, NULL, NULL);
+  MPI_Request request = MPI_REQUEST_NULL;
+  static char data[bytes];
+  memset(data, is_child, bytes);
+  if (is_child) OK(MPI_Isend(data, bytes, MPI_CHAR, 0, 0, family, &request));
+  if (!is_child) OK(MPI_Irecv(data, bytes, MPI_CHAR, 0, 0, family, &request));
+  OK(MPI_Request_free(&request));
+  OK(MPI_Comm_disconnect(&family));
+  CHECK(memchr(data, 0, bytes) == NULL);
+  memset(data, 0, bytes);
+}
+
 SCENARIO(print_port, .by_hand = true) {
   char port[MPI_MAX_PORT_NAME] = "";
   OK(MPI_Open_port(MPI_INFO_NULL, port));
