@@ -1,4 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp)
+# The native API is for the standard ABI only.
+list(FILTER sources EXCLUDE REGEX "/actor_port\\.cpp$")
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP written)
 file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py include/mpi.h.in)
 
@@ -39,7 +41,7 @@ endfunction()
 set(public_header ${PROJECT_BINARY_DIR}/include/mpi.h)
 configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONLY)
 c_layer(mpi standard ${public_header})
-mpi_library(mpi_abi mpi exports.map)
+mpi_library(mpi_abi mpi exports.map actor_port.cpp)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
 target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)

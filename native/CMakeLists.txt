@@ -1,4 +1,5 @@
 troupe_library(policy policy)
+target_include_directories(troupe_policy PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(troupe_native SHARED ${sources})

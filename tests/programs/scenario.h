@@ -56,7 +56,7 @@ int rank_in(MPI_Comm comm);
 int size_of(MPI_Comm comm);
 bool is_ok_or_fault(int code);
 
-_Noreturn void die(void);
+__attribute__((noreturn)) void die(void);
 /* Has the kernel kill this process wherever it then is. */
 void die_in(long microseconds);
 /* Returns once this rank knows of that many failures in `comm`. */

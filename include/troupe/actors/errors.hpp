@@ -13,7 +13,7 @@ namespace troupe {
 /// Compare a `caf::error` with these. What CAF has a code for, such as a timeout, keeps that code.
 enum class actor_error : std::uint8_t {
   unregistered_type = 1,  ///< a message for another process has a type that was not registered
-  cannot_spawn,           ///< the place does not exist, or no process could be started
+  cannot_spawn,           ///< no process could be started, or it lacks the code
   exception,              ///< an actor or a task threw
   restart_limit,          ///< a supervisor gave up
   poison_task,            ///< a task was running each time that a worker was lost

@@ -1,0 +1,64 @@
+// Supervisors: actors that start others in order, restart them when they end, and stop them in reverse order.
+#pragma once
+
+#include <deque>
+
+#include "restart_rules.hpp"
+#include "spawn.hpp"
+
+#pragma GCC visibility push(default)
+namespace troupe {
+
+class supervision;
+
+namespace detail {
+
+struct child : child_rules {
+  std::string name;
+  place where;
+  recipe what;
+};
+
+/// The library's way into a `supervision`.
+struct plan_access;
+
+}  // namespace detail
+
+/// The plan of a supervisor. Each `add` gives the child's rules, to change. A child's name follows it through
+/// its restarts (see `named`), and may be empty. A child whose rank or host is lost goes elsewhere.
+class supervision : public restart_rules {
+public:
+  explicit supervision(troupe::strategy chosen = troupe::strategy::one_for_one) { strategy = chosen; }
+
+  template <auto Function, class... Arguments>
+  child_rules& add(std::string name, place where, Arguments&&... arguments) {
+    using code = detail::function_actor<Function>;
+    return append(std::move(name), std::move(where),
+                  detail::recipe_for<code>(std::forward<Arguments>(arguments)...));
+  }
+  template <class Class, class... Arguments>
+  child_rules& add(std::string name, place where, Arguments&&... arguments) {
+    using code = detail::class_actor_for<Class, Arguments...>;
+    return append(std::move(name), std::move(where),
+                  detail::recipe_for<code>(std::forward<Arguments>(arguments)...));
+  }
+  /// Another supervisor. It may take as long to stop as its children do.
+  child_rules& add(std::string name, place where, const supervision& nested);
+
+private:
+  friend detail::plan_access;
+
+  child_rules& append(std::string name, place where, detail::recipe what);
+
+  std::deque<detail::child> children_;
+};
+
+/// Starts a supervisor in this process, and blocks until its children have started. It runs until it is
+/// stopped, it gives up, or the `actor_system` ends.
+caf::actor supervise(const std::string& name, const supervision& plan);
+
+/// Sends an actor the exit message `user_shutdown`, and blocks until it has ended.
+void stop(const caf::actor& actor);
+
+}  // namespace troupe
+#pragma GCC visibility pop

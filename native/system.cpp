@@ -1,0 +1,83 @@
+#include <troupe/actors/system.hpp>
+
+#include <mpi.h>
+#include <troupe/actors/detail.hpp>
+
+#include "native/stage.hpp"
+
+namespace troupe {
+namespace {
+
+caf::actor_system_config& empty_config() {
+  static auto* const config = new caf::actor_system_config;
+  return *config;
+}
+
+/// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
+void close_at_finalize() {
+  const auto close = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) -> int {
+    native::stage& home = native::stage::get();
+    home.port.without_lock([&] { home.close(); });
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close, &key, nullptr);
+  PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+}
+
+}  // namespace
+
+actor_system::actor_system() : actor_system(empty_config()) {}
+
+actor_system::actor_system(caf::actor_system_config& config) {
+  const bool is_lodging = std::getenv(native::lodging_variable) != nullptr;
+  ::unsetenv(native::lodging_variable);
+  int is_running = 0, provided = 0;
+  PMPI_Initialized(&is_running);
+  has_started_mpi_ = is_running == 0;
+  if (has_started_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  PMPI_Comm_size(MPI_COMM_WORLD, &size_);
+
+  native::stage& home = native::stage::open(config, is_lodging);
+  if (is_lodging) home.lodge();
+  local_ = &home.system;
+  close_at_finalize();
+  // So that no process can come and go before some rank listens for ends.
+  home.agree(true);
+}
+
+actor_system::~actor_system() {
+  native::stage::get().close();
+  int is_finalized = 0;
+  PMPI_Finalized(&is_finalized);
+  if (has_started_mpi_ && is_finalized == 0) MPI_Finalize();
+}
+
+void actor_system::lead(const std::function<void()>& body) const {
+  native::stage& home = native::stage::get();
+  home.port.report_all(true);
+  // The others say "not done", so the answer is "done" just when the leader lived to say so.
+  for (int leader = 0; leader < rank_; ++leader) {
+    if (!home.agree(true)) return;
+  }
+  try {
+    body();
+  } catch (...) {
+    home.agree(false);
+    throw;
+  }
+  home.agree(false);
+}
+
+void detail::check(caf::error problem) {
+  if (problem) throw failure(std::move(problem));
+}
+
+std::string detail::pack(const std::function<void(caf::serializer&)>& write) {
+  native::writer out(native::stage::get().post.context());
+  write(out);
+  return std::move(out.bytes);
+}
+
+}  // namespace troupe

@@ -1,0 +1,390 @@
+// The native API: spawning, messages, links, monitors and names across processes, and its mixing with MPI.
+#include <limits>
+
+#include "actor_scenario.hpp"
+
+namespace {
+
+using adder = caf::typed_actor<caf::replies_to<int>::with<int>>;
+
+adder::behavior_type add_to(int amount) {
+  return {[amount](int value) { return value + amount; }};
+}
+
+struct greeter : caf::event_based_actor {
+  greeter(caf::actor_config& config, std::string word) : event_based_actor(config), word(std::move(word)) {}
+  caf::behavior make_behavior() override {
+    return {[this](const std::string& name) { return word + name; }};
+  }
+  std::string word;
+};
+
+void report_and_end(caf::blocking_actor* self, const caf::actor& listener) {
+  self->send(listener, ::getpid());
+}
+
+void end_at_once(caf::event_based_actor* self, bool well) {
+  if (!well) self->quit(caf::sec::bad_function_call);
+}
+
+/// Never answers, but says that it was asked.
+caf::behavior black_hole(caf::event_based_actor* self, const caf::actor& listener) {
+  return {[self, listener](int /*question*/) {
+    self->send(listener, ::getpid());
+    return self->make_response_promise();
+  }};
+}
+
+caf::behavior pass_on(caf::event_based_actor* self, const caf::actor& next) {
+  return {[self, next](int question) { return self->delegate(next, question); }};
+}
+
+/// Passes on each exit message that it gets.
+caf::behavior mourner(caf::event_based_actor* self, const caf::actor& listener) {
+  self->set_exit_handler(
+      [self, listener](caf::exit_msg& notice) { self->send(listener, "exit: " + describe(notice.reason)); });
+  return {[](get_atom) { return ::getpid(); },
+          [self, listener](tick_atom) { self->send(listener, "no more"); }};
+}
+
+caf::behavior linked_puppet(caf::event_based_actor* self, const caf::actor& other, bool stays_linked) {
+  self->link_to(other);
+  if (!stays_linked) self->unlink_from(other);
+  return puppet(self);
+}
+
+struct point {
+  int x = 0;
+};
+template <class Inspector>
+typename Inspector::result_type inspect(Inspector& visit, point& value) {
+  return visit(value.x);
+}
+struct stranger {};
+struct parcel {
+  caf::message content;
+};
+template <class Inspector>
+typename Inspector::result_type inspect(Inspector& visit, parcel& value) {
+  return visit(value.content);
+}
+
+caf::behavior answer_strangely() {
+  return {[](get_atom) { return stranger{}; }};
+}
+
+void send_strangely(caf::event_based_actor* self, const caf::actor& other) {
+  self->send(other, stranger{});
+  self->become([](get_atom) {});
+}
+
+}  // namespace
+
+// -- Spawning and messages ----------------------------------------------------------------------------------
+
+SCENARIO(actors_of_every_kind_start_at_every_place, .ranks = 3, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  const client self{actors};
+  std::vector<int> pids(3);
+  const int pid = ::getpid();
+  OK(MPI_Allgather(&pid, 1, MPI_INT, pids.data(), 1, MPI_INT, WORLD));
+  for (int other = 0; other < 3; ++other)
+    EQUAL(self.pid_of(troupe::spawn<puppet>(on_rank(other))), pids[other]);
+  EQUAL(self.pid_of(troupe::spawn<puppet>(here())), pid);
+  for (const int step : {1, 2, 1})
+    EQUAL(self.pid_of(troupe::spawn<puppet>(troupe::elsewhere())), pids[(actors.rank() + step) % 3]);
+  EQUAL(std::ranges::count(pids, self.pid_of(troupe::spawn<puppet>(in_new_process()))), 0);
+
+  const auto next = on_rank((actors.rank() + 1) % 3);
+  const adder typed = troupe::spawn<add_to>(next, 5);
+  EQUAL(self.ask<int>(caf::actor_cast<caf::actor>(typed), 2), 7);
+  CHECK(self.ask<std::string>(troupe::spawn<greeter>(next, "hello, "), "you") == "hello, you");
+  troupe::spawn<report_and_end>(next, caf::actor{self});
+  EQUAL(self.next<int>(), pids[(actors.rank() + 1) % 3]);
+
+  CHECK(says(failure_of([] { troupe::spawn<puppet>(on_rank(3)); }), "no rank 3"));
+  const caf::error nowhere = failure_of([] { troupe::spawn<puppet>(in_new_process("no-such-host")); });
+  CHECK(nowhere == actor_error::cannot_spawn && says(nowhere, "no-such-host"));
+}
+
+SCENARIO(values_arrive_bit_for_bit_and_in_order, .ranks = 2, .bare = true, .networked = true) {
+  caf::actor_system_config config;
+  config.add_message_type<point>("point").add_message_type<std::vector<double>>("doubles");
+  troupe::actor_system actors{config};
+  const client self{actors};
+  const caf::actor echo = troupe::spawn<puppet>(troupe::elsewhere());
+  using limits = std::numeric_limits<double>;
+  std::vector<double> odd{limits::infinity(), -limits::infinity(), limits::quiet_NaN(), -0.0,
+                          limits::denorm_min()};
+  odd.resize(300'000, 0.1);
+  const auto back = self.ask<std::vector<double>>(echo, put_atom::value, caf::make_message(odd));
+  CHECK(back.size() == odd.size() && std::memcmp(back.data(), odd.data(), odd.size() * sizeof(double)) == 0);
+  EQUAL(self.ask<point>(echo, put_atom::value, caf::make_message(point{4})).x, 4);
+  CHECK(self.ask<caf::actor>(echo, put_atom::value, caf::make_message(echo)) == echo);
+
+  constexpr std::size_t count = 400;
+  const auto text = [](std::size_t index) {
+    return std::string(index * index % 40'000, static_cast<char>(index));
+  };
+  for (std::size_t index = 0; index < count; ++index)
+    self->send(echo, put_atom::value, caf::make_message(text(index)));
+  for (std::size_t index = 0; index < count; ++index) CHECK(self.next<std::string>() == text(index));
+}
+
+SCENARIO(a_type_that_was_not_registered_is_named, .ranks = 2, .bare = true) {
+  caf::actor_system_config config;
+  if (std::getenv("TROUPE_RANK") == std::string("0")) config.add_message_type<point>("point");
+  config.add_message_type<parcel>("parcel");
+  troupe::actor_system actors{config};
+  if (actors.rank() != 0) return;
+  const client self{actors};
+  const caf::actor echo = troupe::spawn<puppet>(on_rank(1));
+  const auto names = [](const caf::error& problem, const char* type) {
+    return problem == actor_error::unregistered_type && says(problem, type);
+  };
+  CHECK(names(self.refusal(echo, caf::infinite, stranger{}), "::stranger is not registered"));
+  CHECK(
+      names(self.refusal(echo, caf::infinite, put_atom::value, caf::make_message(stranger{})), "::stranger"));
+  CHECK(names(self.refusal(echo, caf::infinite, point{}), "point is not registered"));
+  CHECK(names(self.refusal(echo, caf::infinite, parcel{caf::make_message(point{})}),
+              "point is not registered"));
+  CHECK(names(self.refusal(echo, caf::infinite, parcel{caf::make_message(stranger{})}, 1),
+              "inside another value"));
+  CHECK(names(self.refusal(troupe::spawn<answer_strangely>(on_rank(1)), caf::infinite, get_atom::value),
+              "::stranger"));
+  CHECK(names(self.end_of(troupe::spawn<send_strangely>(here(), echo)), "::stranger"));
+  CHECK(self.pid_of(echo) != ::getpid());
+}
+
+// -- Ends ---------------------------------------------------------------------------------------------------
+
+SCENARIO(a_monitor_gets_the_reason_however_early_the_end, .ranks = 2, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  const client self{actors};
+  for (const troupe::place& where : {here(), on_rank(1), in_new_process()}) {
+    CHECK(!self.end_of(troupe::spawn<end_at_once>(where, true)));
+    CHECK(self.end_of(troupe::spawn<end_at_once>(where, false)) == caf::sec::bad_function_call);
+    const caf::actor thrower = troupe::spawn<puppet>(where);
+    CHECK(says(self.refusal(thrower, caf::infinite, throw_atom::value), "puppet threw: as ordered"));
+    CHECK(self.end_of(thrower) == actor_error::exception);
+    CHECK(self.refusal(thrower, caf::infinite, get_atom::value) == caf::sec::request_receiver_down);
+  }
+}
+
+SCENARIO(a_lost_process_fails_its_requests_and_monitors, .ranks = 3, .deaths = 1, .bare = true,
+         .networked = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  const client self{actors}, listener{actors};
+  const caf::actor hole = troupe::spawn<black_hole>(on_rank(1), caf::actor{listener});
+  CHECK(self.refusal(hole, caf::duration(1ms), 0) == caf::sec::request_timeout);
+  static_cast<void>(listener.next<int>());
+
+  auto direct = self->request(hole, caf::infinite, 1);
+  auto delegated = self->request(troupe::spawn<pass_on>(on_rank(2), hole), caf::infinite, 2);
+  EQUAL(listener.next<int>(), listener.next<int>());
+  self->send(troupe::spawn<puppet>(on_rank(1)), die_atom::value);
+  for (auto* request : {&direct, &delegated}) {
+    request->receive([] { CHECK(false); },
+                     [](caf::error& problem) {
+                       CHECK(problem == caf::sec::request_receiver_down && says(problem, "rank 1 on "));
+                     });
+  }
+  CHECK(self.end_of(hole) == caf::exit_reason::remote_link_unreachable);
+  CHECK(says(self.refusal(hole, caf::infinite, 3), "was lost"));
+  CHECK(says(failure_of([] { troupe::spawn<puppet>(on_rank(1)); }), "was lost"));
+  CHECK(says(self.end_of(troupe::rank_handle(1)), "was lost"));
+}
+
+SCENARIO(a_link_gives_one_exit_message_either_way, .ranks = 2, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  const client self{actors};
+  const caf::actor survivor = troupe::spawn<mourner>(on_rank(1), caf::actor{self});
+  const auto expect_exit = [&](const caf::actor& ending, const std::string& reason) {
+    static_cast<void>(self.end_of(ending));
+    if (!reason.empty()) CHECK(self.next<std::string>().find(reason) != std::string::npos);
+    self->send(survivor, tick_atom::value);
+    CHECK(self.next<std::string>() == "no more");
+  };
+  const auto order = make_error(caf::sec::runtime_error, "enough");
+  for (const bool stays_linked : {true, false}) {
+    const caf::actor quitter = troupe::spawn<linked_puppet>(here(), survivor, stays_linked);
+    self->send(quitter, quit_atom::value, order);
+    expect_exit(quitter, stays_linked ? "exit: enough" : "");
+  }
+  const caf::actor victim = troupe::spawn<puppet>(in_new_process());
+  const caf::actor follower = troupe::spawn<linked_puppet>(on_rank(1), victim, true);
+  static_cast<void>(self.pid_of(follower));
+  self->send(victim, die_atom::value);
+  CHECK(says(self.end_of(follower), "was lost"));
+
+  const caf::actor leader = troupe::spawn<linked_puppet>(in_new_process(), survivor, true);
+  static_cast<void>(self.pid_of(leader));
+  self->send(leader, quit_atom::value, order);
+  expect_exit(leader, "exit: ");
+}
+
+SCENARIO(a_new_process_ends_with_its_actor_or_its_parent, .ranks = 2, .deaths = 1, .bare = true) {
+  troupe::actor_system actors;
+  const client self{actors};
+  if (actors.rank() == 1) {
+    troupe::give_name("orphan", troupe::spawn<puppet>(in_new_process()));
+    troupe::give_name("parent", troupe::spawn<puppet>(here()));
+    return;
+  }
+  const caf::actor brief = troupe::spawn<puppet>(in_new_process());
+  const std::array pids{self.pid_of(brief), self.pid_of(troupe::named("orphan"))};
+  troupe::stop(brief);
+  self->send(troupe::named("parent"), die_atom::value);
+  CHECK(says(self.end_of(troupe::rank_handle(1)), "was lost"));
+  for (const int pid : pids) {
+    while (::kill(pid, 0) == 0) std::this_thread::yield();
+  }
+}
+
+SCENARIO(the_next_rank_leads_when_one_dies, .ranks = 4, .deaths = 2, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  bool has_led = false;
+  actors.lead([&] {
+    if (actors.rank() < 2) die();
+    has_led = true;
+  });
+  CHECK(has_led == (actors.rank() == 2));
+}
+
+// -- Names --------------------------------------------------------------------------------------------------
+
+SCENARIO(names_outlive_the_ranks_that_keep_them, .ranks = 4, .deaths = 2, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  const client self{actors};
+  constexpr int count = 16;
+  const auto name = [](int index) { return "adder " + std::to_string(index); };
+  CHECK(self.refusal(troupe::named(name(0)), caf::duration(1ms), 0) == caf::sec::request_timeout);
+  std::vector<adder> first;
+  for (int index = 0; index < count; ++index) {
+    troupe::give_name(name(index), first.emplace_back(troupe::spawn<add_to>(on_rank(3), index)));
+    if (index % 2 == 0) EQUAL(self.ask<int>(troupe::named(name(index)), 0), index);
+  }
+  for (const int victim : {1, 2}) self->send(troupe::spawn<puppet>(on_rank(victim)), die_atom::value);
+  for (int index = 0; index < count; ++index) {
+    EQUAL(self.ask<int>(troupe::named(name(index)), 0), index);
+    troupe::stop(caf::actor_cast<caf::actor>(first[index]));
+    auto early = self->request(troupe::named<adder>(name(index)), caf::infinite, 0);
+    troupe::give_name(name(index), troupe::spawn<add_to>(here(), -index));
+    early.receive([&](int sum) { EQUAL(sum, -index); }, [](caf::error&) { CHECK(false); });
+  }
+  for (const int victim : {1, 2}) CHECK(says(self.end_of(troupe::rank_handle(victim)), "was lost"));
+}
+
+// -- With MPI -----------------------------------------------------------------------------------------------
+
+namespace {
+
+std::atomic<int> releases = 0;
+
+/// Computes until it is released, or releases the one that does.
+caf::behavior hog(caf::event_based_actor* self, const caf::actor& listener) {
+  return {[self, listener](get_atom) {
+            self->send(listener, ok_atom::value);
+            while (releases == 0) continue;
+            return releases.load();
+          },
+          [self](put_atom) { self->delayed_send(self, 1ms, tick_atom::value); },
+          [](tick_atom) { ++releases; }};
+}
+
+/// Sends on the number that it receives, or else MPI's code.
+void receiver(caf::event_based_actor* self, const caf::actor& listener, int source, int tag) {
+  static std::array<int, 8> values;
+  MPI_Request request = MPI_REQUEST_NULL;
+  OK(MPI_Irecv(&values.at(tag), 1, MPI_INT, source, tag, WORLD, &request));
+  self->send(listener, ok_atom::value);
+  troupe::await(self, request)
+      .then([self, listener](MPI_Status status) { self->send(listener, values.at(status.MPI_TAG)); },
+            [self, listener, request](caf::error& problem) mutable {
+              CHECK(problem == actor_error::mpi_error);
+              const int code = problem.context().get_as<int>(1);
+              if (code == MPIX_ERR_PROC_FAILED_PENDING) OK(MPI_Cancel(&request));
+              self->send(listener, code);
+            });
+}
+
+caf::behavior sum_up() {
+  return {[](int own) {
+    OK(MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT, MPI_SUM, WORLD));
+    return own;
+  }};
+}
+
+}  // namespace
+
+SCENARIO(actors_run_while_their_rank_and_another_actor_compute, .ranks = 2, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  if (actors.rank() == 1) {
+    while (releases == 0) continue;
+    return;
+  }
+  const client self{actors};
+  auto long_one =
+      self->request(troupe::spawn<hog>(on_rank(1), caf::actor{self}), caf::infinite, get_atom::value);
+  self->receive([](ok_atom) {});
+  self->send(troupe::spawn<hog>(on_rank(1), caf::actor{self}), put_atom::value);
+  long_one.receive([](int count) { EQUAL(count, 1); }, [](caf::error&) { CHECK(false); });
+}
+
+SCENARIO(actors_and_mpi_calls_mix_between_init_and_finalize, .ranks = 3, .bare = true, .networked = true) {
+  OK(MPI_Init(nullptr, nullptr));
+  troupe::actor_system actors;
+  MPI_Comm own = MPI_COMM_NULL;
+  OK(MPI_Comm_dup(WORLD, &own));
+  const client self{actors};
+  const caf::actor next = troupe::spawn<sum_up>(troupe::elsewhere());
+  for (int round = 0; round < 100; ++round) {
+    auto answer = self->request(next, caf::infinite, round);
+    int sum = 1;
+    OK(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, own));
+    EQUAL(sum, 3);
+    answer.receive([&](int total) { EQUAL(total, 3 * round); }, [](caf::error&) { CHECK(false); });
+  }
+  OK(MPI_Finalize());
+  CHECK(says(failure_of([] { troupe::spawn<puppet>(here()); }), "has ended"));
+}
+
+SCENARIO(an_actor_awaits_requests_and_monitors_a_rank, .ranks = 2, .deaths = 1, .bare = true,
+         .networked = true) {
+  troupe::actor_system actors;
+  OK(MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN));
+  int value = 42;
+  if (actors.rank() == 1) {
+    OK(MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE));
+    OK(MPI_Send(&value, 1, MPI_INT, 0, 1, WORLD));
+    OK(MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE));
+    die();
+  }
+  const client self{actors};
+  const auto start = [&](int source, int tag) {
+    caf::actor started = troupe::spawn<receiver>(here(), caf::actor{self}, source, tag);
+    self->receive([](ok_atom) {});
+    return started;
+  };
+  // Its receive is cancelled, or else it would take the message.
+  troupe::stop(start(1, 1));
+  self->request(troupe::detail::waiter(), caf::infinite, std::uint64_t{1})
+      .receive([](MPI_Status) { CHECK(false); },
+               [](caf::error& problem) { CHECK(problem == actor_error::mpi_error); });
+  troupe::await(self, MPI_REQUEST_NULL).receive([](MPI_Status) {}, [](caf::error&) { CHECK(false); });
+  start(1, 1);
+  OK(MPI_Send(&value, 1, MPI_INT, 1, 0, WORLD));
+  EQUAL(self.next<int>(), 42);
+
+  start(1, 2);
+  start(MPI_ANY_SOURCE, 3);
+  const caf::actor other = troupe::rank_handle(1, WORLD);
+  OK(MPI_Send(&value, 1, MPI_INT, 1, 0, WORLD));
+  CHECK(self.end_of(other) == caf::exit_reason::remote_link_unreachable);
+  EQUAL(self.next<int>() + self.next<int>(), MPIX_ERR_PROC_FAILED + MPIX_ERR_PROC_FAILED_PENDING);
+  CHECK(says(failure_of([] { troupe::rank_handle(2, WORLD); }), "has 2 ranks"));
+}

@@ -1,0 +1,319 @@
+// The native API's supervisors and pools, with real processes that die.
+#include <numeric>
+
+#include "actor_scenario.hpp"
+
+namespace {
+
+using troupe::restart, troupe::strategy;
+
+/// Tells the diary of its start and of its orderly stop, and goes on only once that is written down.
+caf::behavior diarist(caf::event_based_actor* self, const caf::actor& diary, const std::string& name) {
+  const auto write = [self, diary](const std::string& line) {
+    client{self->system()}.ask<bool>(diary, line);
+  };
+  write("+" + name);
+  self->set_exit_handler([self, write, name](caf::exit_msg& order) {
+    write("-" + name);
+    self->quit(order.reason);
+  });
+  return puppet(self);
+}
+
+/// Gives its text once that has a certain length.
+caf::behavior keep_diary(caf::stateful_actor<std::string>* self) {
+  return {[self](const std::string& line) {
+            self->state += line;
+            return true;
+          },
+          [self](get_atom, std::uint64_t length) -> caf::result<std::string> {
+            if (self->state.size() < length) return caf::skip();
+            return std::exchange(self->state, "");
+          }};
+}
+
+struct theatre {
+  troupe::actor_system actors;
+  client self{actors};
+  caf::actor diary = actors->spawn(keep_diary);
+
+  troupe::child_rules& cast(troupe::supervision& plan, const std::string& name,
+                            const troupe::place& where) const {
+    return plan.add<diarist>(name, where, diary, name);
+  }
+  void expect(const std::string& story) const {
+    const auto written = self.ask<std::string>(diary, get_atom::value, std::uint64_t{story.size()});
+    check(written == story, (written + " is not " + story).c_str(), __FILE__, __LINE__);
+  }
+  /// The first request may still reach the actor that has ended.
+  [[nodiscard]] int pid_of(const std::string& name) const {
+    int pid = 0;
+    while (pid == 0) {
+      self->request(troupe::named(name), caf::infinite, get_atom::value)
+          .receive([&](int answer) { pid = answer; },
+                   [](caf::error& problem) { CHECK(problem == caf::sec::request_receiver_down); });
+    }
+    return pid;
+  }
+};
+
+caf::behavior stubborn(caf::event_based_actor* self) {
+  self->set_exit_handler([](caf::exit_msg&) {
+    for (;;) ::pause();
+  });
+  return puppet(self);
+}
+
+void fail_at_once() { throw std::runtime_error("no disk"); }
+
+}  // namespace
+
+// -- Supervisors --------------------------------------------------------------------------------------------
+
+SCENARIO(each_strategy_restarts_its_children_in_order, .ranks = 2, .bare = true, .networked = true) {
+  const theatre play;
+  if (play.actors.rank() != 0) return;
+  int round = 0;
+  for (const auto& [chosen, story] : {std::pair{strategy::one_for_one, "+b"},
+                                      {strategy::rest_for_one, "-c+b+c"},
+                                      {strategy::one_for_all, "-c-a+a+b+c"}}) {
+    const std::string name = "b" + std::to_string(++round);
+    troupe::supervision plan(chosen);
+    play.cast(plan, "a", on_rank(1));
+    plan.add<diarist>(name, in_new_process(), play.diary, "b");
+    play.cast(plan, "c", here());
+    const caf::actor supervisor = troupe::supervise("three", plan);
+    play.expect("+a+b+c");
+    const int before = play.pid_of(name);
+    CHECK(says(play.self.refusal(troupe::named(name), caf::infinite, die_atom::value), "was lost"));
+    play.expect(story);
+    CHECK(play.pid_of(name) != before);
+    troupe::stop(supervisor);
+    play.expect("-c-b-a");
+  }
+}
+
+SCENARIO(children_restart_as_their_kind_says, .ranks = 2, .bare = true, .networked = true) {
+  const theatre play;
+  if (play.actors.rank() != 0) return;
+  troupe::supervision plan;
+  play.cast(plan, "p", on_rank(1));
+  play.cast(plan, "t", in_new_process()).restart = restart::transient;
+  play.cast(plan, "u", in_new_process()).restart = restart::transient;
+  play.cast(plan, "x", on_rank(1)).restart = restart::temporary;
+  const caf::actor supervisor = troupe::supervise("kinds", plan);
+  play.expect("+p+t+u+x");
+  const auto end = [&](const char* name, const caf::error& reason) {
+    static_cast<void>(play.self.refusal(troupe::named(name), caf::infinite, quit_atom::value, reason));
+  };
+  end("t", {});
+  end("x", caf::sec::runtime_error);
+  end("p", {});
+  play.expect("+p");
+  end("u", caf::sec::runtime_error);
+  play.expect("+u");
+  troupe::stop(supervisor);
+  play.expect("-u-p");
+}
+
+SCENARIO(a_child_leaves_a_lost_rank_and_keeps_its_name, .ranks = 3, .deaths = 2, .bare = true,
+         .networked = true) {
+  const theatre play;
+  if (play.actors.rank() != 0) return;
+  troupe::supervision plan;
+  play.cast(plan, "a", on_rank(1));
+  troupe::supervise("mover", plan);
+  // From rank 1 to rank 2, and then to new processes.
+  std::set<int> pids{::getpid()};
+  for (int life = 0; life < 4; ++life) {
+    play.expect("+a");
+    CHECK(pids.insert(play.pid_of("a")).second);
+    CHECK(says(play.self.refusal(troupe::named("a"), caf::infinite, die_atom::value),
+               life < 2 ? "rank" : "process"));
+  }
+}
+
+SCENARIO(a_nested_supervisor_escalates_and_takes_its_children_along, .ranks = 2, .bare = true,
+         .networked = true) {
+  const theatre play;
+  if (play.actors.rank() != 0) return;
+  troupe::supervision inner, outer(strategy::rest_for_one);
+  inner.max_restarts = 0;
+  play.cast(inner, "a", on_rank(1));
+  play.cast(inner, "b", here());
+  outer.max_restarts = 2;
+  outer.period = std::chrono::milliseconds::max();
+  outer.add("inner", in_new_process(), inner);
+  play.cast(outer, "c", here());
+  const caf::actor supervisor = troupe::supervise("outer", outer);
+  play.expect("+a+b+c");
+  const auto crash_b = [&](auto how) {
+    static_cast<void>(play.pid_of("b"));
+    play.self->send(troupe::named("b"), how);
+  };
+  crash_b(throw_atom::value);
+  play.expect("-a-c+a+b+c");
+
+  // The inner supervisor dies with b's process, so that a is stopped beside the rest, and in no order with
+  // it.
+  const int before = play.pid_of("b");
+  crash_b(die_atom::value);
+  auto story = play.self.ask<std::string>(play.diary, get_atom::value, std::uint64_t{10});
+  CHECK(story.erase(story.find("-a"), 2) == "-c+a+b+c" && play.pid_of("b") != before);
+
+  crash_b(throw_atom::value);
+  const caf::error reason = play.self.end_of(supervisor);
+  CHECK(reason == actor_error::restart_limit && says(reason, "outer gave up") && says(reason, "as ordered"));
+  play.expect("-a-c");
+}
+
+SCENARIO(a_child_that_will_not_stop_or_start_does_not_hold_its_supervisor, .ranks = 1, .bare = true) {
+  const theatre play;
+  troupe::supervision plan;
+  play.cast(plan, "a", here());
+  plan.add<stubborn>("stubborn", in_new_process()).shutdown_timeout = 20ms;
+  troupe::stop(troupe::supervise("firm", plan));
+  play.expect("+a-a");
+
+  plan.add<fail_at_once>("", here());
+  plan.max_restarts = 3;
+  const caf::error reason = failure_of([&] { troupe::supervise("doomed", plan); });
+  CHECK(reason == actor_error::restart_limit && says(reason, "fail_at_once threw: no disk"));
+  play.expect("+a-a");
+
+  CHECK(says(failure_of([&] { play.cast(plan, "a", here()); }), "named 'a' already"));
+  CHECK(says(failure_of([&] { play.cast(plan, "z", on_rank(1)); }), "no rank 1"));
+  plan.max_restarts = -1;
+  CHECK(says(failure_of([&] { troupe::supervise("odd", plan); }), "negative"));
+}
+
+namespace {
+
+std::string farewells;
+
+caf::behavior note_farewells() {
+  return {[](const std::string& line) {
+    farewells += line;
+    return true;
+  }};
+}
+
+}  // namespace
+
+SCENARIO(the_end_of_the_system_stops_supervisors_in_order, .ranks = 2, .bare = true, .networked = true) {
+  {
+    troupe::actor_system actors;
+    if (actors.rank() != 0) return;
+    const caf::actor diary = troupe::spawn<note_farewells>(here());
+    for (const std::string names : {"ab", "cd"}) {
+      troupe::supervision plan;
+      plan.add<diarist>("", on_rank(1), diary, names.substr(0, 1));
+      plan.add<diarist>("", in_new_process(), diary, names.substr(1));
+      troupe::supervise(names, plan);
+    }
+  }
+  CHECK(farewells == "+a+b+c+d-d-c-b-a");
+}
+
+// -- Pools --------------------------------------------------------------------------------------------------
+
+namespace {
+
+constexpr int poison = -1, bad = -2;
+
+int square(int value) {
+  if (value == poison) die();
+  if (value == bad) throw std::domain_error("negative");
+  return value * value;
+}
+
+std::string spell(int value) { return std::to_string(value); }
+
+std::vector<double> scale(std::vector<double> values, double factor) {
+  for (double& value : values) value *= factor;
+  return values;
+}
+
+/// Returns only when the gate lets it.
+int pass(const caf::actor& gate) { return client{gate.home_system()}.ask<int>(gate, ::getpid()); }
+
+void doom_worker(long microseconds) { die_in(microseconds); }
+
+std::vector<int> numbers_below(int end) {
+  std::vector<int> numbers(end);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+}  // namespace
+
+SCENARIO(a_pool_maps_reduces_and_passes_on_exceptions, .ranks = 3, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  troupe::pool workers({.queue_limit = 50});
+  const auto squares = workers.map<square>(numbers_below(2000));
+  for (int value = 0; value < 2000; ++value) EQUAL(squares.at(value), value * value);
+  CHECK(workers.reduce<spell>(numbers_below(12), std::string(">")) == ">01234567891011");
+  CHECK(workers.map<square>(std::vector<int>{}).empty());
+  CHECK(workers.submit<scale>(std::vector(200'000, 1.5), 2).get() == std::vector(200'000, 3.0));
+  const caf::error problem = failure_of([&] { workers.map<square>(std::array{1, bad, 3}); });
+  CHECK(problem == actor_error::exception && says(problem, "square threw: negative"));
+  EQUAL(workers.submit<square>(3).get(), 9);
+  CHECK(says(failure_of([] { troupe::pool({.queue_limit = 0}); }), "queue_limit is 0"));
+}
+
+SCENARIO(a_slow_task_holds_up_no_other_and_the_queue_is_bounded, .ranks = 3, .bare = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  const client gate{actors};
+  std::vector<caf::response_promise> held;
+  const auto hold = [&] {
+    gate->receive([&](int /*pid*/) { held.push_back(gate->make_response_promise()); });
+  };
+  troupe::pool workers({.queue_limit = 4});
+  auto slow = workers.submit<pass>(caf::actor{gate});
+  hold();
+  EQUAL(workers.reduce<square>(numbers_below(100), 0), 328350);
+
+  auto also_slow = workers.submit<pass>(caf::actor{gate});
+  hold();
+  for (int task = 0; task < 4; ++task) workers.submit<square>(task);
+  auto fifth = std::async(std::launch::async, [&] { return workers.submit<square>(5); });
+  CHECK(fifth.wait_for(50ms) == std::future_status::timeout);
+  for (caf::response_promise& each : held) each.deliver(1);
+  EQUAL(fifth.get().get() + slow.get() + also_slow.get(), 27);
+}
+
+SCENARIO(a_poison_task_is_given_up_and_spares_the_rest, .ranks = 2, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  troupe::pool workers({.workers = 2, .use_ranks = false});
+  std::vector<std::future<int>> results;
+  results.reserve(600);
+  for (int value = 0; value < 600; ++value)
+    results.push_back(workers.submit<square>(value % 200 == 150 ? poison : value));
+  for (int value = 0; value < 600; ++value) {
+    const caf::error problem = failure_of([&] { EQUAL(results[value].get(), value * value); });
+    CHECK(value % 200 == 150 ? problem == actor_error::poison_task && says(problem, "square") : !problem);
+  }
+}
+
+SCENARIO(results_stay_right_while_workers_die_at_random, .ranks = 1, .bare = true, .networked = true) {
+  troupe::actor_system actors;
+  actors.lead([] {
+    troupe::pool workers({.workers = 3, .max_attempts = 10});
+    for (int round = 0; round < 12; ++round) {
+      workers.submit<doom_worker>(round * 370);
+      EQUAL(workers.reduce<square>(numbers_below(1000), 0LL), 332833500);
+    }
+  });
+}
+
+SCENARIO(a_pool_that_can_get_no_worker_says_why, .ranks = 1, .bare = true,
+         .flags = "-H localhost:1 --map-by slot:nooversubscribe") {
+  troupe::actor_system actors;
+  troupe::pool workers;
+  for (int task = 0; task < 2; ++task) {
+    const caf::error problem = failure_of([&] { workers.submit<square>(1).get(); });
+    CHECK(problem == actor_error::no_workers && says(problem, "oversubscribing"));
+  }
+}
