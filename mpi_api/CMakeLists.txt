@@ -26,7 +26,7 @@ function(c_layer target abi)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   add_dependencies(${target} ${target}_headers)
   target_include_directories(${target} PUBLIC ${generated})
-  target_link_libraries(${target} PUBLIC troupe_window troupe_file)
+  target_link_libraries(${target} PUBLIC troupe_window troupe_file troupe_healing)
 endfunction()
 
 # mpi_library(TARGET LAYER EXPORTS [SOURCE...])

@@ -123,7 +123,7 @@ public:
     if (!rank_.is_supervised()) find_supervisor();
     const auto alone =
         make_ref<communicator>(rank_, rank_.mint_context(false), make_ref<group>(std::vector{self()}));
-    launches_.try_emplace(ticket, *alone, protocol::spawn_wish{{one}, directory}).first->second.start();
+    launches_.try_emplace(ticket, *alone, 0, protocol::spawn_wish{{one}, directory}).first->second.start();
   } catch (const std::exception& problem) {
     const rank_guard guard(the_lock);
     events_.emplace_back(launched{ticket, {}, problem.what()});

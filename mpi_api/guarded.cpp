@@ -3,6 +3,7 @@
 #include <new>
 
 #include "actors/rank/local_rank.hpp"
+#include "mpi_api/healing.hpp"
 
 namespace troupe::api {
 namespace {
@@ -57,6 +58,7 @@ error_subject* fallback_subject() {
 
 verdict judge_exception(const char* call, error_subject* subject) noexcept {
   const ref<error_subject> named = record_exception();
+  if (is_body_interrupted()) return {.code = latest.code, .leaves_body = true};
   if (named) subject = named.get();
   if (subject == nullptr) subject = fallback_subject();
   const error_handler& handler = subject != nullptr ? *subject->handler() : initial_error_handler();
@@ -73,6 +75,7 @@ verdict judge_exception(const char* call, error_subject* subject) noexcept {
 }
 
 int carry_out(verdict decided) {
+  if (decided.leaves_body) leave_body();
   if (decided.call.callback != nullptr) decided.convention(decided.call, decided.code);
   return decided.is_summons ? MPI_SUCCESS : decided.code;
 }

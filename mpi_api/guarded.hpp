@@ -24,6 +24,7 @@ struct verdict {
   bool is_summons;
   decltype(error_handler::convention) convention;
   handler_call call;
+  bool leaves_body;  ///< of troupe_heal
 };
 
 /// Decides what becomes of the exception being handled. It does not return if that is fatal.

@@ -91,6 +91,15 @@ public:
     return nullptr;
   }
 
+  /// Those that `add` has given.
+  [[nodiscard]] std::vector<Handle> handles() const {
+    std::vector<Handle> live;
+    for (const slot& place : state_.slots) {
+      if (place.owner) live.push_back(handle_of<Handle>(place.number));
+    }
+    return live;
+  }
+
   /// `name` is that of the argument.
   object& at(Handle handle, const char* name) const {
     object* found = find(handle);

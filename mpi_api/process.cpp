@@ -6,6 +6,7 @@
 #include "model/info.hpp"
 #include "model/settings.hpp"
 #include "mpi_api/error_handler.hpp"
+#include "mpi_api/healing.hpp"
 #include "mpi_api/objects.hpp"
 #include "mpi_api/progress_thread.hpp"
 
@@ -105,6 +106,7 @@ std::optional<std::vector<process_id>> victims_of(const communicator* comm) {
 
 void abort_job(std::optional<std::vector<process_id>> victims, int code, std::string cause) {
   join_job();
+  if (auto crew = healing_crew()) victims = std::move(crew);
   process->abort(std::move(victims), code, std::move(cause));
 }
 

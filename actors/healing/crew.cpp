@@ -1,0 +1,99 @@
+#include "actors/healing/crew.hpp"
+
+#include <algorithm>
+
+#include "actors/collective/agreement.hpp"
+#include "actors/collective/lineage.hpp"
+#include "os/host.hpp"
+#include "os/text.hpp"
+
+namespace troupe::healing {
+namespace {
+
+/// Tells a recruit from a process that a program spawned, and holds the number of seats.
+constexpr const char* recruit_variable = "TROUPE_HEALING_SEATS";
+/// A recruit may be killed as it starts, but hardly so often in a row.
+constexpr int most_failed_spawns = 10;
+
+protocol::wish wish_for(const protocol::welcome& own, int count, int seats) {
+  protocol::spawn_command command{
+      .arguments = own.command, .count = count, .environment = fmt::format("{}={}", recruit_variable, seats)};
+  for (const auto& [key, value] : own.environment) {
+    if (key == "wdir") command.directory = value;
+    if (key == "mpi_initial_errhandler") command.error_handler = value;
+  }
+  return protocol::spawn_wish{{command}, command.directory};
+}
+
+}  // namespace
+
+crew::crew(local_rank& rank) : rank_(rank), seats_(rank.world()->size()) {
+  const protocol::welcome& own = rank.welcome();
+  const auto seats = os::to_number(os::variable(recruit_variable).value_or(""), 1, INT32_MAX);
+  if (!seats || own.parents.empty()) {
+    take_in(own.world_context, rank.world());
+    return;
+  }
+  was_recruited_ = true;
+  seats_ = *seats;
+  std::vector<process_id> everyone = own.parents;
+  everyone.insert(everyone.end(), rank.world()->members().begin(), rank.world()->members().end());
+  take_in(protocol::family_context(own.world_context), make_ref<group>(std::move(everyone)));
+}
+
+void crew::take_in(context_id family, const ref<const group>& everyone) {
+  comm_ = make_ref<communicator>(rank_, offspring(family, birth::crew, 0), everyone);
+}
+
+const std::vector<process_id>& crew::members() const {
+  const bool has_recruits = recruiting_ && recruiting_->intercommunicator();
+  return (has_recruits ? recruiting_->intercommunicator() : comm_)->everyone()->members();
+}
+
+bool crew::lacks(int wanted) const {
+  if (!trouble_.empty() || is_delayed_ || (recruiting_ && recruiting_->is_pending())) return false;
+  const auto is_alive = [&](process_id id) { return !rank_.messages().has_failed(id); };
+  return std::ranges::count_if(members(), is_alive) < wanted;
+}
+
+std::uint32_t crew::muster(std::uint32_t reasons) {
+  await_recruits();
+  if ((reasons & recover) != 0 && !trouble_.empty() && size() < seats_) reasons |= give_up;
+  rank_.progress().read_mail();
+  agreement vote(*comm_, ~reasons);
+  rank_.run(vote);
+  comm_ = vote.survivors();
+  return ~vote.flag();
+}
+
+void crew::grow_to(int wanted, std::chrono::milliseconds delay) {
+  if (size() >= wanted) return;
+  std::optional<protocol::wish> wish;
+  if (comm_->position() == 0) wish = wish_for(rank_.welcome(), wanted - size(), seats_);
+  recruiting_ = std::make_unique<meeting>(*comm_, 0, std::move(wish));
+  is_delayed_ = comm_->position() == 0 && delay.count() > 0;
+  if (is_delayed_) return rank_.progress().schedule_after(delay, *this);
+  recruiting_->start();
+}
+
+bool crew::run() {
+  unschedule();
+  if (std::exchange(is_delayed_, false)) recruiting_->start();
+  return true;
+}
+
+void crew::await_recruits() {
+  if (!recruiting_) return;
+  run();
+  rank_.wait(*recruiting_);
+  const std::unique_ptr<meeting> spawn = std::move(recruiting_);
+  if (const auto& family = spawn->intercommunicator()) {
+    take_in(family->context(), family->everyone());
+    failed_spawns_ = 0;
+    trouble_.clear();
+  } else if (spawn->result().error == error_class::spawn && ++failed_spawns_ >= most_failed_spawns) {
+    trouble_ = "cannot start a replacement: " + spawn->explain();
+  }
+}
+
+}  // namespace troupe::healing

@@ -1,0 +1,57 @@
+#include "actors/healing/snapshot.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace troupe::healing {
+namespace {
+
+struct region_heading {
+  std::uint64_t name_size, content_size;
+};
+
+}  // namespace
+
+void snapshot::capture(const regions& kept) {
+  std::size_t size = 0;
+  for (const auto& [name, content] : kept) size += sizeof(region_heading) + name.size() + content.size();
+  resize(size);
+  std::byte* next = memory_.data();
+  const auto append = [&](auto some) { next = std::ranges::copy(std::as_bytes(some), next).out; };
+  for (const auto& [name, content] : kept) {
+    const region_heading heading{name.size(), content.size()};
+    append(std::span(&heading, 1));
+    append(std::span(name));
+    append(content);
+  }
+}
+
+void snapshot::resize(std::size_t size) {
+  size_ = 0;
+  if (size > capacity_) {
+    // Room to grow costs nothing until it is used.
+    memory_ = os::mapping::anonymous(size + size / 4);
+    capacity_ = memory_.size();
+    ::madvise(memory_.data(), capacity_, MADV_HUGEPAGE);
+    // One call costs much less than a fault for each page.
+    ::madvise(memory_.data(), size, MADV_POPULATE_WRITE);
+  }
+  size_ = size;
+}
+
+std::optional<std::span<const std::byte>> snapshot::find(std::string_view name) const {
+  for (std::span<const std::byte> rest = bytes(); rest.size() >= sizeof(region_heading);) {
+    region_heading heading{};
+    std::memcpy(&heading, rest.data(), sizeof heading);
+    rest = rest.subspan(sizeof heading);
+    if (heading.name_size > rest.size() || heading.content_size > rest.size() - heading.name_size) break;
+    if (std::ranges::equal(rest.first(heading.name_size), std::as_bytes(std::span(name))))
+      return rest.subspan(heading.name_size, heading.content_size);
+    rest = rest.subspan(heading.name_size + heading.content_size);
+  }
+  return std::nullopt;
+}
+
+}  // namespace troupe::healing

@@ -1,0 +1,176 @@
+/* Healing. A replacement runs the scenario of the rank that it replaces, and so passes in its place. */
+#include <troupe/heal.h>
+
+#include "scenario.h"
+
+enum { rounds = 12, cells = 50000 };
+
+static bool is_original(void) {
+  MPI_Comm parent = MPI_COMM_NULL;
+  OK(MPI_Comm_get_parent(&parent));
+  return parent == MPI_COMM_NULL;
+}
+
+/* What happens to the counting ranks. */
+struct story {
+  int ranks;
+  void (*event)(MPI_Comm comm, int round);
+  int attempts, first_round; /* at this process, and in its last attempt */
+};
+
+/* Each round passes every rank's cells on to the next rank, and adds one. */
+static void count(MPI_Comm comm, void* argument) {
+  struct story* story = argument;
+  const int own = rank_in(comm), all = size_of(comm);
+  EQUAL(all, story->ranks);
+  if (is_original()) EQUAL(own, rank);
+  int round = 0;
+  int* values = troupe_scratch(cells * sizeof *values);
+  for (int cell = 0; cell < cells; ++cell) values[cell] += own * cells + cell;
+  OK(troupe_keep("round", &round, sizeof round));
+  OK(troupe_keep("values", values, cells * sizeof *values));
+  ++story->attempts;
+  story->first_round = round;
+  while (round < rounds) {
+    OK(MPI_Sendrecv_replace(values, cells, MPI_INT, (own + 1) % all, 0, (own + all - 1) % all, 0, comm,
+                            MPI_STATUS_IGNORE));
+    for (int cell = 0; cell < cells; ++cell) ++values[cell];
+    if (story->event) story->event(comm, round);
+    if (++round % 2 == 0) OK(troupe_checkpoint());
+  }
+  const int origin = (own + rounds * all - rounds) % all;
+  for (int cell = 0; cell < cells; ++cell) EQUAL(values[cell], origin * cells + cell + rounds);
+}
+
+static struct story heal_through(int ranks, void (*event)(MPI_Comm, int)) {
+  struct story story = {ranks, event};
+  OK(troupe_heal(count, &story, MPI_INFO_NULL));
+  return story;
+}
+
+SCENARIO(a_quiet_body_runs_once_and_spares_leave, .ranks = 3, .flags = "--spares 2", .networked = true) {
+  EQUAL(heal_through(3, NULL).attempts, 1);
+  EQUAL(troupe_heal(count, NULL, MPI_INFO_NULL), MPI_ERR_OTHER);
+  EQUAL(troupe_checkpoint(), MPI_ERR_OTHER);
+  CHECK(troupe_scratch(1) == NULL);
+}
+
+static void each_original_dies_in_turn(MPI_Comm comm, int round) {
+  if (is_original() && round == 2 * rank + 3) die();
+  OK(MPI_Barrier(comm));
+}
+
+SCENARIO(every_first_rank_is_replaced, .ranks = 4, .networked = true) {
+  EQUAL(heal_through(4, each_original_dies_in_turn).first_round, 8);
+}
+
+SCENARIO(spares_take_the_seats, .ranks = 4, .flags = "--spares 1", .networked = true) {
+  EQUAL(heal_through(4, each_original_dies_in_turn).first_round, 8);
+}
+
+SCENARIO(a_rank_that_dies_before_the_body_is_replaced, .ranks = 3) {
+  if (is_original() && rank == 0) die();
+  EQUAL(heal_through(3, NULL).first_round, 0);
+}
+
+static void two_neighbours_die(MPI_Comm comm, int round) {
+  if (round == 3 && is_original() && rank < 2) die();
+  OK(MPI_Barrier(comm));
+}
+
+SCENARIO(more_copies_outlast_more_deaths, .ranks = 4, .flags = "--checkpoint-copies 2") {
+  EQUAL(heal_through(4, two_neighbours_die).first_round, 2);
+}
+
+static void die_after_a_checkpoint(MPI_Comm comm, void* unused) {
+  (void)unused;
+  OK(troupe_checkpoint());
+  if (rank_in(comm) < 2) die();
+  OK(MPI_Barrier(comm));
+}
+
+SCENARIO(the_loss_of_all_copies_is_an_error_everywhere, .ranks = 4) {
+  char text[MPI_MAX_ERROR_STRING];
+  int length = 0;
+  EQUAL(troupe_heal(die_after_a_checkpoint, NULL, MPI_INFO_NULL), MPIX_ERR_PROC_FAILED);
+  OK(MPI_Error_string(MPIX_ERR_PROC_FAILED, text, &length));
+  CHECK(strstr(text, "all copies of the checkpoint of rank 0 are lost") != NULL);
+}
+
+static void last_rank_dies(MPI_Comm comm, void* unused) {
+  (void)unused;
+  if (rank_in(comm) == 1) die();
+}
+
+SCENARIO(a_body_that_always_dies_is_given_up, .ranks = 2) {
+  EQUAL(troupe_heal(last_rank_dies, NULL, MPI_INFO_NULL), MPIX_ERR_PROC_FAILED);
+}
+
+/* Ranks 0 and 1 wait for each other where rank 2 is no member, with a receive and a window's epoch open. */
+static void wait_apart(MPI_Comm comm, void* argument) {
+  static MPI_Comm pair = MPI_COMM_NULL;
+  static MPI_Win window;
+  const bool is_first = (*(int*)argument)++ == 0 && is_original();
+  int ignored = 0;
+  if (!is_first && is_original()) EQUAL(MPI_Comm_size(pair, &ignored), MPI_ERR_COMM);
+  OK(MPI_Comm_split(comm, rank_in(comm) / 2, 0, &pair));
+  OK(MPI_Win_create(&ignored, sizeof ignored, 1, MPI_INFO_NULL, comm, &window));
+  OK(MPI_Win_lock_all(0, window));
+  OK(MPI_Barrier(comm));
+  if (!is_first) return;
+  if (rank == 2) die();
+  MPI_Request request;
+  OK(MPI_Irecv(&ignored, 1, MPI_INT, 1 - rank, 0, pair, &request));
+  MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+  CHECK(false);
+}
+
+SCENARIO(what_the_body_made_is_revoked_and_freed, .ranks = 3, .networked = true) {
+  int attempts = 0;
+  OK(troupe_heal(wait_apart, &attempts, MPI_INFO_NULL));
+  EQUAL(attempts, is_original() ? 2 : 1);
+}
+
+static void keep_another_size(MPI_Comm comm, void* argument) {
+  char memory[8] = "kept";
+  const int attempt = (*(int*)argument)++;
+  EQUAL(troupe_keep(NULL, memory, 1), MPI_ERR_ARG);
+  EQUAL(troupe_keep("text", NULL, 1), MPI_ERR_BUFFER);
+  EQUAL(troupe_keep("text", memory, 8 - attempt), attempt == 0 ? MPI_SUCCESS : MPI_ERR_SIZE);
+  if (attempt > 0) return;
+  OK(troupe_checkpoint());
+  OK(MPIX_Comm_revoke(comm));
+  MPI_Barrier(comm);
+}
+
+SCENARIO(a_revocation_rolls_back_and_sizes_must_fit, .ranks = 2) {
+  int attempts = 0;
+  OK(troupe_heal(keep_another_size, &attempts, MPI_INFO_NULL));
+  EQUAL(attempts, 2);
+}
+
+static void dawdle(MPI_Comm comm, int round) {
+  (void)round;
+  usleep(500);
+  OK(MPI_Barrier(comm));
+}
+
+/* Three of four die within a few recoveries' time. */
+SCENARIO(deaths_come_at_any_instant, .by_hand = true) {
+  srand(atoi(arguments[2]) * 100 + rank);
+  if (is_original() && rank > 0) die_in(1 + rand() % 20000);
+  heal_through(4, dawdle);
+  puts("healed");
+}
+
+static void crash_everyone(MPI_Comm comm, int round) {
+  if (round != 6 || strcmp(arguments[2], "crash") != 0) return;
+  OK(MPI_Barrier(comm));
+  MPI_Abort(comm, 3);
+}
+
+SCENARIO(resume_from_a_directory, .by_hand = true) {
+  struct story story = {size, crash_everyone};
+  if (troupe_heal(count, &story, MPI_INFO_NULL) != MPI_SUCCESS) puts("refused");
+  if (story.attempts > 0) printf("from round %d\n", story.first_round);
+}
