@@ -11,6 +11,7 @@ enum { kib = 1024, mib = kib * kib, batches = 5 };
 #define WORLD MPI_COMM_WORLD
 
 static int rank, size;
+static double shortest_batch = 0.01; /* seconds */
 
 static inline void begin(int* argc, char*** argv) {
   MPI_Init(argc, argv);
@@ -38,12 +39,12 @@ static inline int ascending(const void* a, const void* b) {
   return (x > y) - (x < y);
 }
 
-/* The median of several batches of at least 10 ms. One step holds `operations` operations. */
+/* The median of several batches. One step holds `operations` operations. */
 static inline void measure(const char* name, void (*step)(int), int bytes, int operations) {
   double seconds[batches];
   long repeats = 1;
   slowest_time(step, bytes, 2);
-  while (slowest_time(step, bytes, repeats) < 0.01) repeats *= 2;
+  while (slowest_time(step, bytes, repeats) < shortest_batch) repeats *= 2;
   for (int i = 0; i < batches; ++i) seconds[i] = slowest_time(step, bytes, repeats);
   qsort(seconds, batches, sizeof *seconds, ascending);
   if (rank == 0) printf("%s %.4f\n", name, seconds[batches / 2] / repeats / operations * 1e6);

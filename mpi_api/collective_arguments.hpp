@@ -137,7 +137,7 @@ inline void refuse_alias(const buffer& in, const buffer& out) {
 /// The actor for a call on `comm`.
 template <class Recipe>
 collective collective_on(comm_object& comm, Recipe recipe) {
-  comm.core->owner().messages().count_send();
+  comm.core->owner().messages().count_transfer();
   return {*comm.core, std::move(recipe)};
 }
 

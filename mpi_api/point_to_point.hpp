@@ -40,12 +40,12 @@ inline address origin(const communicator& comm, int rank, int label, const char*
 }  // namespace arg
 
 inline send_operation send(const buffer& data, const address& to, comm_object& comm) {
-  comm.core->owner().messages().count_send();
+  comm.core->owner().messages().count_transfer();
   return {*comm.core, to, data};
 }
 
 inline void send_directly(const buffer& data, const address& to, comm_object& comm) {
-  informed_rank().messages().count_send();
+  informed_rank().messages().count_transfer();
   if (!send_operation::try_at_once(*comm.core, to, data)) run_to_end(send_operation(*comm.core, to, data));
 }
 
@@ -59,6 +59,13 @@ inline buffered_send bsend(const buffer& data, const address& to, comm_object& c
 
 inline receive_operation recv(const buffer& data, const address& from, comm_object& comm) {
   return {*comm.core, from, data};
+}
+
+inline void receive_directly(const buffer& data, const address& from, comm_object& comm, MPI_Status* status) {
+  informed_rank().messages().count_transfer();
+  const auto size = receive_operation::try_at_once(*comm.core, from, data, true);
+  if (!size) return run_to_end(recv(data, from, comm), status);
+  fill(status, {.source = from.position - comm.core->remote().first, .tag = from.tag, .bytes = *size});
 }
 
 inline exchange_operation sendrecv(const buffer& out, const address& to, const buffer& in,

@@ -63,7 +63,7 @@ bool send_space::has_room(std::int64_t bytes) const {
 void send_space::send(communicator& comm, const address& to, const buffer& data) {
   const auto size = static_cast<std::int64_t>(data.size());
   if (!attached_) fail(error_class::buffer, "no buffer is attached");
-  comm.owner().messages().count_send();
+  comm.owner().messages().count_transfer();
   if (!has_room(size)) comm.owner().catch_up();
   if (!has_room(size)) {
     fail(error_class::buffer, "the message has {} bytes, but the attached buffer has {} free", size,

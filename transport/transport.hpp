@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -23,6 +24,8 @@ struct packet_header {
   std::int32_t source;
   std::int32_t tag;
   std::uint8_t kind;
+
+  bool operator==(const packet_header&) const = default;
 };
 
 /// The payload of such a packet is part of a byte stream, so it may be delivered in several pieces.
@@ -55,6 +58,13 @@ public:
   /// Takes the whole packet, or none of it if there is no room now; a sleeper is woken when there is.
   /// Never refers to the payload afterwards, so a transfer can be given up between any two packets.
   virtual bool send(const packet_header& header, const payload& bytes) = 0;
+
+  /// A short cut past `poll` and the sink. If the next packet from the peer has that header and fits, puts it
+  /// there and gives its size. It looks that many times for one, unless there is other news.
+  virtual std::optional<std::size_t> take_next(const packet_header& /*wanted*/, std::span<std::byte> /*into*/,
+                                               int /*looks*/) {
+    return std::nullopt;
+  }
 
   /// Null unless this process can reach into the peer's memory.
   virtual direct_copier* copier() { return nullptr; }

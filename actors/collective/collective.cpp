@@ -4,7 +4,6 @@
 
 #include "actors/collective/lineage.hpp"
 #include "actors/collective/team.hpp"
-#include "actors/rank/receive_operation.hpp"
 
 namespace troupe {
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/collective/routine.hpp"
+#include "actors/rank/receive_operation.hpp"
 #include "actors/rank/send_operation.hpp"
 
 namespace troupe {
@@ -89,6 +90,11 @@ private:
   }
   void send(int position, const buffer& data) {
     if (!send_operation::try_at_once(*comm_, address_of(position), data)) start_send(position, data);
+  }
+  /// For a routine that awaits it next.
+  void take(int position, const buffer& data) {
+    if (!receive_operation::try_at_once(*comm_, address_of(position), data, is_awaited_))
+      receive(position, data);
   }
   void start_send(int position, const buffer& data);
   void receive(int position, const buffer& data);

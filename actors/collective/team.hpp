@@ -53,7 +53,7 @@ public:
     return settled();
   }
   [[nodiscard]] auto take(int from, const buffer& data) const {
-    receive(from, data);
+    actor_->take(position_of(from), data);
     return settled();
   }
   [[nodiscard]] auto exchange(int to, const buffer& out, int from, const buffer& in) const {

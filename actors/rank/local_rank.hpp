@@ -51,7 +51,7 @@ public:
 
   /// Starts a request and waits for it. A stalled one is cancelled, and the result is then `proc_failed`.
   error_class run(request& operation) {
-    operation.start();
+    operation.start(true);
     if (operation.is_pending() && !wait(operation)) return give_up(operation);
     return operation.result().error;
   }

@@ -40,10 +40,12 @@ public:
   packet::ticket issue_ticket(send_operation& send);
   packet::ticket issue_ticket(receive_operation& receive);
   void void_ticket(packet::ticket number);
+  [[nodiscard]] bool has_offers_out() const { return !offering_.empty(); }
 
-  /// A rank that only sends must still look up now and then, or it would never hear that it is throttled.
-  void count_send() {
-    if (++sends_ % sends_between_polls == 0) [[unlikely]]
+  /// A rank whose transfers all end at once must still look up now and then, or it would never hear the
+  /// others.
+  void count_transfer() {
+    if (++transfers_ % transfers_between_polls == 0) [[unlikely]]
       engine_.poll();
   }
 
@@ -51,7 +53,7 @@ public:
   std::span<std::byte> landing_zone(const packet_header& header) override;
 
 private:
-  static constexpr unsigned sends_between_polls = 256;
+  static constexpr unsigned transfers_between_polls = 256;
   /// A late message is at most a few communicators late, and one that is not recognised only wastes its
   /// memory.
   static constexpr std::size_t remembered_retirements = 512;
@@ -76,7 +78,7 @@ private:
   std::unordered_map<packet::ticket, send_operation*> offering_;
   std::unordered_map<packet::ticket, receive_operation*> streaming_;
   packet::ticket next_ticket_ = 1;
-  unsigned sends_ = 0;
+  unsigned transfers_ = 0;
 };
 
 }  // namespace troupe

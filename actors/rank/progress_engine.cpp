@@ -102,11 +102,6 @@ void progress_engine::release_due_tasks() {
   while (!delayed_.empty() && delayed_.front().due_ <= now) schedule(delayed_.front());
 }
 
-bool progress_engine::is_crowded() const {
-  // Threads may share the rank's core, and need its lock.
-  return outside_.host.crowded.load(std::memory_order_relaxed) || outside_.lock.is_shared();
-}
-
 void progress_engine::rest(idleness& idle, waiter& wait) {
   if (is_crowded()) return take_turns(idle, wait);
   if (idle.yields == 0 && ++idle.turns % turns_between_clock_reads != 0) return os::relax();

@@ -68,6 +68,9 @@ public:
   /// One turn, without blocking. True if anything happened.
   bool poll();
 
+  /// Whether nothing waits for a turn, neither here nor in another process of this core.
+  [[nodiscard]] bool is_at_leisure() const { return ready_.empty() && !is_crowded(); }
+
   /// A turn for a program that tests in a loop, which must not keep a crowded core from those it waits for.
   void poll_politely(purpose why = {});
 
@@ -113,7 +116,10 @@ private:
   void sleep();
   /// False if there was something to do instead.
   bool doze(std::span<const int> network, instant until);
-  [[nodiscard]] bool is_crowded() const;
+  [[nodiscard]] bool is_crowded() const {
+    // Threads may share the rank's core, and need its lock.
+    return outside_.host.crowded.load(std::memory_order_relaxed) || outside_.lock.is_shared();
+  }
 
   surroundings outside_;
   /// A list, because one may be added while another is being polled.

@@ -15,6 +15,27 @@ public:
       : transfer(comm, {message->label().source, message->label().tag, message->label().context}, data),
         claimed_(std::move(message)) {}
 
+  /// The whole of a short receive, when nothing else is going on. Gives the size, or nothing if it needs an
+  /// operation after all. A caller that would only wait lets it linger for about a round trip.
+  static std::optional<std::size_t> try_at_once(communicator& comm, const address& from, const buffer& data,
+                                                bool may_linger) {
+    constexpr int patient_looks = 64;
+    local_rank& rank = comm.owner();
+    matcher& matching = rank.messages().matching();
+    if (from.position < 0 || from.tag < 0 || comm.is_revoked() || !data.is_dense() ||
+        matching.posted_count() > 0 ||
+        matching.find_message({from.context, from.position, from.tag}) != nullptr)
+      return std::nullopt;
+    channel* way = comm.peer_at(from.position).clear_way();
+    if (way == nullptr) return std::nullopt;
+    const bool lingers = may_linger && rank.progress().is_at_leisure() && !rank.messages().has_offers_out();
+    const auto size =
+        way->take_next({static_cast<std::uint64_t>(from.context), from.position, from.tag, packet::message},
+                       {data.data(), data.size()}, lingers ? patient_looks : 1);
+    if (size) count(rank, *size);
+    return size;
+  }
+
   void cancel() override;
   void abort(error_class cause) override;
   [[nodiscard]] bool is_stalled() const override {
@@ -36,6 +57,11 @@ public:
 private:
   enum class stage : std::uint8_t { idle, posted, pulling, stopping, streaming };
 
+  static void count(const local_rank& rank, std::size_t bytes) {
+    rank.page().done.messages_received.add();
+    rank.page().done.bytes_received.add(bytes);
+  }
+
   /// Gives the number of bytes to take.
   std::size_t match(const envelope& label, std::size_t size) {
     result_.source = label.source - comm_->remote().first;
@@ -46,8 +72,7 @@ private:
     else if (!data_.type->is_dense() && size < data_.size() && !data_.type->elements_in(size)) [[unlikely]]
       result_.error = error_class::type;
     offer_.size = size;
-    owner().page().done.messages_received.add();
-    owner().page().done.bytes_received.add(result_.bytes);
+    count(owner(), result_.bytes);
     return result_.bytes;
   }
 

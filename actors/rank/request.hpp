@@ -41,7 +41,8 @@ public:
   virtual ~request() = default;
 
   /// May be called again after each completion. A fault is never thrown: it is the outcome.
-  void start() {
+  void start(bool is_awaited = false) {
+    is_awaited_ = is_awaited;
     result_ = {};
     pending_ = true;
     on_start();
@@ -73,6 +74,8 @@ protected:
   }
 
   outcome result_;
+  /// Whether its starter does nothing else until it completes.
+  bool is_awaited_ = false;
 
 private:
   bool pending_ = false;

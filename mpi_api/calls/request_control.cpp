@@ -71,7 +71,7 @@ void start(MPI_Request& request) {
   request_object& object = requests.at(request, "request");
   if (!object.is_persistent) refuse(object, "the request is not persistent");
   if (object.is_active) refuse(object, "the request is active already");
-  informed_rank().messages().count_send();
+  informed_rank().messages().count_transfer();
   object.operation->start();
   object.is_active = true;
 }

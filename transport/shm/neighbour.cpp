@@ -1,5 +1,7 @@
 #include "transport/shm/neighbour.hpp"
 
+#include <algorithm>
+
 #include "model/error.hpp"
 #include "os/processor.hpp"
 #include "transport/shm/wake.hpp"
@@ -33,6 +35,23 @@ bool neighbour::send(const packet_header& header, const payload& bytes) {
   if (!writer_.header().polled.load(std::memory_order_relaxed)) ring_bell();
   if (page().sleep.load(std::memory_order_relaxed) != awake) wake();
   return true;
+}
+
+std::optional<std::size_t> neighbour::take_next(const packet_header& wanted, std::span<std::byte> into,
+                                                int looks) {
+  if (!is_active) return std::nullopt;
+  while (!reader_.has_record()) {
+    if (--looks <= 0 || own_.page.bell_summary.load(std::memory_order_relaxed) != 0) return std::nullopt;
+    os::relax();
+  }
+  const auto [header, bytes] = reader_.front();
+  if (header != wanted || bytes.size() > into.size()) return std::nullopt;
+  reader_.pop(bytes.size());
+  std::ranges::copy(bytes, into.begin());
+  if (reader_.release_room()) wake();
+  was_heard_lately = true;
+  polls_at_last_send_ = own_.polls - 1;  // An answer is no part of a burst.
+  return bytes.size();
 }
 
 void neighbour::wake() { shm::wake(peer_, page()); }

@@ -15,6 +15,8 @@ public:
   neighbour(const home& own, process_id peer);
 
   bool send(const packet_header& header, const payload& bytes) override;
+  std::optional<std::size_t> take_next(const packet_header& wanted, std::span<std::byte> into,
+                                       int looks) override;
   direct_copier* copier() override { return &copier_; }
   [[nodiscard]] std::string_view route() const override { return "shm"; }
   [[nodiscard]] const process_memory* memory() const override { return &copier_.memory(); }

@@ -146,9 +146,8 @@ public:
     return at(offset_).seal.load(std::memory_order_acquire) >> 32 == sequence_;
   }
 
-  /// Requires `has_record`. Calls `consume(header, bytes)` with the next packet.
-  template <class Consumer>
-  void read(Consumer consume) {
+  /// Requires `has_record`. The packet stays valid after `pop`, until `release_room`.
+  std::pair<packet_header, std::span<const std::byte>> front() {
     if (static_cast<std::uint8_t>(at(offset_).seal.load(std::memory_order_relaxed)) == jump_kind)
         [[unlikely]] {
       const auto area = static_cast<std::uint32_t>(at(offset_).key);
@@ -158,10 +157,10 @@ public:
     record& entry = at(offset_);
     const std::uint64_t seal = entry.seal.load(std::memory_order_relaxed);
     const std::size_t size = static_cast<std::uint32_t>(seal) >> 8;
-    advance(record::footprint(size));
-    consume(packet_header{entry.key, entry.source, entry.tag, static_cast<std::uint8_t>(seal)},
-            std::span<const std::byte>(entry.payload_of(size), size));
+    return {{entry.key, entry.source, entry.tag, static_cast<std::uint8_t>(seal)},
+            {entry.payload_of(size), size}};
   }
+  void pop(std::size_t size) { advance(record::footprint(size)); }
 
   /// Now and then tells the writer how much has been read. True if it must be woken.
   bool release_room() {

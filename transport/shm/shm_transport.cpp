@@ -69,9 +69,9 @@ inline bool shm_transport::drain(neighbour& sender) {
   sender.was_heard_lately = true;
   int budget = packets_per_turn;
   do {
-    reader.read([&](const packet_header& header, std::span<const std::byte> bytes) {
-      sink_.receive(sender.id(), header, bytes);
-    });
+    const auto [header, bytes] = reader.front();
+    reader.pop(bytes.size());
+    sink_.receive(sender.id(), header, bytes);
     if (reader.release_room()) sender.wake();
   } while (--budget > 0 && reader.has_record());
   return true;
