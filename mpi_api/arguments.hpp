@@ -48,9 +48,13 @@ inline std::optional<basic_type> basic_type_of(MPI_Datatype handle) {
 
 namespace arg {
 
+/// Nothing is mapped below this. A predefined handle that is passed in place of its address falls there.
+inline constexpr std::uintptr_t lowest_address = 4096;
+
 template <class Value>
 Value& deref(Value* pointer, const char* name) {
-  if (pointer == nullptr) fail(error_class::arg, "{} is a null pointer", name);
+  if (reinterpret_cast<std::uintptr_t>(pointer) < lowest_address)
+    fail(error_class::arg, "{} is {}", name, pointer == nullptr ? "a null pointer" : "no address");
   return *pointer;
 }
 

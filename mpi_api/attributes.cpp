@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "mpi_api/call_out.hpp"
 #include "mpi_api/error_handler.hpp"
 
 namespace troupe::api {
@@ -12,17 +13,17 @@ constinit handle_table<int, std::unique_ptr<keyval>, handle_kind::keyval> keyval
 
 int call_delete(const keyval& key, std::uintptr_t holder, attribute_value value) {
   if (key.on_delete == MPI_COMM_NULL_DELETE_FN) return MPI_SUCCESS;
-  if (key.call_delete) return key.call_delete(holder, value);
-  return key.on_delete(handle_of<MPI_Comm>(holder), key.number, value.for_c(), key.state);
+  if (key.call_delete) return call_out(key.call_delete, holder, value);
+  return call_out(key.on_delete, handle_of<MPI_Comm>(holder), key.number, value.for_c(), key.state);
 }
 
 int call_copy(const keyval& key, std::uintptr_t holder, attribute_value& value, int& is_kept) {
   is_kept = static_cast<int>(key.on_copy == MPI_COMM_DUP_FN);
   if (key.on_copy == MPI_COMM_NULL_COPY_FN || key.on_copy == MPI_COMM_DUP_FN) return MPI_SUCCESS;
   attribute_value original = value;
-  if (key.call_copy) return key.call_copy(holder, original, value.bits, is_kept);
-  const int code = key.on_copy(handle_of<MPI_Comm>(holder), key.number, key.state, original.for_c(),
-                               &value.bits, &is_kept);
+  if (key.call_copy) return call_out(key.call_copy, holder, original, value.bits, is_kept);
+  const int code = call_out(key.on_copy, handle_of<MPI_Comm>(holder), key.number, key.state, original.for_c(),
+                            &value.bits, &is_kept);
   // A callback in C gives a pointer, unless it passes on what it was given.
   value = value.bits == original.for_c() ? original : attribute_value{value.bits};
   return code;

@@ -35,6 +35,7 @@ auto wish_for(const address& from, const comm_object& comm) {
 }
 
 void await_message(const address& from, comm_object& comm, MPI_Message* handle, MPI_Status* status) {
+  const ref<comm_object> kept = &comm;  // Another thread may free it meanwhile.
   informed_rank().progress().wait_until([&] { return look(from, comm, handle, status); },
                                         wish_for(from, comm));
 }

@@ -1,5 +1,7 @@
 // Starting, cancelling and freeing requests, and the generalized requests that a program completes itself.
+#include "actors/rank/partitioned.hpp"
 #include "calls/completion.hpp"
+#include "mpi_api/call_out.hpp"
 #include "mpi_api/generalized_request.hpp"
 
 namespace troupe::api {
@@ -12,9 +14,11 @@ public:
   void declare_complete() { complete(); }
 
   void cancel() override {
-    const int code =
-        callbacks.cancel != nullptr ? callbacks.cancel(callbacks.state, !is_pending()) : MPI_SUCCESS;
-    if (code != MPI_SUCCESS) fail_with_code(code, explain());
+    // Copies, since another thread may complete and free the request during the callback.
+    const user_callbacks own = callbacks;
+    const std::string cause = explain();
+    const int code = own.cancel != nullptr ? call_out(own.cancel, own.state, !is_pending()) : MPI_SUCCESS;
+    if (code != MPI_SUCCESS) fail_with_code(code, cause);
   }
   [[nodiscard]] std::string explain() const override { return "a callback of a generalized request failed"; }
 
@@ -34,11 +38,14 @@ struct generalized_request final : request_object {
     MPI_Status& filled = status != nullptr ? *status : own;
     const int untouched = filled.MPI_ERROR;
     fill(&filled, {});
-    const int code = callbacks.query != nullptr ? callbacks.query(callbacks.state, &filled) : MPI_SUCCESS;
+    const int code =
+        callbacks.query != nullptr ? call_out(callbacks.query, callbacks.state, &filled) : MPI_SUCCESS;
     filled.MPI_ERROR = untouched;
     return code;
   }
-  int release() override { return callbacks.free != nullptr ? callbacks.free(callbacks.state) : MPI_SUCCESS; }
+  int release() override {
+    return callbacks.free != nullptr ? call_out(callbacks.free, callbacks.state) : MPI_SUCCESS;
+  }
 
   user_callbacks& callbacks;
   /// The program has freed it, but keeps a copy of the handle to complete it with.
@@ -54,6 +61,14 @@ void dispose(MPI_Request handle) {
 
 [[noreturn]] void refuse(const request_object& object, const char* cause) {
   throw directed_error(error_class::request, cause, object.subject);
+}
+
+/// Its partner could never complete.
+void require_no_open_partitions(const request_object& object) {
+  const request* const operation = object.operation.get();
+  if (operation->is_pending() && (dynamic_cast<const partitioned_send*>(operation) != nullptr ||
+                                  dynamic_cast<const partitioned_receive*>(operation) != nullptr))
+    refuse(object, "a partitioned request that is active can be neither cancelled nor freed");
 }
 
 generalized_request& generalized_at(MPI_Request request) {
@@ -82,6 +97,7 @@ void startall(int /*count*/, std::span<MPI_Request> handles) {
 
 void cancel(MPI_Request& request) {
   const request_object& object = requests.at(request, "request");
+  require_no_open_partitions(object);
   if (object.is_active) object.operation->cancel();
 }
 
@@ -89,6 +105,7 @@ void test_cancelled(const MPI_Status& status, int& flag) { flag = static_cast<in
 
 void request_free(MPI_Request& request) {
   request_object& object = requests.at(request, "request");
+  require_no_open_partitions(object);
   MPI_Request handle = std::exchange(request, MPI_REQUEST_NULL);
   auto* generalized = dynamic_cast<generalized_request*>(&object);
   if (generalized != nullptr && object.operation->is_pending()) {

@@ -218,3 +218,23 @@ SCENARIO(each_is_refused_with_its_class, .ranks = 2) {
   }
   OK(MPI_Barrier(WORLD));
 }
+
+SCENARIO(a_handle_is_no_address, .ranks = 1) {
+  EQUAL(MPI_Comm_group(WORLD, (MPI_Group*)MPI_GROUP_NULL), MPI_ERR_ARG);
+}
+
+SCENARIO(an_active_partitioned_request_stays, .ranks = 1) {
+  int sent = 7, received = 0;
+  MPI_Request pair[2];
+  OK(MPI_Psend_init(&sent, 1, 1, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, pair));
+  OK(MPI_Precv_init(&received, 1, 1, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, pair + 1));
+  OK(MPI_Startall(2, pair));
+  for (int i = 0; i < 2; ++i) {
+    EQUAL(MPI_Cancel(pair + i), MPI_ERR_REQUEST);
+    EQUAL(MPI_Request_free(pair + i), MPI_ERR_REQUEST);
+  }
+  OK(MPI_Pready(0, pair[0]));
+  OK(MPI_Waitall(2, pair, MPI_STATUSES_IGNORE));
+  EQUAL(received, sent);
+  for (int i = 0; i < 2; ++i) OK(MPI_Request_free(pair + i));
+}

@@ -197,3 +197,14 @@ SCENARIO(an_operation_gets_its_operands_and_its_datatype, .ranks = 1) {
   EQUAL(MPI_Reduce_local(left, left, 2, MPI_INT, MPI_SUM), MPI_ERR_BUFFER);
   EQUAL(MPI_Reduce_local(MPI_IN_PLACE, left, 2, MPI_INT, MPI_SUM), MPI_ERR_BUFFER);
 }
+
+SCENARIO(a_message_must_not_end_inside_a_scattered_element, .ranks = 1) {
+  const char sent[6] = {0};
+  int room[3];
+  MPI_Datatype spaced = MPI_DATATYPE_NULL;
+  OK(MPI_Type_vector(2, 1, 2, MPI_INT, &spaced));
+  OK(MPI_Type_commit(&spaced));
+  EQUAL(MPI_Sendrecv(sent, 6, MPI_CHAR, 0, 0, room, 1, spaced, 0, 0, WORLD, MPI_STATUS_IGNORE), MPI_ERR_TYPE);
+  OK(MPI_Sendrecv(room, 1, MPI_INT, 0, 0, (int[3]){0}, 1, spaced, 0, 0, WORLD, MPI_STATUS_IGNORE));
+  OK(MPI_Type_free(&spaced));
+}

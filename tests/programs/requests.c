@@ -136,6 +136,42 @@ SCENARIO(another_thread_completes_a_generalized_request, .ranks = 1, .threads = 
   CHECK(status.MPI_TAG == state && frees == state);
 }
 
+static void* enter_mpi(void* count) {
+  *(int*)count += size_of(WORLD);
+  return NULL;
+}
+
+static int await_a_thread(void* count) {
+  pthread_t other = 0;
+  OK(pthread_create(&other, NULL, enter_mpi, count));
+  return pthread_join(other, NULL);
+}
+
+static int await_to_query(void* count, MPI_Status* status) {
+  return status ? await_a_thread(count) : MPI_ERR_ARG;
+}
+static int await_to_cancel(void* count, int is_complete) {
+  return is_complete ? MPI_ERR_ARG : await_a_thread(count);
+}
+
+static int await_to_delete(MPI_Comm comm, int key, void* value, void* count) {
+  (void)comm, (void)key, (void)value;
+  return await_a_thread(count);
+}
+
+SCENARIO(callbacks_let_other_threads_into_mpi, .ranks = 1, .threads = true) {
+  int count = 0, key = MPI_KEYVAL_INVALID;
+  MPI_Request request = MPI_REQUEST_NULL;
+  OK(MPI_Grequest_start(await_to_query, await_a_thread, await_to_cancel, &count, &request));
+  OK(MPI_Cancel(&request));
+  OK(MPI_Grequest_complete(request));
+  OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+  OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, await_to_delete, &key, &count));
+  OK(MPI_Comm_set_attr(WORLD, key, NULL));
+  OK(MPI_Comm_delete_attr(WORLD, key));
+  EQUAL(count, 4);
+}
+
 static void* rally(void* lane) {
   enum { longest = 20000 };
   const int tag = *(int*)lane;
