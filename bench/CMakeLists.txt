@@ -3,3 +3,7 @@ file(GLOB benchmarks CONFIGURE_DEPENDS *.c)
 add_library(benchmarks OBJECT ${benchmarks})
 set_target_properties(benchmarks PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(benchmarks PRIVATE mpi_abi)
+
+# actors.py builds this with mpicxx.
+add_library(actor_benchmarks OBJECT actors.cpp)
+target_link_libraries(actor_benchmarks PRIVATE troupe_native)

@@ -96,7 +96,7 @@ public:
 
   void report(process_id process) override {
     const rank_guard guard(the_lock);
-    rank_.tell(protocol::reported{{process}});
+    if (has_failed(process)) rank_.tell(protocol::reported{{process}});
   }
 
   void report_all(bool earlier_too) override {
@@ -211,7 +211,7 @@ private:
     collect_letters();
     post_.forget(process);
     if (!has_failed(process)) retired_.insert(process);
-    if (has_failed(process) && reports_all_) report(process);
+    if (reports_all_) report(process);
     events_.emplace_back(down{process, has_failed(process)});
     std::erase_if(awaited_, [&](const auto& entry) {
       if (entry.first->is_stalled()) events_.emplace_back(settled{entry.second});

@@ -69,7 +69,7 @@ public:
   virtual std::vector<process_id> retired() = 0;
   virtual void note_retired(const std::vector<process_id>& processes) = 0;
 
-  /// The program has heard of this failure, so it counts as survived (fault rule 18).
+  /// The program has heard of this end, so if it is a failure it counts as survived (fault rule 18).
   virtual void report(process_id process) = 0;
   /// So do all failures from now on, and with `earlier_too` those so far.
   virtual void report_all(bool earlier_too) = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <caf/actor_registry.hpp>
+#include <caf/default_attachable.hpp>
 #include <caf/make_actor.hpp>
 #include <troupe/actors/errors.hpp>
 
@@ -113,13 +114,16 @@ caf::strong_actor_ptr exchange::make_proxy(caf::node_id node, caf::actor_id id) 
 }
 
 void exchange::publish(const caf::strong_actor_ptr& actor) {
-  {
-    const std::lock_guard held(mutex_);
-    publication& entry = published_[actor->id()];
-    if (std::exchange(entry.is_attached, true)) return;
-    entry.actor = actor;
-  }
+  std::unique_lock held(mutex_);
+  if (const auto found = published_.find(actor->id()); found != published_.end() && found->second.is_attached)
+    return;
+  held.unlock();
+  // First, so that no other thread finds it published and gets an answer that has nowhere to go.
   system_.registry().put(actor->id(), actor);
+  held.lock();
+  publication& entry = published_.try_emplace(actor->id(), publication{actor}).first->second;
+  if (std::exchange(entry.is_attached, true)) return;
+  held.unlock();
   actor->get()->attach_functor([this, id = actor->id()](const caf::error& reason) { on_exit(id, reason); });
 }
 
@@ -202,7 +206,7 @@ void exchange::receive_redirect(reader& in) {
   port_.probe(served_by);
 }
 
-bool exchange::bounce_requests(std::optional<process_id> served_by, const std::string& cause) {
+void exchange::bounce_requests(std::optional<process_id> served_by, const std::string& cause) {
   std::vector<open_request> failed;
   {
     const std::lock_guard held(mutex_);
@@ -212,11 +216,11 @@ bool exchange::bounce_requests(std::optional<process_id> served_by, const std::s
       return true;
     });
   }
+  if (served_by && !failed.empty()) report(*served_by);
   for (const open_request& each : failed) {
     clock_.cancel_request_timeout(each.requester->get(), each.id);
     fail_request(each.requester, each.id, receiver_down(cause));
   }
-  return !failed.empty();
 }
 
 // -- Ends ---------------------------------------------------------------------------------------------------
@@ -286,15 +290,28 @@ void exchange::on_down(process_id process, bool failed) {
   const std::string cause = ranks_.describe(process) + (failed ? " was lost" : " has ended");
   const caf::node_id node = node_of_process(process);
   const auto all = proxies_.get_all(node);
-  bool is_noticed = bounce_requests(process, cause);
-  for (const caf::strong_actor_ptr& each : all) is_noticed |= each->id() <= presence;
-  // First, since the program may finish as soon as it knows.
-  if (failed && is_noticed) port_.report(process);
+  for (const caf::strong_actor_ptr& each : all) {
+    if (failed) static_cast<proxy*>(each->get())->on_process_lost();
+  }
+  bounce_requests(process, cause);
   for (const caf::strong_actor_ptr& each : all) {
     const bool is_normal = !failed && each->id() == presence;
     proxies_.erase(node, each->id(),
                    is_normal ? caf::error{} : exit_because(caf::exit_reason::remote_link_unreachable, cause));
   }
+}
+
+void exchange::report(process_id process) {
+  // With its last rank a job has lost its result, whichever actors are left to hear of that.
+  if (ranks_.next_alive(0)) port_.report(process);
+}
+
+bool exchange::is_for_service(caf::attachable& observer) {
+  return std::ranges::any_of(std::array{usher_service, registrar_service}, [&](caf::actor_id id) {
+    const caf::strong_actor_ptr own = actor_at({self_, id});
+    return own && observer.matches(caf::default_attachable::observe_token{own->address(),
+                                                                          caf::default_attachable::monitor});
+  });
 }
 
 void exchange::close() {

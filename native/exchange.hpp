@@ -55,6 +55,11 @@ public:
   /// CAF holds the locks of both actors meanwhile.
   void send_link(actor_address far, caf::abstract_actor& near, bool is_made);
 
+  /// The program is about to hear of this process's end. A death that it never hears of is not survived.
+  void report(process_id process);
+  /// Whether it is the library that monitors, for its own ends.
+  bool is_for_service(caf::attachable& observer);
+
   // From the port, on the thread with the baton.
   void receive(process_id sender, std::string_view letter);
   void on_down(process_id process, bool failed);
@@ -87,8 +92,7 @@ private:
   caf::strong_actor_ptr actor_at(actor_address where);
   void open(const caf::strong_actor_ptr& requester, caf::message_id id, process_id served_by);
   void settle(caf::actor_id requester, caf::message_id id);
-  /// Gives whether there were any.
-  bool bounce_requests(std::optional<process_id> served_by, const std::string& cause);
+  void bounce_requests(std::optional<process_id> served_by, const std::string& cause);
   void on_exit(caf::actor_id actor, const caf::error& reason);
   void tell_end(process_id watcher, caf::actor_id actor, const caf::error& reason);
 

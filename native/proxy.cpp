@@ -18,12 +18,27 @@ bool comes_from_link(const caf::mailbox_element& mail) {
 
 void proxy::enqueue(caf::mailbox_element_ptr mail, caf::execution_unit* /*context*/) {
   if (getf(is_terminated_flag)) {
+    if (mail->mid.is_request()) note_interest();
     const caf::error reason = fail_state();
     return fail_request(mail->sender, mail->mid,
                         receiver_down(is_loss(reason) ? describe(reason) : "the actor has ended"));
   }
   if (far_.actor == presence) return fail_request(mail->sender, mail->mid, caf::sec::unexpected_message);
   if (!comes_from_link(*mail)) way_.send(far_, *mail);
+}
+
+void proxy::attach(caf::attachable_ptr observer) {
+  if (!way_.is_for_service(*observer)) note_interest();
+  actor_proxy::attach(std::move(observer));
+}
+
+void proxy::note_interest() {
+  if (!is_of_interest_.exchange(true) && is_lost_) way_.report(far_.process);
+}
+
+void proxy::on_process_lost() {
+  is_lost_ = true;
+  if (is_of_interest_) way_.report(far_.process);
 }
 
 void proxy::mirror_link(caf::abstract_actor& near, caf::abstract_actor& far, bool is_made) {
@@ -37,6 +52,7 @@ void proxy::mirror_link(caf::abstract_actor& near, caf::abstract_actor& far, boo
 }
 
 bool proxy::add_backlink(caf::abstract_actor* near) {
+  note_interest();
   const bool is_new = actor_proxy::add_backlink(near);
   if (is_new) tell_link(*near, true);
   return is_new;

@@ -16,16 +16,22 @@ public:
     cleanup(std::move(reason), context);
   }
 
+  void attach(caf::attachable_ptr observer) override;
+  /// Comes before `kill_proxy`.
+  void on_process_lost();
+
   /// Does here what the far side has done, without telling it so in turn.
   static void mirror_link(caf::abstract_actor& near, caf::abstract_actor& far, bool is_made);
 
 private:
   bool add_backlink(caf::abstract_actor* near) override;
   bool remove_backlink(caf::abstract_actor* near) override;
+  void note_interest();
   void tell_link(caf::abstract_actor& near, bool is_made);
 
   exchange& way_;
   actor_address far_;
+  std::atomic<bool> is_of_interest_ = false, is_lost_ = false;
 };
 
 /// Answers a request with an error. Other mail needs no answer.

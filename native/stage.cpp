@@ -127,9 +127,8 @@ bool stage::end_actors(std::optional<std::chrono::milliseconds> patience) {
   ask(
       usher, [] {}, caf::close_atom::value);
   post.close();
-  const bool is_quiet = threads.dismiss(last_mail_time, patience);
   is_over_ = true;
-  return is_quiet;
+  return threads.dismiss(last_mail_time, patience);
 }
 
 void stage::retire() {

@@ -179,7 +179,10 @@ private:
 
   void on_down(const caf::actor_addr& source, const caf::error& reason) {
     evict(source);
-    if (lodgings_.erase(source) > 0) finish_closing();
+    if (lodgings_.erase(source) > 0) {
+      stage_.post.report(process_of(source.node()));
+      finish_closing();
+    }
     if (const auto orphans = wards_.extract(source)) {
       for (const auto& [id, orphan] : orphans.mapped()) send_exit(orphan, caf::exit_reason::user_shutdown);
     }

@@ -370,9 +370,11 @@ SCENARIO(an_actor_awaits_requests_and_monitors_a_rank, .ranks = 2, .deaths = 1, 
     self->receive([](ok_atom) {});
     return started;
   };
-  // Its receive is cancelled, or else it would take the message.
-  troupe::stop(start(1, 1));
-  self->request(troupe::detail::waiter(), caf::infinite, std::uint64_t{1})
+  // Its receive is cancelled, or else it would take the message. Until then its answer keeps it in memory.
+  const caf::actor_addr stopped = start(1, 1).address();
+  self->send_exit(stopped, caf::exit_reason::user_shutdown);
+  while (caf::actor_cast<caf::actor>(stopped)) std::this_thread::yield();
+  troupe::await(self, reinterpret_cast<MPI_Request>(1))
       .receive([](MPI_Status) { CHECK(false); },
                [](caf::error& problem) { CHECK(problem == actor_error::mpi_error); });
   troupe::await(self, MPI_REQUEST_NULL).receive([](MPI_Status) {}, [](caf::error&) { CHECK(false); });

@@ -317,3 +317,51 @@ SCENARIO(a_pool_that_can_get_no_worker_says_why, .ranks = 1, .bare = true,
     CHECK(problem == actor_error::no_workers && says(problem, "oversubscribing"));
   }
 }
+
+// -- Run by tests/jobs/actors.cpp
+// -----------------------------------------------------------------------------
+
+// Rank 1 is on node2, and the argument is the command that cuts that off.
+SCENARIO(a_lost_host_is_survived, .bare = true, .by_hand = true) {
+  const theatre play;
+  if (play.actors.rank() != 0) return;
+  troupe::supervision plan;
+  plan.max_restarts = 1;
+  play.cast(plan, "a", on_rank(1));
+  play.cast(plan, "a process", in_new_process("node2"));
+  troupe::supervise("two", plan);
+  play.expect("+a+a process");
+  const caf::actor doomed = troupe::spawn<puppet>(on_rank(1));
+  troupe::pool workers;
+  EQUAL(workers.reduce<square>(numbers_below(1000), 0LL), 332833500);
+
+  OK(std::system(arguments[2]));
+  auto request = play.self->request(doomed, caf::infinite, get_atom::value);
+  EQUAL(workers.reduce<square>(numbers_below(1000), 0LL), 332833500);
+  request.receive([](int) { CHECK(false); },
+                  [](caf::error& problem) { CHECK(says(problem, "rank 1 on node2 was lost")); });
+  CHECK(play.self.end_of(doomed) == caf::exit_reason::remote_link_unreachable);
+  for (const char* name : {"a", "a process"}) CHECK(play.pid_of(name) > 0);
+}
+
+SCENARIO(a_tree_to_inspect, .bare = true, .by_hand = true) {
+  const theatre play;
+  if (play.actors.rank() != 0) return;
+  troupe::supervision inner, outer;
+  play.cast(inner, "phoenix", on_rank(1));
+  outer.add("inner", here(), inner);
+  troupe::supervise("outer", outer);
+  const troupe::pool workers({.name = "crunchers"});
+  play.self->send(troupe::named("phoenix"), throw_atom::value);
+  play.expect("+phoenix+phoenix");
+  std::puts("ready");
+  ::pause();
+}
+
+SCENARIO(the_holder_of_a_pool_dies, .bare = true, .by_hand = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  troupe::pool workers({.workers = 2});
+  EQUAL(workers.reduce<square>(numbers_below(1000), 0LL), 332833500);
+  die();
+}
