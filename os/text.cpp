@@ -60,7 +60,12 @@ std::vector<std::string> shell_split(const std::string& command) {
 std::string printable(std::string_view text) {
   std::string shown;
   for (const unsigned char letter : text) {
-    shown += letter < ' ' || letter == 0x7f ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
+    // The second set of control characters, as UTF-8 has it.
+    if (letter >= 0x80 && letter < 0xa0 && shown.ends_with('\xc2')) {
+      shown.replace(shown.size() - 1, 1, fmt::format("\\u{:04x}", letter));
+    } else {
+      shown += letter < ' ' || letter == 0x7f ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
+    }
   }
   return shown;
 }

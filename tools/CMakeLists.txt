@@ -8,7 +8,12 @@ add_executable(troupe-node node.cpp)
 target_link_libraries(troupe-node PRIVATE troupe_supervisor)
 add_executable(troupe-adopter adopter.cpp)
 target_link_libraries(troupe-adopter PRIVATE troupe_command_line)
-set_target_properties(troupe-node troupe-adopter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+add_executable(troupe-stacks stacks.cpp)
+target_link_libraries(troupe-stacks PRIVATE troupe_protocol PkgConfig::dw)
+set_target_properties(troupe-node troupe-adopter troupe-stacks
+                      PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+
+add_subdirectory(troupe)
 
 add_library(redirector MODULE redirector.cpp)
 set_target_properties(redirector PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe)
@@ -37,4 +42,4 @@ other_name(mpirun mpiexec)
 other_name(mpic++ mpicxx)
 
 install(TARGETS mpiexec mpicc mpicxx DESTINATION bin)
-install(TARGETS troupe-node troupe-adopter DESTINATION libexec)
+install(TARGETS troupe-node troupe-adopter troupe-stacks DESTINATION libexec)

@@ -1,6 +1,7 @@
 // What the job supervisor and a node supervisor say to each other.
 #pragma once
 
+#include "actors/protocol/inspection_messages.hpp"
 #include "actors/protocol/job_settings.hpp"
 #include "os/exit_status.hpp"
 
@@ -103,8 +104,9 @@ struct alliance_ended {
 struct dismiss {};
 
 /// A bare `down` is for every rank of the host.
-using to_node = std::variant<heartbeat, survey, roster, host_gone, launch, down, to_processes, kill_processes,
-                             pass_signal, input, output_taken, alliance, alliance_ended, dismiss>;
+using to_node =
+    std::variant<heartbeat, survey, roster, host_gone, launch, down, to_processes, kill_processes,
+                 pass_signal, input, output_taken, alliance, alliance_ended, examine, perish, dismiss>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -179,6 +181,6 @@ struct farewell {
 };
 
 using to_job = std::variant<heartbeat, ready, launch_failed, attached, ended, from_process, ballot, output,
-                            input_taken, unreachable, embassy_opened, farewell>;
+                            input_taken, unreachable, embassy_opened, findings, crash_stack, farewell>;
 
 }  // namespace troupe::protocol

@@ -10,13 +10,6 @@ namespace {
 
 using protocol::progress;
 
-std::string cause_of(const protocol::ended& news) {
-  if (!news.status) return "ended before MPI_Finalize, behind a wrapper that goes on";
-  if (news.status->signal != 0) return news.status->describe();
-  return news.status->describe() +
-         (news.reached == progress::in_use ? " before MPI_Finalize" : " before MPI_Init");
-}
-
 /// A shell sees only the low byte, and a failure must not come out as 0.
 std::int32_t status_of_abort(std::int32_t code) { return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff; }
 
@@ -44,7 +37,7 @@ protocol::world_description job_protocol::start_world(const spawner::world_reque
     ++world.programs[seat.program].count;
   }
   world.context = make_context(static_cast<std::uint64_t>(world.members.front()), 0, where.crowded);
-  note(events::world_started{world.members});
+  note(events::world_started{world.members, world.programs, world.parents});
   for (auto& [host, own] : seats) out_.send(host, protocol::launch{world, std::move(own)});
   return world;
 }
@@ -57,14 +50,14 @@ void job_protocol::discard_world(protocol::world_index world) {
 void job_protocol::stop(std::optional<std::int32_t> status, const std::string& reason) {
   if (!state_.stopping()) {
     if (!reason.empty()) out_.tell_user(reason);
-    note(events::stopped{status});
+    note(events::stopped{status, reason});
   }
   kill(state_.running());
 }
 
 void job_protocol::interrupt(int signal) {
   if (state_.stopping()) return kill(state_.running());
-  note(events::stopped{128 + signal});
+  note(events::stopped{128 + signal, fmt::format("mpiexec got signal {}", signal)});
   broadcast(protocol::pass_signal{signal});
   out_.after(signal_grace, [this] { kill(state_.running()); });
 }
@@ -206,7 +199,10 @@ void job_protocol::on(process_id sender, const protocol::abort& message) {
       std::ranges::count(victims, 0, [&](process_id id) { return state_.process(id).world; });
   const bool ends_first_world =
       in_first_world > 0 && std::cmp_equal(in_first_world, first_world->second.running);
-  if (!victims.empty()) note(events::aborted{victims, status_of_abort(message.code), ends_first_world});
+  if (!victims.empty()) {
+    note(events::aborted{victims, status_of_abort(message.code), ends_first_world, sender,
+                         record.abort_status ? std::nullopt : std::optional(message.cause)});
+  }
   if (ends_first_world) {
     condemned_ = victims;
     std::ranges::copy_if(victims, std::inserter(speaking_, speaking_.end()),
@@ -254,8 +250,12 @@ void job_protocol::conclude(const protocol::ballot& all) {
        decide(all, [&](process_id id) { return state_.has_failed(id) && !withheld_.contains(id); }));
 }
 
-void job_protocol::on(process_id /*sender*/, const protocol::revoke& message) {
-  if (revocations_.insert(message.context)) tell(message.members, protocol::revoked{message.context});
+void job_protocol::on(process_id sender, const protocol::revoke& message) {
+  if (!revocations_.insert(message.context)) return;
+  auto untold = message.members;
+  std::erase_if(untold, [&](process_id id) { return node_of(id) == node_of(sender); });
+  tell(untold, protocol::revoked{message.context});
+  note(events::revoked{sender, static_cast<std::int32_t>(message.members.size())});
 }
 
 // -- Messages -----------------------------------------------------------------------------------------------

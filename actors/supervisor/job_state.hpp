@@ -64,6 +64,7 @@ private:
   void on(const events::reported& news) { unreported_.erase(news.process); }
   void on(const events::tolerance_declared& /*news*/) { tolerant_ = true; }
   void on(const events::aborted& news);
+  void on(const events::revoked& /*news*/) {}
   void on(const events::world_discarded& news);
   void on(const events::world_ended& news);
   void on(const events::stopped& news);

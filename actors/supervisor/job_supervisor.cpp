@@ -7,6 +7,7 @@
 #include "actors/runtime/bridge.hpp"
 #include "actors/spawner/spawn_placement.hpp"
 #include "actors/spawner/spawner.hpp"
+#include "actors/supervisor/chronicler.hpp"
 #include "actors/supervisor/console.hpp"
 #include "actors/supervisor/job_protocol.hpp"
 #include "actors/supervisor/liaison.hpp"
@@ -19,7 +20,6 @@ namespace {
 using protocol::host_index;
 
 constexpr int status_timed_out = 124;  // as timeout(1) has it
-constexpr std::size_t journal_limit = 256;
 /// Once the job is over: for agents to exit and, if the job was interrupted, for its output to be read.
 constexpr std::chrono::seconds exit_patience{1};
 
@@ -46,6 +46,7 @@ public:
     if (const auto limit = request_.time_limit) {
       after(*limit, [this, limit = *limit] {
         insist();
+        inspector_.explain_standstill();
         job_.stop(status_timed_out,
                   fmt::format("the job has reached its time limit of {} s", seconds_in(limit)));
       });
@@ -59,7 +60,11 @@ public:
             [=](detector::finding& message) { dispatch(message); }};
   }
 
-  [[nodiscard]] int exit_status() const { return job_.exit_status(); }
+  /// Gives the exit status.
+  int finish() {
+    inspector_.close(job_.exit_status());
+    return job_.exit_status();
+  }
 
 private:
   // -- Spawning ---------------------------------------------------------------------------------------------
@@ -200,8 +205,10 @@ private:
     if (const auto found = senders_.find(notice.source.id()); found != senders_.end()) {
       lose_host(found->second, "its supervisor has ended");
     }
-    if (spawner_.restart_after(notice)) ask_spawner();
-    detector_.restart_after(notice);
+    if (detector_.restart_after(notice)) inspector_.record({}, detector_.latest_restart());
+    if (!spawner_.restart_after(notice)) return;
+    inspector_.record({}, spawner_.latest_restart());
+    ask_spawner();
   }
 
   void on(detector::heartbeat_due /*now*/) {}
@@ -237,7 +244,13 @@ private:
   void on(host_index /*host*/, protocol::from_process& mail) {
     liaison_.overhear(mail);
     job_.receive(mail);
+    if (const auto* remark = std::get_if<protocol::remark>(&mail.message);
+        remark != nullptr && job_.state().is_running(mail.process))
+      inspector_.receive(label_of(mail.process, job_.state()), *remark);
   }
+
+  void on(host_index host, protocol::findings& answer) { inspector_.receive(host, answer); }
+  void on(host_index /*host*/, protocol::crash_stack& crash) { inspector_.receive(crash); }
 
   void on(host_index /*host*/, protocol::launch_failed& news) {
     if (news.world == 0) return job_.receive(news);
@@ -312,7 +325,7 @@ private:
       agents_.stop_starting();
       job_.broadcast(protocol::dismiss{});
     }
-    if (!nodes_.empty()) return;
+    if (!nodes_.empty() || inspector_.is_explaining()) return;
     const bool waits_for_output = !output_.idle() && !(interrupted_ && out_of_patience_);
     if (!waits_for_output && (agents_.idle() || out_of_patience_)) return runtime_.stop();
     patience_.start(exit_patience);
@@ -331,8 +344,7 @@ private:
   }
 
   void record(const event& news) override {
-    if (journal_.size() == journal_limit) journal_.pop_front();
-    journal_.push_back(news);
+    write_up(news, job_.state(), inspector_);
     liaison_.on_event(news);
     review_.start();
   }
@@ -358,7 +370,15 @@ private:
   job_protocol job_{request_.settings, *this};
   liaison liaison_{loop_, request_.settings, job_, *this,
                    std::bind_front(&job_supervisor::start_spawn, this)};
-  std::deque<event> journal_;
+  inspection::inspector inspector_{loop_,
+                                   request_.settings.job,
+                                   request_.inspection,
+                                   {.send =
+                                        [this](host_index host, protocol::to_node message) {
+                                          send(host, std::move(message));
+                                          return nodes_.contains(host);
+                                        },
+                                    .tell_user = [this](const std::string& line) { tell_user(line); }}};
   bool interrupted_ = false, dismissed_ = false, out_of_patience_ = false;
 
   std::vector<spawner::host_view> hosts_;
@@ -401,7 +421,7 @@ int run_job(const job_request& request, const std::function<void(caf::actor_syst
   const caf::actor root = runtime.actors().spawn<job_supervisor>(&runtime, &loop, &request);
   if (on_start) on_start(runtime.actors());
   runtime.run(loop);
-  return caf::actor_cast<job_supervisor*>(root)->exit_status();
+  return caf::actor_cast<job_supervisor*>(root)->finish();
 }
 
 }  // namespace troupe::supervisor

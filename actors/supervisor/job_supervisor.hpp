@@ -1,6 +1,7 @@
 // The job supervisor: the root of the tree, in mpiexec.
 #pragma once
 
+#include "actors/inspection/inspection_settings.hpp"
 #include "actors/spawner/launch_agents.hpp"
 
 namespace caf {
@@ -16,6 +17,7 @@ struct job_request {
   bool tag_output = false;
   bool report_bindings = false;
   std::optional<std::chrono::milliseconds> time_limit;
+  inspection::inspection_settings inspection;
   std::optional<protocol::foundling> adopted;
 };
 

@@ -13,6 +13,8 @@ struct host_added {
 };
 struct world_started {
   std::vector<process_id> members;
+  std::vector<protocol::program> programs;
+  std::vector<process_id> parents;
 };
 
 struct host_lost {
@@ -44,6 +46,13 @@ struct aborted {
   std::vector<process_id> victims;
   std::int32_t status;
   bool ends_first_world;
+  process_id by;
+  std::optional<std::string> cause;  ///< absent if an earlier abort had doomed it
+};
+
+struct revoked {
+  process_id by;
+  std::int32_t size;
 };
 
 /// The spawn of this world has failed, so the ends of its processes are no deaths.
@@ -58,13 +67,22 @@ struct world_ended {
 /// All processes are being ended. Without a status, it is because of a death.
 struct stopped {
   std::optional<std::int32_t> status;
+  std::string reason;
 };
 
 }  // namespace events
 
+/// Such as "exited with status 3 before MPI_Finalize".
+inline std::string cause_of(const events::ended& news) {
+  if (!news.status) return "ended before MPI_Finalize, behind a wrapper that goes on";
+  if (news.status->signal != 0) return news.status->describe();
+  return news.status->describe() +
+         (news.reached == protocol::progress::in_use ? " before MPI_Finalize" : " before MPI_Init");
+}
+
 using event = std::variant<events::host_added, events::host_lost, events::world_started, events::attached,
                            events::finalizing, events::ended, events::failed, events::reported,
-                           events::tolerance_declared, events::aborted, events::world_discarded,
-                           events::world_ended, events::stopped>;
+                           events::tolerance_declared, events::aborted, events::revoked,
+                           events::world_discarded, events::world_ended, events::stopped>;
 
 }  // namespace troupe::supervisor

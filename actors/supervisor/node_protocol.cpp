@@ -88,12 +88,11 @@ void node_protocol::receive(process_id sender, protocol::from_rank message) {
                                 },
                                 [&](protocol::revoke& order) {
                                   if (!revocations_.insert(order.context)) return;
-                                  std::erase_if(order.members, [&](process_id id) {
-                                    if (node_of(id) != node_of(sender)) return false;
-                                    deliver(id, protocol::revoked{order.context});
-                                    return true;
-                                  });
-                                  if (!order.members.empty()) pass_on(std::move(order));
+                                  for (const process_id id : order.members) {
+                                    if (node_of(id) == node_of(sender))
+                                      deliver(id, protocol::revoked{order.context});
+                                  }
+                                  pass_on(std::move(order));
                                 },
                                 [&](protocol::contribution& part) {
                                   auto fold = agreements_.add(ballot_of(sender, std::move(part)),

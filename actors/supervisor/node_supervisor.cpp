@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "actors/inspection/examiner.hpp"
 #include "actors/protocol/attachment.hpp"
 #include "actors/runtime/bridge.hpp"
 #include "actors/spawner/binding.hpp"
@@ -48,6 +49,7 @@ public:
         charter_.adopted ? shm::segment(take_over(charter_.adopted->segment)) : shm::segment::create();
     children_ = std::make_unique<nursery>(loop_, std::move(memory), charter_.settings.terminal_output, parent,
                                           sender(), output_, input_);
+    examiner_.emplace(loop_, children_->memory(), sender());
     monitor(job_.far_end());
     set_down_handler([this](const caf::down_msg& notice) {
       if (notice.source == job_.far_end()) runtime_.stop();
@@ -120,10 +122,20 @@ private:
   void on(protocol::input& piece) { input_.give(std::move(piece.text)); }
   void on(const protocol::output_taken& credit) { output_.taken(credit); }
 
+  void on(protocol::examine order) {
+    std::vector<inspection::patient> ranks;
+    for (const auto& [id, rank] : children_->running()) ranks.push_back({id, rank->pid(), &rank->page()});
+    examiner_->examine(order, ranks, detector_.latest_restart());
+  }
+
+  void on(protocol::perish /*order*/) { throw std::runtime_error("it was killed by troupe kill"); }
+
   void on(protocol::dismiss /*order*/) {
-    dismissed_ = true;
-    if (output_.all_closed()) return say_farewell("");
-    last_output_.start(output_patience);
+    examiner_->after_crashes([this] {
+      dismissed_ = true;
+      if (output_.all_closed()) return say_farewell("");
+      last_output_.start(output_patience);
+    });
   }
 
   // -- From the detector and the other hosts ----------------------------------------------------------------
@@ -198,6 +210,7 @@ private:
   void on_ended(const protocol::ended& news) override {
     if (const auto found = ranks_.find(news.process); found != ranks_.end()) found->second->receive();
     send(this, child_news{news});
+    examiner_->look_for_crash(news);
   }
 
   void on(const protocol::ended& news) {
@@ -243,6 +256,7 @@ private:
                        }};
   input_feed input_{loop_, sender()};
   std::unique_ptr<nursery> children_;
+  std::optional<inspection::examiner> examiner_;
   std::unique_ptr<neighbours> neighbours_;
   embassies embassies_{loop_, charter_, [this](process_id own, protocol::to_rank news) {
                          protocol_.deliver({{own}, std::move(news)});

@@ -15,6 +15,8 @@ public:
 
   void set_processors(std::size_t count) { processors_ = count; }
   [[nodiscard]] os::descriptor share_memory() const;
+  [[nodiscard]] const shm::segment& memory() const { return memory_; }
+  [[nodiscard]] const auto& running() const { return running_; }
 
   /// Each of the order's ranks will be reported as ended, even if it never starts.
   void launch(protocol::launch order);

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "actors/detector/detector.hpp"
+#include "actors/inspection/entry.hpp"
 #include "actors/runtime/inline_system.hpp"
 #include "actors/supervisor/restart_budget.hpp"
 
@@ -34,13 +35,13 @@ public:
   /// Tells whether it was this child that failed. If so it runs again, with no memory.
   bool restart_after(const caf::down_msg& notice) {
     if (notice.source != actor_) return false;
-    if (!budget_.spend(supervisor_.clock().now())) {
-      throw std::runtime_error(fmt::format("the {} keeps failing: {}", to_string(name_),
-                                           supervisor_.system().render(notice.reason)));
-    }
+    record_ = {to_string(name_), record_.restarts + 1, supervisor_.system().render(notice.reason)};
+    if (!budget_.spend(supervisor_.clock().now()))
+      throw std::runtime_error(fmt::format("the {} keeps failing: {}", record_.name, record_.cause));
     start();
     return true;
   }
+  [[nodiscard]] const inspection::news::restarted& latest_restart() const { return record_; }
 
 private:
   void start() {
@@ -57,6 +58,7 @@ private:
   std::function<caf::actor()> spawn_;
   caf::actor actor_;
   restart_budget budget_;
+  inspection::news::restarted record_{};
 };
 
 /// A failure detector, and what a new one must be told.
@@ -83,11 +85,13 @@ public:
   }
   [[nodiscard]] bool watches(protocol::host_index peer) const { return watched_.contains(peer); }
 
-  void restart_after(const caf::down_msg& notice) {
-    if (!actor_.restart_after(notice)) return;
+  bool restart_after(const caf::down_msg& notice) {
+    if (!actor_.restart_after(notice)) return false;
     if (std::exchange(beating_, false)) start_beating();
     for (const auto& [peer, limit] : watched_) watch(peer, limit);
+    return true;
   }
+  [[nodiscard]] const inspection::news::restarted& latest_restart() const { return actor_.latest_restart(); }
 
 private:
   service actor_;

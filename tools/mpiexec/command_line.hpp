@@ -13,7 +13,8 @@ enum class action : std::uint8_t { run, dry_run, help, version };
 struct invocation {
   action wanted = action::run;
   supervisor::job_request job;
-  std::map<setting, std::int64_t> chosen;     ///< ranks get these through their environment
+  std::map<setting, std::int64_t> chosen;  ///< ranks get these through their environment
+  std::optional<std::string> journal;
   std::vector<std::string> ignored_settings;  ///< of --mca
 };
 

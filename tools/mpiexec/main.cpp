@@ -1,6 +1,7 @@
 // mpiexec: reads its command line, and becomes the job supervisor.
 #include <fmt/core.h>
 
+#include "actors/inspection/journal_file.hpp"
 #include "actors/spawner/binding.hpp"
 #include "os/host.hpp"
 #include "os/text.hpp"
@@ -38,6 +39,9 @@ int run(mpiexec::invocation request) {
   }
   request.job.settings.job = os::random_number() % (1U << job_bits);
   request.job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;
+  const os::descriptor journal =
+      request.journal ? inspection::create_journal(*request.journal) : os::descriptor();
+  request.job.inspection.journal_file = journal.get();
   return supervisor::run_job(request.job);
 }
 

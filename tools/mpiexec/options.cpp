@@ -148,6 +148,12 @@ void set_mca(draft& to, values given) {
   }
 }
 
+void seed(draft& to, values given) {
+  const char* const end = given[0].data() + given[0].size();
+  const auto [rest, error] = std::from_chars(given[0].data(), end, to.job.inspection.seed.emplace());
+  if (error != std::errc() || rest != end) refuse(given[0], "a whole number from 0 to 2^64 - 1");
+}
+
 void do_nothing(draft& /*to*/, values /*given*/) {}
 
 // clang-format off
@@ -190,11 +196,16 @@ constexpr option table[] = {
    [](draft& to, values) { to.job.settings.on_death = fault_policy::go_on; }},
   {"--initial-errhandler", "HANDLER", "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
    initial_error_handler},
-  {"--timeout", "SECONDS", "end the job after this long, with status 124 (0: never)",
+  {"--timeout", "SECONDS", "after this long, say who waits for whom and end with status 124 (0: never)",
    [](draft& to, values given) {
      const auto limit = seconds_in(given[0], 0);
      to.job.time_limit = limit.count() > 0 ? std::optional(limit) : std::nullopt;
    }},
+  {"--journal", "FILE", "keep the job's events, for troupe tree, events and report",
+   [](draft& to, values given) { to.journal = given[0]; }},
+  {"--chaos", "SECONDS", "kill a random rank this often, to test the program's recovery",
+   [](draft& to, values given) { to.job.inspection.chaos = seconds_in(given[0], 0.001); }},
+  {"--seed", "NUMBER", "makes --chaos choose the same ranks in each run", seed},
   {"--tag-output -l -prepend-rank", "", "start each line with its world, rank and stream",
    [](draft& to, values) { to.job.tag_output = true; }},
 

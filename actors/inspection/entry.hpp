@@ -1,0 +1,168 @@
+// The journal as users see it. It is stored, so a kind of entry or a field may be added, but never changed.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/identity.hpp"
+
+namespace troupe::inspection {
+
+/// A process as users name it. Worlds count from 1, as in all of mpiexec's messages.
+struct label {
+  std::int32_t world = 0, rank = -1;
+
+  [[nodiscard]] bool is_process() const { return rank >= 0; }
+  auto operator<=>(const label&) const = default;
+};
+
+/// Whom or what an entry is about. Each part may be absent.
+struct subject {
+  label who;
+  std::string host;
+  std::int32_t pid = 0;
+};
+
+/// Innermost frame first.
+using call_stack = std::vector<std::string>;
+
+/// The journal's first line.
+struct masthead {
+  std::int32_t job = 0;  ///< the pid of its supervisor
+  std::string release, host;
+  double started = 0;  ///< in seconds since 1970
+};
+
+namespace news {
+
+struct host_added {
+  static constexpr auto tag = "host_added";
+};
+struct host_lost {
+  static constexpr auto tag = "host_lost";
+  std::string cause;
+};
+
+/// Consecutive ranks.
+struct program_run {
+  std::vector<std::string> command;
+  std::int32_t ranks;
+};
+struct host_run {
+  std::string host;
+  std::int32_t ranks;
+};
+struct world_started {
+  static constexpr auto tag = "world_started";
+  std::vector<program_run> programs;
+  std::vector<host_run> placement;
+  std::int32_t parent_world;        ///< 0 for none
+  std::vector<process_id> members;  ///< not stored
+};
+struct world_ended {
+  static constexpr auto tag = "world_ended";
+};
+
+struct initialized {
+  static constexpr auto tag = "initialized";
+};
+struct finalizing {
+  static constexpr auto tag = "finalizing";
+};
+struct finished {
+  static constexpr auto tag = "finished";
+  std::int32_t status;
+};
+struct failed {
+  static constexpr auto tag = "failed";
+  std::int32_t status;
+  std::string cause;
+};
+/// It was ended with its job or its world, through no fault of its own.
+struct terminated {
+  static constexpr auto tag = "terminated";
+};
+struct crashed {
+  static constexpr auto tag = "crashed";
+  call_stack stack;
+};
+struct aborted {
+  static constexpr auto tag = "aborted";
+  std::int32_t status;
+  std::string cause;
+};
+/// Of a process, or else of a host.
+struct kill_ordered {
+  static constexpr auto tag = "kill_ordered";
+  std::string by;
+};
+
+struct revoked {
+  static constexpr auto tag = "revoked";
+  std::int32_t size;
+};
+struct shrunk {
+  static constexpr auto tag = "shrunk";
+  std::int32_t from, to;
+};
+/// The process stands in for this rank of the first world.
+struct replaced {
+  static constexpr auto tag = "replaced";
+  std::int32_t place;
+};
+/// One of a process's actors, or else one of the job supervisor's services.
+struct restarted {
+  static constexpr auto tag = "restarted";
+  std::string name;
+  std::uint32_t restarts;
+  std::string cause;
+};
+
+struct diagnosed {
+  static constexpr auto tag = "diagnosed";
+  std::vector<std::string> lines;
+};
+struct stopping {
+  static constexpr auto tag = "stopping";
+  std::string cause;
+};
+struct job_ended {
+  static constexpr auto tag = "job_ended";
+  std::int32_t status;
+};
+
+/// Of a kind that a later release has added.
+struct unfamiliar {
+  std::string event, text;
+};
+
+}  // namespace news
+
+using happening =
+    std::variant<news::host_added, news::host_lost, news::world_started, news::world_ended, news::initialized,
+                 news::finalizing, news::finished, news::failed, news::terminated, news::crashed,
+                 news::aborted, news::kill_ordered, news::revoked, news::shrunk, news::replaced,
+                 news::restarted, news::diagnosed, news::stopping, news::job_ended, news::unfamiliar>;
+
+struct entry {
+  std::uint64_t number = 0;  ///< from 1
+  double time = 0;           ///< in seconds since the job started
+  subject about;
+  happening what;
+
+  template <class... Kinds>
+  [[nodiscard]] bool is() const {
+    return (std::holds_alternative<Kinds>(what) || ...);
+  }
+  /// Whether a job in which nothing goes wrong has such entries.
+  [[nodiscard]] bool is_routine() const;
+  [[nodiscard]] std::string tag() const;
+  /// One sentence, without its full stop.
+  [[nodiscard]] std::string text() const;
+};
+
+}  // namespace troupe::inspection

@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(troupe ${sources})
+target_link_libraries(troupe PRIVATE troupe_inspection Boost::program_options PkgConfig::ncurses)
+# Its macros have names such as `erase` and `move`.
+target_compile_definitions(troupe PRIVATE NCURSES_NOMACROS)
+# It waits for other processes, so a quick build matters more than its own speed.
+target_compile_options(troupe PRIVATE $<$<CONFIG:Release>:-O1>)
+add_dependencies(troupe troupe-stacks)
+install(TARGETS troupe DESTINATION bin)
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME troupe)

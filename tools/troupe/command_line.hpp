@@ -1,0 +1,20 @@
+// The commands of `troupe` and their options, each described once for parsing, help and completion.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace troupe::tool {
+
+struct invocation {
+  std::string operand;  ///< a job, or a shell
+  bool json = false, dot = false, stacks = false, follow = false;
+  std::optional<std::string> journal, output, host;
+  std::optional<int> rank, world;
+};
+
+/// Throws what the user is to be told.
+void run(const std::vector<std::string>& arguments);
+
+}  // namespace troupe::tool

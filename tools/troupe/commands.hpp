@@ -1,0 +1,17 @@
+// What each command does.
+#pragma once
+
+#include "tools/troupe/command_line.hpp"
+
+namespace troupe::tool {
+
+void print_jobs(const invocation& given);
+void print_tree(const invocation& given);
+void run_top(const invocation& given);
+void print_why(const invocation& given);
+void print_events(const invocation& given);
+void print_report(const invocation& given);
+void run_kill(const invocation& given);
+void print_info(const invocation& given);
+
+}  // namespace troupe::tool

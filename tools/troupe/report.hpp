@@ -1,0 +1,16 @@
+// The report: one HTML page that loads nothing and runs no script.
+#pragma once
+
+#include "actors/inspection/snapshot.hpp"
+
+namespace troupe::tool {
+
+std::string as_html(const inspection::snapshot& found);
+
+/// An SVG picture with a lane for each process, or for each set of processes with the same life.
+std::string timeline_of(const inspection::snapshot& found);
+
+/// For an element or an attribute.
+std::string html_text(std::string_view text);
+
+}  // namespace troupe::tool
