@@ -16,6 +16,7 @@ using enum setting_definition::unit;
 
 constexpr std::array<std::string_view, 2> off_on{"off", "on"};
 constexpr std::array<std::string_view, 3> transports{"auto", "tcp", "ucx"};
+constexpr std::array<std::string_view, 3> abis{"auto", "mpich", "standard"};
 constexpr std::int64_t kibi = 1024, mebi = kibi * kibi;
 
 // In the order of `setting`.
@@ -31,6 +32,11 @@ constexpr std::array<setting_definition, setting_count> definitions{{
      .measure = choice,
      .initial = 0,
      .choices = transports},
+    {.name = "abi",
+     .meaning = "Which of Troupe's libraries a program gets. auto gives it the one that it asks for.",
+     .measure = choice,
+     .initial = 0,
+     .choices = abis},
     {.name = "async_progress",
      .meaning = "Gives each rank a thread that answers other hosts while the rank computes.",
      .measure = choice,

@@ -13,6 +13,7 @@ namespace troupe {
 enum class setting : std::uint8_t {
   failure_timeout,
   transport,
+  abi,
   async_progress,
   unexpected_limit,
   direct_copy,
@@ -21,7 +22,7 @@ enum class setting : std::uint8_t {
   spares,
   checkpoint_copies,
 };
-inline constexpr std::size_t setting_count = 9;
+inline constexpr std::size_t setting_count = 10;
 
 inline constexpr int most_checkpoint_copies = 7;
 

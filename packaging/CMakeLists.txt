@@ -13,3 +13,54 @@ include(CMakePackageConfigHelpers)
 configure_file(TroupeConfig.cmake ${package}/TroupeConfig.cmake COPYONLY)
 write_basic_package_version_file(${package}/TroupeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${package} DESTINATION lib/cmake)
+
+set(pkgconfig ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pkgconfig)
+foreach(name troupe mpi mpi-c mpi-cxx)
+  configure_file(troupe.pc.in ${pkgconfig}/${name}.pc @ONLY)
+endforeach()
+install(DIRECTORY ${pkgconfig} DESTINATION lib)
+
+# -- Manuals and samples -------------------------------------------------------------------------------------
+
+set(manual ${PROJECT_BINARY_DIR}/share/man/man1)
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/man man/*.1)
+foreach(page ${pages})
+  configure_file(man/${page} ${manual}/${page} @ONLY)
+endforeach()
+configure_file(man/mpiexec.1.in mpiexec.1.in @ONLY)
+add_custom_command(
+  OUTPUT ${manual}/mpiexec.1
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/man/add_options.py $<TARGET_FILE:mpiexec> mpiexec.1.in
+          ${manual}/mpiexec.1
+  DEPENDS mpiexec man/add_options.py ${CMAKE_CURRENT_BINARY_DIR}/mpiexec.1.in)
+add_custom_target(manual ALL DEPENDS ${manual}/mpiexec.1)
+file(CREATE_LINK mpiexec.1 ${manual}/mpirun.1 SYMBOLIC)
+file(CREATE_LINK mpicc.1 ${manual}/mpicxx.1 SYMBOLIC)
+file(CREATE_LINK mpicc.1 ${manual}/mpic++.1 SYMBOLIC)
+install(DIRECTORY ${manual} DESTINATION share/man)
+
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/troupe)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/samples DESTINATION share/doc/troupe
+        PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+
+# -- Packages ------------------------------------------------------------------------------------------------
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_SOURCE_DIR}/each_package.cmake)
+set(CPACK_PACKAGE_NAME troupe)
+set(CPACK_PACKAGE_CONTACT "The Troupe project")
+set(CPACK_PACKAGE_FILE_NAME troupe-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Troupe runs programs for MPI 5.0, and those built against MPICH. When a rank
+is killed or a host falls silent, the survivors get an error and can repair
+the job. It is installed in /opt/troupe.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, openssh-client")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcaf-dev, libucx0")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst
+                                       ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

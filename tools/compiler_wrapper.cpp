@@ -79,6 +79,22 @@ std::string quoted(const std::string& word) {
   return fmt::format("{}\"{}\"", word.substr(0, flag), word.substr(flag));
 }
 
+/// Build scripts name it as they would to Open MPI's or MPICH's wrapper. The option is taken from `arguments`.
+words chosen_compiler(words& arguments) {
+  const std::string language = std::string(COMPILER_VARIABLE).substr(std::strlen("TROUPE_"));
+  const std::string option = fmt::format("-{}=", os::lower_case(language));
+  std::optional<std::string> chosen;
+  std::erase_if(arguments, [&](const std::string& word) {
+    if (word.starts_with(option)) chosen = word.substr(option.size());
+    return word.starts_with(option);
+  });
+  for (const char* family : {"TROUPE_", "OMPI_", "MPICH_"}) {
+    if (!chosen) chosen = os::variable((family + language).c_str());
+  }
+  const words compiler = os::split(chosen.value_or(""));
+  return compiler.empty() ? words{DEFAULT_COMPILER} : compiler;
+}
+
 int run(words command, const char* self) {
   std::vector<char*> pointers;
   for (auto& word : command) pointers.push_back(word.data());
@@ -92,14 +108,14 @@ int run(words command, const char* self) {
 }  // namespace
 
 int main(int count, char** values) try {
-  words compiler = os::split(os::variable(COMPILER_VARIABLE).value_or(""));
-  if (compiler.empty()) compiler = {DEFAULT_COMPILER};
-  const installation troupe{may_use_actors(compiler + words(values + 1, values + count))};
+  words given(values + 1, values + count);
+  const words compiler = chosen_compiler(given);
+  const installation troupe{may_use_actors(compiler + given)};
 
   const auto questions = answers(troupe, compiler, {});
   words arguments;
   std::string question;
-  for (const std::string& word : words(values + 1, values + count)) {
+  for (const std::string& word : given) {
     const std::string one_dash = word.starts_with("--") ? word.substr(1) : word;
     if (questions.contains(one_dash)) {
       question = one_dash;

@@ -81,6 +81,8 @@ void nursery::start_next() {
   } catch (const std::system_error& failure) {
     refuse(rank.order->world.index, fmt::format("{}{}", failure.what(), limit_behind(failure)),
            status_cannot_run);
+  } catch (const std::runtime_error& obstacle) {
+    refuse(rank.order->world.index, obstacle.what(), status_cannot_run);
   }
   next_start_.start();
 }

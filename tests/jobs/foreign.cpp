@@ -1,0 +1,153 @@
+// Programs that were built against other MPIs. Debian's MPICH builds those of tests/foreign.
+#include <unistd.h>
+
+#include <boost/test/unit_test.hpp>
+
+#include "tests/support/cluster.hpp"
+#include "tests/support/steps.hpp"
+
+using namespace troupe::test;
+
+namespace {
+
+/// With an RPATH, as conda's programs have, so that the library path cannot move it from MPICH.
+const std::string build_from_c = R"sh(
+  mpich=$(dirname "$(cc -print-file-name=libmpich.so)")
+  mpicc.mpich "$SOURCE/tests/foreign/from_c.c" -o from_c "-Wl,--disable-new-dtags,-rpath,$mpich"
+)sh";
+
+void expect_lines(const command& words, std::string_view line, std::size_t times) {
+  const ending result = run(words);
+  BOOST_TEST((result.status == 0 && occurrences(result.out, line) == times), result);
+}
+
+boost::test_tools::assertion_result has_mpi4py(boost::unit_test::test_unit_id /*test*/) {
+  boost::test_tools::assertion_result found(::access(built("packaged/bin/python").c_str(), X_OK) == 0);
+  found.message() << "scripts/test installs mpi4py only where there is micromamba";
+  return found;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(foreign)
+
+BOOST_AUTO_TEST_CASE(a_program_for_mpich_runs_however_it_is_started) {
+  expect_lines(steps(build_from_c + R"sh(
+    mpiexec -n 3 ./from_c
+    mpiexec -n 3 env -u LD_LIBRARY_PATH sh -c ./from_c
+    mpiexec --abi mpich -n 3 ./from_c
+    mpiexec -n 4 ./from_c and-lose-one
+    mpicc.mpich "$SOURCE/tests/foreign/from_c.c" -o plain
+    mpiexec -n 1 ./plain
+    LD_LIBRARY_PATH=$BUILT/lib/troupe ./plain)sh"),
+               "PASS on Troupe\n", 20);
+}
+
+BOOST_AUTO_TEST_CASE(it_runs_on_other_hosts, *boost::unit_test::precondition(hosts_allowed{})) {
+  expect_lines(steps(build_from_c + R"sh(
+    "$SOURCE/tests/support/cluster" run 2 "$BUILT/bin/mpiexec" -H node1,node2:3 -n 3 -wdir "$PWD" ./from_c)sh"),
+               "PASS on Troupe\n", 4);
+}
+
+BOOST_AUTO_TEST_CASE(fortran_and_cxx_run_through_mpichs_own_bindings) {
+  expect_lines(steps(R"sh(
+    mpifort.mpich "$SOURCE/tests/foreign/from_fortran.f90" -o from_fortran
+    mpicxx.mpich "$SOURCE/tests/foreign/from_cxx.cxx" -o from_cxx
+    export LD_BIND_NOW=1
+    mpiexec -n 3 ./from_fortran
+    mpiexec -n 3 ./from_cxx)sh"),
+               "PASS on Troupe\n", 6);
+}
+
+BOOST_AUTO_TEST_CASE(our_constants_are_those_of_mpichs_header) {
+  const ending result = run(steps(R"sh(
+    echo '#include <mpi.h>' | mpicc.mpich -E -dD -x c - | grep -ow 'MPI[A-Z0-9_]*' >names
+    # Left out: what MPI 5.0 has changed, and datatypes that Debian's build lacks.
+    awk 'BEGIN { print "#include <mpi.h>\n#include <stdio.h>\nint main(void) {" }
+         NR == FNR { known[$1]; next }
+         $1 in known && $1 !~ /^MPI_(VERSION|SUBVERSION|INTEGER16)$/ {
+           printf "puts((int)(long)(%s) == (int)(long)(%s) ? \"same\" : \"%s differs\");\n", $1, $2, $1 }
+         END { print "}" }' names "$SOURCE/mpi_api/abi/mpich.constants" >compare.c
+    mpicc.mpich compare.c -o compare
+    ./compare)sh"));
+  BOOST_TEST((result.status == 0 && occurrences(result.out, "same") > 300 && !contains(result.out, "differs")), result);
+}
+
+BOOST_AUTO_TEST_CASE(an_mpi_that_is_loaded_late_is_replaced_too) {
+  expect_lines(steps(R"sh(
+    for name in libmpich.so.12 "$(cc -print-file-name=libmpich.so)" /nowhere/libmpi.so.12; do
+      mpiexec -n 2 python3 "$SOURCE/tests/foreign/loads_late.py" "$name"
+    done)sh"),
+               "one of 2, with the ABI version -1\n", 6);
+}
+
+BOOST_AUTO_TEST_CASE(both_abis_can_share_a_world) {
+  expect_lines(steps(R"sh(
+    mpicc.mpich "$SOURCE/samples/ring.c" -o ring
+    mpiexec -n 2 ./ring : -n 3 "$BUILT/samples/ring")sh"),
+               "came back from 5 ranks as 10\n", 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_library_of_another_name_is_replaced_on_request) {
+  expect_lines(steps(R"sh(
+    for name in Init Comm_rank Comm_size Get_processor_name Finalize; do echo "int MPI_$name() { return 1; }"; done |
+      cc -shared -fPIC -x c - -o libvendor.so
+    cc -I"$BUILT/include" "$SOURCE/samples/hello.c" ./libvendor.so -o hello
+    mpiexec --abi standard -n 2 ./hello)sh"),
+               " of 2 on ", 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_program_for_open_mpi_is_refused) {
+  // A library is known by its name, so one that has only Open MPI's name stands for it.
+  const std::string build = R"sh(
+    echo 'void MPI_Init() {}' | cc -shared -fPIC -x c - -Wl,-soname,libmpi.so.40 -o libmpi.so.40
+    echo 'void MPI_Init(); int main() { MPI_Init(); }' | cc -x c - -x none libmpi.so.40 "-Wl,-rpath,$PWD" -o program
+  )sh";
+  for (const auto& [start, messages] : {std::pair{"./program", 1U},
+                                        {"env ./program", 2U},
+                                        {R"(python3 "$SOURCE/tests/foreign/loads_late.py" ./libmpi.so.40)", 2U}}) {
+    const ending result = run(steps(build + "mpiexec -n 2 " + start));
+    BOOST_TEST((result.status == 126 && occurrences(result.err, "was built against Open MPI") == messages), result);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_profiler_sees_the_calls_of_either_abi) {
+  expect_lines(steps(R"sh(
+    for wrapper in mpicc mpicc.mpich; do
+      $wrapper "$SOURCE/samples/hello.c" "$SOURCE/tests/foreign/profiler.c" -o linked
+      $wrapper "$SOURCE/samples/hello.c" -o plain
+      $wrapper -shared -fPIC "$SOURCE/tests/foreign/profiler.c" -o profiler.so
+      mpiexec -n 2 ./linked
+      mpiexec -n 2 -x LD_PRELOAD=./profiler.so ./plain
+    done
+    mpiexec --abi mpich -n 2 -x LD_PRELOAD=./profiler.so ./plain)sh"),
+               "profiled\n", 10);
+}
+
+BOOST_AUTO_TEST_CASE(the_redirector_is_light_and_only_where_it_is_needed) {
+  const ending result = run(steps(R"sh(
+    [[ $(uname -m) != x86_64 ]] || readelf --dynamic "$BUILT/lib/troupe/redirector.so"
+    # ThreadSanitizer needs more thread-local storage than glibc has for it under an auditor.
+    mpicc -fsanitize=thread "$SOURCE/samples/hello.c" -o hello
+    mpiexec -n 1 -x LD_TRACE_LOADED_OBJECTS=1 ./hello
+    echo '__thread char cache[4000] __attribute__((tls_model("initial-exec"))); char* get() { return cache; }' |
+      cc -shared -fPIC -x c - -o allocator.so
+    mpiexec -n 1 -x LD_PRELOAD=./allocator.so sh -c 'echo loaded')sh"));
+  BOOST_TEST((result.status == 0 && !contains(result.out, "NEEDED") && contains(result.out, "loaded\n")), result);
+}
+
+BOOST_AUTO_TEST_CASE(packaged_mpi4py_outlives_a_worker_or_ends_the_job, *boost::unit_test::precondition(has_mpi4py)) {
+  const std::string python = built("packaged/bin/python");
+  expect_lines(mpiexec({"-n", "4", python, source("samples/master_worker.py"), "2"}),
+               "Worker 2 died\nThe sum is 4999950000\n", 1);
+  expect_lines(mpiexec({"-n", "1", "-usize", "3", python, "-c",
+                        "from mpi4py.futures import MPIPoolExecutor\n"
+                        "with MPIPoolExecutor() as pool: print(sum(pool.map(abs, range(-9, 0))))"}),
+               "45\n", 1);
+  const ending unhandled = run(mpiexec({"-n", "3", python, "-c",
+                                        "import os; from mpi4py.MPI import COMM_WORLD as world\n"
+                                        "os.kill(os.getpid(), 9) if world.rank == 2 else world.recv(source=world.rank + 1)"}));
+  BOOST_TEST((unhandled.status == 1 && contains(unhandled.err, "that it did not handle")), unhandled);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
