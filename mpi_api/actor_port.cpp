@@ -156,8 +156,6 @@ public:
     is_closed_ = true;
   }
 
-  void without_lock(const std::function<void()>& action) override { the_lock.without(action); }
-
 private:
   [[nodiscard]] bool has_failed(process_id process) const { return rank_.messages().has_failed(process); }
 

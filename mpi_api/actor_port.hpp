@@ -4,8 +4,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -88,8 +86,6 @@ public:
 
   /// From now on every process counts as ended.
   virtual void close() = 0;
-  /// For a callback from inside MPI, which must let the other threads in while it waits for them.
-  virtual void without_lock(const std::function<void()>& action) = 0;
 
 protected:
   ~actor_port() = default;

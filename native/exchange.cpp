@@ -293,12 +293,13 @@ void exchange::on_down(process_id process, bool failed) {
   for (const caf::strong_actor_ptr& each : all) {
     if (failed) static_cast<proxy*>(each->get())->on_process_lost();
   }
-  bounce_requests(process, cause);
   for (const caf::strong_actor_ptr& each : all) {
     const bool is_normal = !failed && each->id() == presence;
     proxies_.erase(node, each->id(),
                    is_normal ? caf::error{} : exit_because(caf::exit_reason::remote_link_unreachable, cause));
   }
+  // Last, so that whoever tries again by name does not reach the same actor.
+  bounce_requests(process, cause);
 }
 
 void exchange::report(process_id process) {

@@ -10,16 +10,9 @@ void showcase::show(caf::actor_id owner, std::uint64_t line, note what) {
   publish_soon(held);
 }
 
-void showcase::introduce(note what) {
+void showcase::introduce(const note& what) {
   std::unique_lock held(mutex_);
-  const caf::actor_id owner = what.id;
-  notes_.try_emplace({owner, 0}, std::move(what));
-  publish_soon(held);
-}
-
-void showcase::hide(caf::actor_id owner, std::uint64_t line) {
-  std::unique_lock held(mutex_);
-  notes_.erase({owner, line});
+  notes_.try_emplace({what.id, 0}, what);
   publish_soon(held);
 }
 

@@ -18,8 +18,7 @@ public:
   /// tree has that of the older actor, which puts a nested supervisor under its parent.
   void show(caf::actor_id owner, std::uint64_t line, note what);
   /// Line 0, unless the actor has described itself already.
-  void introduce(note what);
-  void hide(caf::actor_id owner, std::uint64_t line);
+  void introduce(const note& what);
   /// An actor that has failed stays on show until some more have.
   void on_end(caf::actor_id owner, const std::string& cause_of_failure);
 

@@ -106,9 +106,9 @@ void stage::add_root(const caf::actor& supervisor) {
 
 void stage::stop_roots() {
   std::unique_lock held(mutex_);
-  const auto roots = std::exchange(roots_, {});
+  auto roots = std::exchange(roots_, {});
   held.unlock();
-  for (auto root = roots.rbegin(); root != roots.rend(); ++root) stop(caf::actor_cast<caf::actor>(*root));
+  for (; !roots.empty(); roots.pop_back()) stop(caf::actor_cast<caf::actor>(roots.back()));
 }
 
 void stage::close() {

@@ -264,16 +264,16 @@ detail::recipe recipe_of(const std::string& name, const supervision& plan) {
 
 namespace troupe {
 
-child_rules& supervision::append(std::string name, place where, detail::recipe what) {
+child_rules& supervision::append(const std::string& name, const place& where, detail::recipe what) {
   native::check_place(where);
   if (!name.empty() && std::ranges::count(children_, name, &detail::child::name) > 0)
     throw std::invalid_argument(fmt::format("the supervisor has a child named '{}' already", name));
-  return children_.emplace_back(detail::child{{}, std::move(name), std::move(where), std::move(what)});
+  return children_.emplace_back(detail::child{{}, name, where, std::move(what)});
 }
 
-child_rules& supervision::add(std::string name, place where, const supervision& nested) {
+child_rules& supervision::add(const std::string& name, const place& where, const supervision& nested) {
   detail::recipe what = native::recipe_of(name, nested);
-  child_rules& rules = append(std::move(name), std::move(where), std::move(what));
+  child_rules& rules = append(name, where, std::move(what));
   rules.shutdown_timeout = std::chrono::milliseconds::max();
   return rules;
 }

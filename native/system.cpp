@@ -13,11 +13,15 @@ caf::actor_system_config& empty_config() {
   return *config;
 }
 
+void close_stage() try { native::stage::get().close(); } catch (const std::exception& problem) {
+  std::fprintf(stderr, "troupe: cannot end the actor system: %s\n", problem.what());
+  MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+}
+
 /// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
 void close_at_finalize() {
   const auto close = [](MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) -> int {
-    native::stage& home = native::stage::get();
-    home.port.without_lock([&] { home.close(); });
+    close_stage();
     return MPI_SUCCESS;
   };
   int key = MPI_KEYVAL_INVALID;
@@ -48,7 +52,7 @@ actor_system::actor_system(caf::actor_system_config& config) {
 }
 
 actor_system::~actor_system() {
-  native::stage::get().close();
+  close_stage();
   int is_finalized = 0;
   PMPI_Finalized(&is_finalized);
   if (has_started_mpi_ && is_finalized == 0) MPI_Finalize();

@@ -93,7 +93,7 @@ private:
 
   void on_launched(const actor_port::launched& news) {
     errand wanted = std::move(launches_.extract(news.ticket).mapped());
-    if (news.problem.empty()) return move_in(news.process, std::move(wanted));
+    if (news.problem.empty()) return move_in(news.process, wanted);
     const std::string host = os::lower_case(std::exchange(wanted.order.where.host, ""));
     // A host that the job never had is a mistake, and no loss.
     if (wanted.order.guardian && std::ranges::count(stage_.port.host_names(), host, os::lower_case) > 0) {
@@ -104,7 +104,7 @@ private:
     finish_closing();
   }
 
-  void move_in(process_id process, errand wanted) {
+  void move_in(process_id process, errand& wanted) {
     const caf::actor lodging = stage_.post.handle_of({process, presence}), colleague = usher_of(process);
     monitor(lodging);
     lodgings_.emplace(lodging.address(), colleague);

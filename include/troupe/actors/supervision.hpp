@@ -31,24 +31,22 @@ public:
   explicit supervision(troupe::strategy chosen = troupe::strategy::one_for_one) { strategy = chosen; }
 
   template <auto Function, class... Arguments>
-  child_rules& add(std::string name, place where, Arguments&&... arguments) {
+  child_rules& add(const std::string& name, const place& where, Arguments&&... arguments) {
     using code = detail::function_actor<Function>;
-    return append(std::move(name), std::move(where),
-                  detail::recipe_for<code>(std::forward<Arguments>(arguments)...));
+    return append(name, where, detail::recipe_for<code>(std::forward<Arguments>(arguments)...));
   }
   template <class Class, class... Arguments>
-  child_rules& add(std::string name, place where, Arguments&&... arguments) {
+  child_rules& add(const std::string& name, const place& where, Arguments&&... arguments) {
     using code = detail::class_actor_for<Class, Arguments...>;
-    return append(std::move(name), std::move(where),
-                  detail::recipe_for<code>(std::forward<Arguments>(arguments)...));
+    return append(name, where, detail::recipe_for<code>(std::forward<Arguments>(arguments)...));
   }
   /// Another supervisor. It may take as long to stop as its children do.
-  child_rules& add(std::string name, place where, const supervision& nested);
+  child_rules& add(const std::string& name, const place& where, const supervision& nested);
 
 private:
   friend detail::plan_access;
 
-  child_rules& append(std::string name, place where, detail::recipe what);
+  child_rules& append(const std::string& name, const place& where, detail::recipe what);
 
   std::deque<detail::child> children_;
 };
