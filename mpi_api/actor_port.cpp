@@ -29,6 +29,7 @@ public:
     ::pthread_sigmask(SIG_SETMASK, nullptr, &programs_signals_);
     rank.enlist(*this);
     rank.declare_tolerant();
+    rank.uses_ulfm = true;
   }
 
   [[nodiscard]] process_id self() const override { return rank_.id(); }

@@ -20,14 +20,15 @@ const std::string& library_folder() {
   return folder;
 }
 
-void put_first(std::string& list, const std::string& item) {
-  if (!list.starts_with(item)) list = list.empty() ? item : item + ':' + list;
+void put_first(std::string& list, const std::string& item, char separator = ':') {
+  if (!list.starts_with(item)) list = list.empty() ? item : item + separator + list;
 }
 
 std::string chosen_abi(const variables& all) {
   const setting_definition& abi = definition_of(setting::abi);
   const auto given = all.find(abi.variable());
-  return abi.spell(given == all.end() || given->second.empty() ? abi.initial : abi.parse(given->second, given->first));
+  return abi.spell(given == all.end() || given->second.empty() ? abi.initial
+                                                               : abi.parse(given->second, given->first));
 }
 
 /// Its functions then win over those of any library, whatever that is called.
@@ -45,6 +46,8 @@ void redirect(variables& all) {
   // With an auditor, glibc lays out thread-local storage before it knows what the libraries need. This makes
   // room for allocators such as jemalloc.
   put_first(all["GLIBC_TUNABLES"], "glibc.rtld.optional_static_tls=6144");
+  // It also fails to free its own memory at exit, if valgrind asks it to, which would be reported as errors.
+  put_first(all["VALGRIND_OPTS"], "--run-libc-freeres=no", ' ');
 }
 
 }  // namespace
@@ -55,10 +58,12 @@ void offer_library(variables& all, const std::string& file) {
 
   const os::linkage program = os::linkage_of(file);
   const auto needs = [&](mpi_family family) {
-    return std::ranges::any_of(program.libraries,
-                               [&](const std::string& name) { return family_of_library(name.c_str()) == family; });
+    return std::ranges::any_of(program.libraries, [&](const std::string& name) {
+      return family_of_library(name.c_str()) == family;
+    });
   };
-  if (needs(mpi_family::open_mpi)) throw std::runtime_error(fmt::format("{} {}", os::printable(file), open_mpi_advice));
+  if (needs(mpi_family::open_mpi))
+    throw std::runtime_error(fmt::format("{} {}", os::printable(file), open_mpi_advice));
   const bool is_path_enough = !program.has_rpath && (needs(mpi_family::standard) || needs(mpi_family::mpich));
   if (!is_path_enough) redirect(all);
 }

@@ -2,7 +2,6 @@
 
 import sys
 
-import numpy
 from mpi4py import MPI
 
 world = MPI.COMM_WORLD
@@ -10,6 +9,8 @@ world = MPI.COMM_WORLD
 
 def halo() -> object:
     """Smooths a ring of cells, with buffers and with pickled objects."""
+    import numpy
+
     cells = numpy.arange(1002.0) * (world.rank + 1)
     left, right = (world.rank - 1) % world.size, (world.rank + 1) % world.size
     peak = 0.0
@@ -31,6 +32,7 @@ def futures() -> object:
 def hdf5() -> object:
     """Each rank writes some columns of an array of 64 MiB, and reads some rows."""
     import h5py
+    import numpy
 
     side = 4096
     part = slice(side * world.rank // world.size, side * (world.rank + 1) // world.size)
