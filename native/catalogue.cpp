@@ -26,8 +26,9 @@ std::string subject_of(std::string_view label) {
   label.remove_prefix(label.find(" = ") + 3);
   label.remove_suffix(1);
   if (label.starts_with('&')) label.remove_prefix(1);
-  if (const std::string_view unnamed = "{anonymous}::"; label.starts_with(unnamed))
-    label.remove_prefix(unnamed.size());
+  const std::string_view unnamed = "{anonymous}::";
+  if (const auto found = label.substr(0, label.find('<')).rfind(unnamed); found != label.npos)
+    label.remove_prefix(found + unnamed.size());
   return std::string(label);
 }
 

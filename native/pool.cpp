@@ -96,7 +96,7 @@ public:
                       .kind = "pool",
                       .name = state_->options.name,
                       .state = "running",
-                      .detail = fmt::format("{} workers", posts_.size())});
+                      .detail = fmt::format("{} worker{}", posts_.size(), posts_.size() == 1 ? "" : "s")});
     for (std::size_t index = 0; index < posts_.size(); ++index) hire(index, places_[index]);
     return {[this](caf::tick_atom) { hand_out(); },
             [this](caf::spawn_atom, std::uint64_t index) { hire(index, in_new_process()); }};

@@ -75,6 +75,18 @@ BOOST_AUTO_TEST_CASE(a_death_that_only_workers_hear_of_is_no_success) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_tree_shows_nested_supervisors_and_pools) {
+  job running(mpiexec({"-n", "2", program("supervision"), "a_tree_to_inspect"}));
+  running.await_output("ready");
+  ending tree{};
+  while (tree.status == 0 &&
+         !(contains(tree.out, "as ordered, 1 restart, in rank 1") && contains(tree.out, "worker 0")))
+    tree = run({built("bin/troupe"), "tree", std::to_string(running.pid())});
+  BOOST_TEST(
+      (contains(tree.out, "outer") && occurrences(tree.out, "inner") == 1 && contains(tree.out, "crunchers")),
+      tree);
+}
+
 BOOST_AUTO_TEST_CASE(children_and_tasks_leave_a_lost_host, *boost::unit_test::precondition(hosts_allowed{})) {
   const ending result = run(on_hosts(3, R"(mpiexec --failure-timeout 2 -H node1,node2,node3 supervision \
                                              a_lost_host_is_survived 'cluster cut node2')"));
