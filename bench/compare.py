@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S python3 -B
 """Time an installed Troupe beside Open MPI 5 and MPICH 5 on the same programs, in turns.
 
 Prints medians (microseconds, or KiB) and Troupe's over the better peer's (below 1 is ahead), then the
@@ -16,6 +16,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
+
+from plot import plot_of
 
 HERE = Path(__file__).resolve().parent
 CLUSTER = HERE.parent / "tests/support/cluster"
@@ -73,6 +75,16 @@ SUITES = {
     ),
     "memory": Suite("-n 64 ./traffic memory", {"troupe": CROWDED, "openmpi": f"{CROWDED} {SHM}"}),
 }
+# These run only when they are named.
+EXTRA_SUITES = {
+    "sweep": Suite("-n 2 ./sweep", SUITES["pair"].flags, seconds=300),
+    "queues": Suite("-n 2 ./scale queues", SUITES["pair"].flags, seconds=60),
+    **{f"idle-{idle}": Suite(f"-n {idle + 2} ./scale idle", {"troupe": CROWDED}) for idle in (0, 25, 250)},
+    **{f"start-{n}": Suite(f"-n {n} ./traffic none", {"troupe": CROWDED}, whole_job=True) for n in (51, 512)},
+    **{f"memory-{n}": Suite(f"-n {n} ./traffic memory", {"troupe": CROWDED}, seconds=120) for n in (51, 512)},
+    "heal-recovery": Suite("-n 4 ./healing recovery", {"troupe": "--spares 1"}),
+    "heal-checkpoint": Suite("-n 2 ./healing checkpoint", {"troupe": ""}),
+}
 
 # The two test hosts share this machine's cores: nodeK takes core K-1.
 OWN_CORE = '#!/bin/sh\nexec taskset -c $(($(hostname | tr -d a-z) - 1)) "$@"\n'
@@ -121,9 +133,9 @@ def run(suite: Suite, name: str, prefix: Path, folder: Path) -> dict[str, float]
     return {row: float(value) for row, value in re.findall(r"^(\S+) ([\d.]+)$", done.stdout, re.M)}
 
 
-def report(title: str, times: dict[str, dict[str, list[float]]]) -> bool:
-    """Print one suite. True if every row has a ratio."""
-    ratios = []
+def report(title: str, times: dict[str, dict[str, list[float]]]) -> dict[str, float]:
+    """Print one suite, and give the ratios of the rows that have one."""
+    ratios = {}
     for row, runs in times.items():
         medians = {name: median(values) for name, values in runs.items()}
         best_peer = min((medians[name] for name in PEERS if name in medians), default=None)
@@ -131,24 +143,31 @@ def report(title: str, times: dict[str, dict[str, list[float]]]) -> bool:
             f"{medians[name]:14.3f}" if name in medians else f"{'-':>14}" for name in ["troupe", *PEERS]
         )
         if "troupe" in medians and best_peer:
-            ratios.append(medians["troupe"] / best_peer)
-            cells += f"{ratios[-1]:8.2f}"
-        print(f"{title + '/' + row:28}{cells}")
-    complete = bool(ratios) and len(ratios) == len(times)
-    if complete:
-        print(f"{title}: geometric mean {geometric_mean(ratios):.3f}, worst {max(ratios):.3f}", flush=True)
-    return complete
+            ratios[row] = medians["troupe"] / best_peer
+            cells += f"{ratios[row]:8.2f}"
+        print(f"{title + '/' + row:44}{cells}")
+    if ratios:
+        mean, worst = geometric_mean(ratios.values()), max(ratios.values())
+        print(f"{title}: geometric mean {mean:.3f}, worst {worst:.3f}", flush=True)
+    return ratios
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)} (default: all)")
+    parser.add_argument(
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help=f"of {', '.join(SUITES)} (the default), {', '.join(EXTRA_SUITES)}",
+    )
+    parser.add_argument("--plot", type=Path, help="an SVG file for the ratios of the sweep")
     parser.add_argument(
         "--troupe", type=lambda text: Path(text).resolve(), help="its prefix (default: peers only)"
     )
     parser.add_argument("--repeat", type=int, default=5)
     options = parser.parse_args()
-    if unknown := set(options.suites) - set(SUITES):
+    known = SUITES | EXTRA_SUITES
+    if unknown := set(options.suites) - set(known):
         parser.error(f"no such suite: {', '.join(unknown)}")
     os.environ.update(
         OMPI_CC="gcc", MPICH_CC="gcc", OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1"
@@ -158,16 +177,19 @@ def main() -> int:
     )
 
     complete = True
-    print(f"{'':28}{'troupe':>14}{'openmpi':>14}{'mpich':>14}{'ratio':>8}")
+    print(f"{'':44}{'troupe':>14}{'openmpi':>14}{'mpich':>14}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as scratch:
         for title in options.suites or SUITES:
-            suite = SUITES[title]
+            suite = known[title]
             times: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
             for _ in range(options.repeat):
                 for name in [name for name in suite.flags if name in prefixes]:
                     for row, value in run(suite, name, prefixes[name], Path(scratch) / name).items():
                         times[row][name].append(value)
-            complete &= report(title, times)
+            ratios = report(title, times)
+            complete &= bool(times) and all("troupe" in runs for runs in times.values())
+            if title == "sweep" and options.plot:
+                options.plot.write_text(plot_of(ratios))
     return 0 if complete or not options.troupe else 1
 
 

@@ -1,10 +1,14 @@
 /* Messages and collectives of every power of two from 1 byte to 64 MiB, in plain MPI, for two ranks. Prints
- * one "operation-bytes microseconds" line for each. */
+ * one "operation-bytes microseconds" line for each.
+ *
+ *   sweep [OPERATION [LEAST [MOST]]] */
 #include "timing.h"
 
 enum { largest = 64 * mib, most_in_flight = 64 };
 
 static char *out, *in;
+static const char* only = "";
+static int least = 1, most = largest;
 
 static void ping_pong(int bytes) {
   if (rank == 0) MPI_Send(in, bytes, MPI_BYTE, 1, 0, WORLD);
@@ -49,7 +53,8 @@ static void allgather(int bytes) { MPI_Allgather(out, bytes, MPI_BYTE, in, bytes
 static void alltoall(int bytes) { MPI_Alltoall(out, bytes, MPI_BYTE, in, bytes, MPI_BYTE, WORLD); }
 
 static void sweep(const char* operation, void (*step)(int), int calls) {
-  for (int bytes = 1; bytes <= largest; bytes *= 2) {
+  if (*only && strcmp(only, operation) != 0) return;
+  for (int bytes = least; bytes <= most && bytes <= largest; bytes *= 2) {
     char name[64];
     snprintf(name, sizeof name, "%s-%d", operation, bytes);
     measure(name, step, bytes, step == stream ? in_flight(bytes) : calls);
@@ -58,6 +63,9 @@ static void sweep(const char* operation, void (*step)(int), int calls) {
 
 int main(int argc, char** argv) {
   begin(&argc, &argv);
+  if (argc > 1) only = argv[1];
+  if (argc > 2) least = atoi(argv[2]);
+  if (argc > 3) most = atoi(argv[3]);
   shortest_batch = 0.002;
   out = filled_buffer((size_t)size * largest);
   in = filled_buffer((size_t)size * largest);

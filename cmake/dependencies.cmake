@@ -7,8 +7,9 @@ find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 find_package(nlohmann_json 3.11 REQUIRED)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(hwloc REQUIRED hwloc)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
 pkg_check_modules(ucx REQUIRED ucx>=1.13)
 
 # CAF 0.17 has no CMake package.

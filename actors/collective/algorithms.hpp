@@ -24,9 +24,10 @@ routine broadcast(const team& members, const buffer& data, int root);
 /// `all` matters only at the root. `is_uniform` says that every member knows all blocks to be of one size.
 routine gather(const team& members, const buffer& own, const blocks& all, int root, bool is_uniform);
 routine scatter(const team& members, const blocks& all, const buffer& own, int root, bool is_uniform);
-/// The root's halves of those, for any team. They leave out the member `except`.
+/// The root's halves of those, for any team. The first leaves out the member `except`, and the second
+/// gives the caller's block to `own`, if there is that.
 routine collect(team members, blocks all, int except = -1);
-routine deal(team members, blocks all, int except = -1);
+routine deal(team members, blocks all, std::optional<buffer> own = {});
 
 routine allgather(const team& members, const buffer& own, const blocks& all);
 routine alltoall(const team& members, const blocks& out, const blocks& in);

@@ -68,24 +68,6 @@ routine barrier_by_host(team members, const host_layout& hosts) {
   co_await tree_broadcast(level.neighbours, no_data(), 0);
 }
 
-routine direct_gather(team members, buffer own, blocks all, int root) {
-  if (members.rank() != root) {
-    co_await members.give(root, own);
-  } else {
-    members.keep(own, all[root]);
-    co_await collect(members, all, root);
-  }
-}
-
-routine direct_scatter(team members, blocks all, buffer own, int root) {
-  if (members.rank() != root) {
-    co_await members.take(root, own);
-  } else {
-    co_await deal(members, all, root);
-    members.keep(all[root], own);
-  }
-}
-
 /// The packed blocks of the caller's subtree.
 class bundle {
 public:
@@ -155,27 +137,32 @@ routine broadcast(const team& members, const buffer& data, int root) {
 
 routine gather(const team& members, const buffer& own, const blocks& all, int root, bool is_uniform) {
   if (is_uniform && suits_a_tree(members, own)) return tree_gather(members, own, all, root);
-  return direct_gather(members, own, all, root);
+  if (members.rank() != root) return give(members, root, own);
+  members.keep(own, all[root]);
+  return collect(members, all, root);
 }
 
 routine scatter(const team& members, const blocks& all, const buffer& own, int root, bool is_uniform) {
   if (is_uniform && suits_a_tree(members, own)) return tree_scatter(members, all, own, root);
-  return direct_scatter(members, all, own, root);
+  return members.rank() == root ? deal(members, all, own) : take(members, root, own);
 }
 
 routine collect(team members, blocks all, int except) {
-  for (int rank = 0; rank < members.size(); ++rank) {
+  const int last = members.size() - (except == members.size() - 1 ? 2 : 1);
+  for (int rank = 0; rank < last; ++rank) {
     if (rank != except) members.receive(rank, all[rank]);
     if ((rank + 1) % window == 0) co_await members.settled();
   }
-  co_await members.settled();
+  if (last >= 0) co_await members.take(last, all[last]);
 }
 
-routine deal(team members, blocks all, int except) {
+routine deal(team members, blocks all, std::optional<buffer> own) {
   for (int rank = 0; rank < members.size(); ++rank) {
-    if (rank != except) members.send(rank, all[rank]);
+    if (!own || rank != members.rank()) members.send(rank, all[rank]);
     if ((rank + 1) % window == 0) co_await members.settled();
   }
+  // While the others copy theirs.
+  if (own) members.keep(all[members.rank()], *own);
   co_await members.settled();
 }
 

@@ -12,16 +12,18 @@ constexpr std::size_t long_share = 32 << 10;
 constexpr std::size_t short_share = 512;
 
 /// The tree keeps the order of the ranks only from rank 0, which then hands the result to the root.
-routine tree_reduce(team members, buffer in, buffer out, const reduction& op, int root) {
-  const int top = op.is_commutative() ? root : 0;
-  const tree place(members, top);
-  const bool has_children = place.extent() > 1, ends_here = place.is_root() && top == root;
-  const scratch theirs(has_children ? in.count : 0, *in.type);
-  const scratch partial(has_children && !ends_here ? in.count : 0, *in.type);
+routine tree_reduce(team members, tree place, buffer in, buffer out, const reduction& op, int top, int root) {
+  const bool ends_here = place.is_root() && top == root;
+  const scratch partial(ends_here ? 0 : in.count, *in.type);
   const buffer sum = ends_here ? out : partial.view();
+  scratch spare;
   for (int child = 1; child < place.extent(); child = place.child_after(child)) {
-    co_await members.take(members.ahead(child), theirs.view());
-    op.combine(in, theirs.view(), sum);
+    // The first operand lands where the sum will be, unless the caller's own is there.
+    const bool has_room = in.base != sum.base && op.basic();
+    if (!has_room && spare.view().count == 0) spare = scratch_like(in);
+    const buffer theirs = has_room ? sum : spare.view();
+    co_await members.take(members.ahead(child), theirs);
+    op.combine(in, theirs, sum);
     in = sum;
   }
   if (ends_here) {
@@ -69,7 +71,10 @@ routine reduce(const team& members, const buffer& in, const buffer& out, const r
     return reduce_by_host(members, *hosts, in, out, op, root);
   if (members.size() > 2 && in.size() >= long_share * members.size())
     return reduce_scatter_gather(members, in, out, op, root);
-  return tree_reduce(members, in, out, op, root);
+  const int top = op.is_commutative() ? root : 0;
+  const tree place(members, top);
+  if (place.extent() == 1 && members.rank() != root) return give(members, place.parent(), in);
+  return tree_reduce(members, place, in, out, op, top, root);
 }
 
 /// Pairwise exchange. Operands come from the ranks below, nearest first, and then from the top down, so

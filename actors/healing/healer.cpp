@@ -53,7 +53,7 @@ healer::healer(local_rank& rank, options chosen)
 ref<communicator> healer::begin_attempt() {
   interrupter_.reset();
   for (;;) {
-    const std::uint32_t reasons = muster();
+    const std::uint32_t reasons = crew_.muster(purpose_);
     if ((reasons & finish) != 0) {
       if (is_seated() && !options_.directory.empty()) files().remove_all();
       return nullptr;
@@ -72,14 +72,6 @@ ref<communicator> healer::begin_attempt() {
   }
   interrupter_.emplace(*work_, *control_);
   return work_;
-}
-
-std::uint32_t healer::muster() {
-  if (is_seated()) return crew_.muster(purpose_);
-  rank_.tell(protocol::standing_by{true});
-  const std::uint32_t reasons = crew_.muster(purpose_);
-  rank_.tell(protocol::standing_by{false});
-  return reasons;
 }
 
 bool healer::reseat() {
@@ -164,7 +156,7 @@ void healer::keep(std::string_view name, std::span<std::byte> memory) {
   if (saved && saved->size() != memory.size())
     fail(error_class::size, "{:?} has {} bytes, but {} in the checkpoint", name, memory.size(),
          saved->size());
-  if (saved) std::ranges::copy(*saved, memory.begin());
+  if (saved) std::copy_n(saved->data(), saved->size(), memory.data());
   kept_.insert_or_assign(std::string(name), memory);
 }
 

@@ -43,7 +43,6 @@ public:
   [[nodiscard]] const std::vector<process_id>& members() const { return crew_.members(); }
 
 private:
-  std::uint32_t muster();
   bool reseat();
   std::vector<report> take_census();
   void sit_down(const recovery_plan& plan);

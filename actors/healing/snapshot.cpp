@@ -19,7 +19,10 @@ void snapshot::capture(const regions& kept) {
   for (const auto& [name, content] : kept) size += sizeof(region_heading) + name.size() + content.size();
   resize(size);
   std::byte* next = memory_.data();
-  const auto append = [&](auto some) { next = std::ranges::copy(std::as_bytes(some), next).out; };
+  const auto append = [&](auto some) {
+    const auto bytes = std::as_bytes(some);
+    next = std::copy_n(bytes.data(), bytes.size(), next);
+  };
   for (const auto& [name, content] : kept) {
     const region_heading heading{name.size(), content.size()};
     append(std::span(&heading, 1));

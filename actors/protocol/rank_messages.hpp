@@ -108,11 +108,6 @@ struct contribution {
   std::vector<process_id> acknowledged;
 };
 
-/// Whether the rank is a spare that only waits, and so crowds nobody.
-struct standing_by {
-  bool is_idle;
-};
-
 /// The rank has entered MPI_Finalize, and waits for `released`.
 struct finalizing {};
 
@@ -135,7 +130,7 @@ struct suspect {
   process_id process;
 };
 
-using from_rank = std::variant<tolerant, standing_by, reported, revoke, contribution, finalizing, abort, dial,
-                               suspect, dynamic_request, remark>;
+using from_rank = std::variant<tolerant, reported, revoke, contribution, finalizing, abort, dial, suspect,
+                               dynamic_request, remark>;
 
 }  // namespace troupe::protocol

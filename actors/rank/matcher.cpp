@@ -10,7 +10,7 @@ arrival::arrival(process_id from, const envelope& label, std::size_t stored) : s
 
 arrival::owner arrival::copy_of(process_id sender, const envelope& label, std::span<const std::byte> bytes) {
   auto* message = new (os::pool::take(sizeof(arrival) + bytes.size())) arrival(sender, label, bytes.size());
-  std::ranges::copy(bytes, reinterpret_cast<std::byte*>(message + 1));
+  std::copy_n(bytes.data(), bytes.size(), reinterpret_cast<std::byte*>(message + 1));
   return owner(message);
 }
 

@@ -173,7 +173,9 @@ void progress_engine::sleep() {
   for (unsigned turn = 0; turn < turns_between_clock_reads && !is_crowded(); ++turn) os::relax();
   if (doze(network, horizon) && sleeper.is_announced() && clock::now() >= horizon) {
     if (observer_ != nullptr) observer_->on_deep_sleep(true);
+    outside_.host.set_dormant(outside_.page, true);
     doze(network, instant::max());
+    outside_.host.set_dormant(outside_.page, false);
     if (observer_ != nullptr) observer_->on_deep_sleep(false);
   }
   sleeper.get_up();

@@ -40,7 +40,7 @@ class progress_engine {
 public:
   struct surroundings {
     shm::process_page& page;
-    const shm::host_page& host;
+    shm::host_page& host;
     shm::sleeper& sleeper;
     rank_lock& lock;
     std::function<void()> read_mail;
@@ -118,7 +118,7 @@ private:
   bool doze(std::span<const int> network, instant until);
   [[nodiscard]] bool is_crowded() const {
     // Threads may share the rank's core, and need its lock.
-    return outside_.host.crowded.load(std::memory_order_relaxed) || outside_.lock.is_shared();
+    return outside_.host.is_crowded() || outside_.lock.is_shared();
   }
 
   surroundings outside_;

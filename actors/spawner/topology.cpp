@@ -1,65 +1,55 @@
-// The only use of hwloc: one look at the host, by its node supervisor.
-#include <hwloc.h>
+// A node supervisor's look at its host's cores. It reads two files for each processor, where hwloc would read
+// thirty, and take a tenth of a small job's whole time.
+#include <fmt/core.h>
+#include <sched.h>
 
-#include <cstdlib>
-#include <memory>
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <map>
 
 #include "actors/spawner/binding.hpp"
-#include "os/host.hpp"
 #include "os/system_error.hpp"
 
 namespace troupe::spawner {
 namespace {
 
-using topology = std::unique_ptr<hwloc_topology, decltype(&::hwloc_topology_destroy)>;
-using bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&::hwloc_bitmap_free)>;
+constexpr std::size_t most_cpus = 1 << 14;
 
-/// The plugins find devices, and take several times as long to load as all the rest.
-topology start_without_plugins() {
-  constexpr const char* plugin_path = "HWLOC_PLUGINS_PATH";
-  const bool chosen_by_user = std::getenv(plugin_path) != nullptr;
-  ::setenv(plugin_path, "", 0);
-  hwloc_topology_t started = nullptr;
-  os::checked(::hwloc_topology_init(&started), "cannot start hwloc");
-  if (!chosen_by_user) ::unsetenv(plugin_path);
-  return {started, ::hwloc_topology_destroy};
+/// The first number in a file of sysfs, such as the lowest of a list. Some containers hide these files.
+std::uint32_t number_in(const std::filesystem::path& file, std::uint32_t otherwise) {
+  int number = -1;
+  return std::ifstream(file) >> number && number >= 0 ? number : otherwise;
 }
 
-topology load() {
-  topology host = start_without_plugins();
-  ::hwloc_topology_set_all_types_filter(host.get(), HWLOC_TYPE_FILTER_KEEP_NONE);
-  ::hwloc_topology_set_type_filter(host.get(), HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
-  ::hwloc_topology_set_type_filter(host.get(), HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_ALL);
-  // Without the right to move this process, hwloc does not visit each processor in turn.
-  ::hwloc_topology_set_flags(host.get(),
-                             HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
-                                 HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
-  os::checked(::hwloc_topology_load(host.get()), "cannot read the host's topology");
-  return host;
+std::uint32_t numa_node_of(const std::filesystem::path& cpu) {
+  std::error_code hidden;
+  for (const auto& entry : std::filesystem::directory_iterator(cpu, hidden)) {
+    if (unsigned node = 0; std::sscanf(entry.path().filename().c_str(), "node%u", &node) == 1) return node;
+  }
+  return 0;
 }
 
 }  // namespace
 
 std::vector<protocol::core> discover_cores() {
-  const topology host = load();
-  const bitmap allowed(::hwloc_bitmap_alloc_full(), ::hwloc_bitmap_free);
-  ::hwloc_get_cpubind(host.get(), allowed.get(), HWLOC_CPUBIND_THREAD);
-  std::vector<protocol::core> cores;
-  hwloc_obj_t last_core = nullptr;
-  for (hwloc_obj_t cpu = nullptr;
-       (cpu = ::hwloc_get_next_obj_by_type(host.get(), HWLOC_OBJ_PU, cpu)) != nullptr;) {
-    if (::hwloc_bitmap_isset(allowed.get(), cpu->os_index) == 0) continue;
-    hwloc_obj_t core = ::hwloc_get_ancestor_obj_by_type(host.get(), HWLOC_OBJ_CORE, cpu);
-    if (core == nullptr || core != last_core) {
-      const hwloc_obj* package = ::hwloc_get_ancestor_obj_by_type(host.get(), HWLOC_OBJ_PACKAGE, cpu);
-      cores.push_back({{},
-                       package != nullptr ? package->logical_index : 0,
-                       static_cast<std::uint32_t>(::hwloc_bitmap_first(cpu->nodeset))});
-    }
-    cores.back().cpus.push_back(cpu->os_index);
-    last_core = core;
+  std::vector<cpu_set_t> allowed(most_cpus / CPU_SETSIZE);
+  const std::size_t bytes = allowed.size() * sizeof(cpu_set_t);
+  os::checked(::sched_getaffinity(0, bytes, allowed.data()), "cannot find this process's processors");
+  std::map<std::uint32_t, protocol::core> by_first_cpu;
+  for (std::uint32_t cpu = 0; cpu < most_cpus; ++cpu) {
+    if (!CPU_ISSET_S(cpu, bytes, allowed.data())) continue;
+    const std::filesystem::path folder = fmt::format("/sys/devices/system/cpu/cpu{}", cpu);
+    protocol::core& core = by_first_cpu[number_in(folder / "topology/thread_siblings_list", cpu)];
+    if (core.cpus.empty())
+      core = {{}, number_in(folder / "topology/physical_package_id", 0), numa_node_of(folder)};
+    core.cpus.push_back(cpu);
   }
-  if (cores.empty()) throw std::runtime_error("hwloc finds no processor that this process may use");
+  std::vector<protocol::core> cores;
+  cores.reserve(by_first_cpu.size());
+  for (auto& [first, core] : by_first_cpu) cores.push_back(std::move(core));
+  std::ranges::stable_sort(
+      cores, {}, [](const protocol::core& core) { return std::pair(core.package, core.numa_node); });
   return cores;
 }
 

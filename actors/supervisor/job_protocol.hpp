@@ -81,7 +81,6 @@ private:
   // This is for the journal.
   void on(process_id /*sender*/, const protocol::remark& /*message*/) {}
   // These end at the node supervisor.
-  void on(process_id /*sender*/, const protocol::standing_by& /*message*/) {}
   void on(process_id /*sender*/, const protocol::contribution& /*message*/) {}
   void on(process_id /*sender*/, const protocol::dial& /*message*/) {}
 

@@ -187,8 +187,7 @@ private:
     if (std::holds_alternative<protocol::abort>(message)) output_.drain(rank);
     if (std::holds_alternative<protocol::tolerant>(message)) children_->watch_closely(rank);
     if (std::holds_alternative<protocol::finalizing>(message)) children_->wake_voters();
-    if (const auto* news = std::get_if<protocol::standing_by>(&message))
-      return children_->set_idle(rank, news->is_idle);
+
     if (const auto* request = std::get_if<protocol::dynamic_request>(&message);
         request != nullptr && std::holds_alternative<protocol::leaving>(*request))
       return children_->let_go(rank);

@@ -127,12 +127,6 @@ void nursery::announce_mail(process_id rank) {
     shm::announce_mail(found->second->page());
 }
 
-void nursery::set_idle(process_id rank, bool is_idle) {
-  idle_.erase(rank);
-  if (is_idle && running_.contains(rank)) idle_.insert(rank);
-  count_crowd();
-}
-
 void nursery::watch_closely(process_id rank) {
   if (const auto found = running_.find(rank); found != running_.end()) found->second->watch_closely(memory_);
 }
@@ -148,8 +142,10 @@ void nursery::on_attached(process_id rank, pid_t pid, os::descriptor link) {
 }
 
 void nursery::on_ended(const protocol::ended& news) {
+  if (const auto found = running_.find(news.process); found != running_.end())
+    host_page_.as<shm::host_page>().set_dormant(found->second->page(), false);
   unburied_.insert(running_.extract(news.process));
-  set_idle(news.process, false);
+  count_crowd();
   burial_.start(burial_delay);
   output_.drain(news.process);
   parent_.on_ended(news);
@@ -186,7 +182,8 @@ void nursery::kill_everything() {
 }
 
 void nursery::count_crowd() {
-  host_page_.as<shm::host_page>().crowded = running_.size() + waiting_.size() > processors_ + idle_.size();
+  host_page_.as<shm::host_page>().surplus =
+      static_cast<int>(running_.size() + waiting_.size()) - static_cast<int>(processors_);
 }
 
 }  // namespace troupe::supervisor

@@ -1,8 +1,6 @@
 // The rank processes of a host, from their start until they are reaped, and the memory that they share.
 #pragma once
 
-#include <set>
-
 #include "actors/supervisor/rank_process.hpp"
 #include "actors/supervisor/rank_streams.hpp"
 
@@ -26,7 +24,6 @@ public:
   void kill(process_id rank);
   void signal_all(int number);
   void announce_mail(process_id rank);
-  void set_idle(process_id rank, bool is_idle);
   void watch_closely(process_id rank);
   /// They may be waiting for the vote of one that has entered MPI_Finalize.
   void wake_voters();
@@ -62,7 +59,6 @@ private:
 
   std::map<process_id, unborn> waiting_;
   std::map<process_id, std::unique_ptr<rank_process>> running_, unburied_;
-  std::set<process_id> idle_;
   os::timer next_start_, burial_;
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 void play_uncrowded(const char* name, const char* scenario, int ranks, int deaths = 0) {
   command words = mpiexec({"--bind-to", "none", "-n", std::to_string(ranks), program(name), scenario});
-  words.insert(words.begin(), {"env", "HWLOC_SYNTHETIC=core:128 pu:1"});
+  words.insert(words.begin(), {"env", "LD_PRELOAD=" + built("tests/libmany_processors.so")});
   const ending result = run(words);
   BOOST_TEST(
       (result.status == 0 && occurrences(result.out, "PASS\n") == static_cast<std::size_t>(ranks - deaths)),

@@ -1,6 +1,6 @@
 #include "transport/shm/neighbour.hpp"
 
-#include <algorithm>
+#include <cstring>
 
 #include "model/error.hpp"
 #include "os/processor.hpp"
@@ -31,7 +31,7 @@ bool neighbour::send(const packet_header& header, const payload& bytes) {
   if (!writer_.write(header, bytes)) return false;
   if (std::exchange(polls_at_last_send_, own_.polls) == own_.polls) writer_.prepare_for_more();
   // Where readers sleep all the time, a late wake-up would cost more than the fence (see `store_horizon`).
-  if (own_.host.crowded.load(std::memory_order_relaxed)) os::full_fence();
+  if (own_.host.is_crowded()) os::full_fence();
   if (!writer_.header().polled.load(std::memory_order_relaxed)) ring_bell();
   if (page().sleep.load(std::memory_order_relaxed) != awake) wake();
   return true;
@@ -47,7 +47,7 @@ std::optional<std::size_t> neighbour::take_next(const packet_header& wanted, std
   const auto [header, bytes] = reader_.front();
   if (header != wanted || bytes.size() > into.size()) return std::nullopt;
   reader_.pop(bytes.size());
-  std::ranges::copy(bytes, into.begin());
+  if (!bytes.empty()) std::memcpy(into.data(), bytes.data(), bytes.size());
   if (reader_.release_room()) wake();
   was_heard_lately = true;
   polls_at_last_send_ = own_.polls - 1;  // An answer is no part of a burst.

@@ -36,7 +36,7 @@ struct process_page {
   alignas(os::cache_line) std::atomic<std::int32_t> pid;
 
   // Seldom written, by the owner.
-  std::atomic<bool> is_finalizing;
+  std::atomic<bool> is_finalizing, is_dormant;
   /// How many of `votes` it has ever needed at once.
   std::atomic<std::uint16_t> voting_slots_used;
   /// Held once the owner handles errors.

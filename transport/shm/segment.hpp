@@ -15,8 +15,17 @@ namespace troupe::shm {
 inline constexpr std::size_t ring_space = std::size_t{1} << 20;
 
 struct host_page {
-  /// Set by the node supervisor while the host has more processes than processors for them.
-  std::atomic<bool> crowded;
+  /// How many more processes than processors the host has. The node supervisor sets it.
+  std::atomic<int> surplus;
+  /// How many of them have slept for so long that they do not count. A death may leave it one off.
+  std::atomic<int> dormant;
+
+  [[nodiscard]] bool is_crowded() const {
+    return surplus.load(std::memory_order_relaxed) > dormant.load(std::memory_order_relaxed);
+  }
+  void set_dormant(process_page& sleeper, bool is_dormant) {
+    if (sleeper.is_dormant.exchange(is_dormant) != is_dormant) dormant += is_dormant ? 1 : -1;
+  }
 };
 
 class segment {

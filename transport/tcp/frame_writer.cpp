@@ -65,7 +65,8 @@ void frame_writer::write_sparse(const frame& head, const payload& bytes) {
 void frame_writer::hold(std::span<const std::byte> first, std::span<const std::byte> second) {
   end_burst();
   block_ = blocks_.take();
-  held_ = {block_.get(), std::ranges::copy(second, std::ranges::copy(first, block_.get()).out).out};
+  held_ = {block_.get(),
+           std::copy_n(second.data(), second.size(), std::copy_n(first.data(), first.size(), block_.get()))};
 }
 
 void frame_writer::resume() {
