@@ -39,7 +39,8 @@ access access::accumulate(const buffer& operand, const buffer* result, const pla
   const effect how{action::update, result != nullptr, *op.basic(), *element};
   if (how.op == basic_op::no_op && !how.fetches)
     fail(error_class::op, "MPI_NO_OP is only for operations that fetch");
-  op.check(*target.type);
+  // Programs give any type with a count of 0.
+  if (target.size() > 0) op.check(*target.type);
 
   if (how.fetches) {
     check_alike(*result, target, "result");

@@ -70,7 +70,9 @@ BOOST_AUTO_TEST_CASE(our_constants_are_those_of_mpichs_header) {
          END { print "}" }' names "$SOURCE/mpi_api/abi/mpich.constants" >compare.c
     mpicc.mpich compare.c -o compare
     ./compare)sh"));
-  BOOST_TEST((result.status == 0 && occurrences(result.out, "same") > 300 && !contains(result.out, "differs")), result);
+  BOOST_TEST(
+      (result.status == 0 && occurrences(result.out, "same") > 300 && !contains(result.out, "differs")),
+      result);
 }
 
 BOOST_AUTO_TEST_CASE(an_mpi_that_is_loaded_late_is_replaced_too) {
@@ -103,11 +105,13 @@ BOOST_AUTO_TEST_CASE(a_program_for_open_mpi_is_refused) {
     echo 'void MPI_Init() {}' | cc -shared -fPIC -x c - -Wl,-soname,libmpi.so.40 -o libmpi.so.40
     echo 'void MPI_Init(); int main() { MPI_Init(); }' | cc -x c - -x none libmpi.so.40 "-Wl,-rpath,$PWD" -o program
   )sh";
-  for (const auto& [start, messages] : {std::pair{"./program", 1U},
-                                        {"env ./program", 2U},
-                                        {R"(python3 "$SOURCE/tests/foreign/loads_late.py" ./libmpi.so.40)", 2U}}) {
+  for (const auto& [start, messages] :
+       {std::pair{"./program", 1U},
+        {"env ./program", 2U},
+        {R"(python3 "$SOURCE/tests/foreign/loads_late.py" ./libmpi.so.40)", 2U}}) {
     const ending result = run(steps(build + "mpiexec -n 2 " + start));
-    BOOST_TEST((result.status == 126 && occurrences(result.err, "was built against Open MPI") == messages), result);
+    BOOST_TEST((result.status == 126 && occurrences(result.err, "was built against Open MPI") == messages),
+               result);
   }
 }
 
@@ -133,20 +137,24 @@ BOOST_AUTO_TEST_CASE(the_redirector_is_light_and_only_where_it_is_needed) {
     echo '__thread char cache[4000] __attribute__((tls_model("initial-exec"))); char* get() { return cache; }' |
       cc -shared -fPIC -x c - -o allocator.so
     mpiexec -n 1 -x LD_PRELOAD=./allocator.so sh -c 'echo loaded')sh"));
-  BOOST_TEST((result.status == 0 && !contains(result.out, "NEEDED") && contains(result.out, "loaded\n")), result);
+  BOOST_TEST((result.status == 0 && !contains(result.out, "NEEDED") && contains(result.out, "loaded\n")),
+             result);
 }
 
-BOOST_AUTO_TEST_CASE(packaged_mpi4py_outlives_a_worker_or_ends_the_job, *boost::unit_test::precondition(has_mpi4py)) {
+BOOST_AUTO_TEST_CASE(packaged_mpi4py_outlives_a_worker_or_ends_the_job,
+                     *boost::unit_test::precondition(has_mpi4py)) {
   const std::string python = built("packaged/bin/python");
   expect_lines(mpiexec({"-n", "4", python, source("samples/master_worker.py"), "2"}),
                "Worker 2 died\nThe sum is 4999950000\n", 1);
-  expect_lines(mpiexec({"-n", "1", "-usize", "3", python, "-c",
-                        "from mpi4py.futures import MPIPoolExecutor\n"
-                        "with MPIPoolExecutor() as pool: print(sum(pool.map(abs, range(-9, 0))))"}),
-               "45\n", 1);
-  const ending unhandled = run(mpiexec({"-n", "3", python, "-c",
-                                        "import os; from mpi4py.MPI import COMM_WORLD as world\n"
-                                        "os.kill(os.getpid(), 9) if world.rank == 2 else world.recv(source=world.rank + 1)"}));
+  const char* const pool = R"py(
+from mpi4py.futures import MPIPoolExecutor
+with MPIPoolExecutor() as pool: print(sum(pool.map(abs, range(-9, 0)))))py";
+  expect_lines(mpiexec({"-n", "1", "-usize", "3", python, "-c", pool}), "45\n", 1);
+  const char* const chain = R"py(
+import os
+from mpi4py.MPI import COMM_WORLD as world
+os.kill(os.getpid(), 9) if world.rank == 2 else world.recv(source=world.rank + 1))py";
+  const ending unhandled = run(mpiexec({"-n", "3", python, "-c", chain}));
   BOOST_TEST((unhandled.status == 1 && contains(unhandled.err, "that it did not handle")), unhandled);
 }
 

@@ -324,6 +324,7 @@ SCENARIO(bad_arguments_are_refused, .ranks = 1) {
   EQUAL(MPI_Accumulate(values, 1, MPI_DOUBLE, 0, 0, 1, MPI_LONG, MPI_SUM, win), MPI_ERR_TYPE);
   OK(MPI_Accumulate(values, 0, MPI_DOUBLE, 0, 0, 0, MPI_LONG, MPI_SUM,
                     win)); /* no elements, so none differ */
+  OK(MPI_Get_accumulate(values, 0, MPI_BYTE, values + 1, 0, MPI_BYTE, 0, 0, 0, MPI_BYTE, MPI_SUM, win));
   EQUAL(MPI_Accumulate(values, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, MPI_BOR, win), MPI_ERR_OP);
   EQUAL(MPI_Accumulate(values, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, MPI_NO_OP, win), MPI_ERR_OP);
   EQUAL(MPI_Fetch_and_op(values, NULL, MPI_DOUBLE, 0, 0, MPI_SUM, win), MPI_ERR_BUFFER);
