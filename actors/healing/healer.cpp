@@ -5,6 +5,7 @@
 #include "actors/collective/agreement.hpp"
 #include "actors/collective/construction.hpp"
 #include "actors/healing/resumption.hpp"
+#include "actors/inspection/statement.hpp"
 
 namespace troupe::healing {
 namespace {
@@ -53,7 +54,10 @@ healer::healer(local_rank& rank, options chosen)
 ref<communicator> healer::begin_attempt() {
   interrupter_.reset();
   for (;;) {
+    const char* const call = current_call();
+    if (!is_seated()) set_current_call(inspection::standby_call);
     const std::uint32_t reasons = crew_.muster(purpose_);
+    set_current_call(call);
     if ((reasons & finish) != 0) {
       if (is_seated() && !options_.directory.empty()) files().remove_all();
       return nullptr;

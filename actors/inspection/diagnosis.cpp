@@ -72,12 +72,15 @@ private:
   prognosis outlook_;
   diagnosis result_;
   std::set<label> culprits_;
+  /// Different collectives explain the cycles and absences that follow from them.
+  bool has_mismatch_ = false;
   std::map<occasion, const need*> occasions_;
   /// Those that somebody waits for by name, in their order.
   std::set<const player*> awaited_;
 };
 
 void diagnostician::collect_needs(const player& one) {
+  if (one.is_spare()) return;
   if (one.told() != nullptr && !one.told()->waits.empty() && one.story->reached < stage::finalizing)
     result_.is_unsettled |= !one.is_blocked;
   result_.is_unsettled |= one.story->reached == stage::finalizing && !one.is_gone;
@@ -116,6 +119,7 @@ void diagnostician::find_mismatches() {
     }
     if (odd.empty()) odd = everyone;
     accuse(odd);
+    has_mismatch_ = true;
     add("different_collectives", odd,
         fmt::format("The ranks have entered different collectives. As {}, {}.",
                     describe_occasion(scene_, *wanted), listed(parts)));
@@ -124,7 +128,6 @@ void diagnostician::find_mismatches() {
 
 // Each stuck rank has one blocker, so a walk from it ends in a cycle or at a rank that is gone.
 void diagnostician::find_cycles() {
-  const bool is_explained = !result_.findings.empty();
   std::unordered_map<const player*, const player*> first_reached_from;
   for (const player& start : scene_.players()) {
     troop path;
@@ -136,7 +139,7 @@ void diagnostician::find_cycles() {
     if (cycle.empty()) continue;
     std::ranges::rotate(cycle, std::ranges::min_element(cycle));
     conclude(verdict::deadlock);
-    if (!is_explained) accuse(cycle);
+    if (!has_mismatch_) accuse(cycle);
     add("cycle", cycle, fmt::format("Each waits for the next: {}.", describe_cycle(cycle)));
   }
 }
@@ -147,7 +150,7 @@ void diagnostician::find_absentees() {
     if (absent.empty()) continue;
     for (const player* each : absent) {
       awaited_.insert(each);
-      if (each->is_gone || outlook_.is_stuck(*each)) accuse({each});
+      if (!has_mismatch_ && (each->is_gone || outlook_.is_stuck(*each))) accuse({each});
     }
     // A rank that is outside MPI has not said which collectives it has started.
     const bool may_have_started =

@@ -54,7 +54,7 @@ std::string entry::text() const {
         return format("{} crashed in {}", it, crash.stack.empty() ? "an unknown place" : crash.stack.front());
       },
       [&](const news::aborted& end) { return format("{} aborted: {}", it, end.cause); },
-      [&](const news::kill_ordered& order) { return format("{} kills {}", order.by, it); },
+      [&](const news::kill_ordered& order) { return format("{} is to be killed, by {}", it, order.by); },
       [&](const news::revoked& comm) {
         return format("{} revoked a communicator of {}", it, counted(comm.size, "rank"));
       },

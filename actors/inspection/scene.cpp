@@ -56,7 +56,7 @@ void scene::judge(const snapshot& found) {
   margin += settling_time + found.blur;
   for (player& each : players_) {
     each.is_gone = each.story->reached >= stage::finalizing && found.time - each.story->reached_at >= margin;
-    if (each.told() == nullptr || each.story->reached >= stage::finalizing) continue;
+    if (each.told() == nullptr || each.story->reached >= stage::finalizing || each.is_spare()) continue;
     const standstill& still = *each.signs->waiting;
     each.is_waiting = !still.told.waits.empty() && still.told.quiet_for >= settling_time;
     each.is_blocked = each.is_waiting && still.told.quiet_for >= margin && still.looked_ago &&

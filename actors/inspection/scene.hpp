@@ -26,6 +26,7 @@ struct player {
   [[nodiscard]] const statement* told() const {
     return signs != nullptr && signs->waiting ? &signs->waiting->told : nullptr;
   }
+  [[nodiscard]] bool is_spare() const { return signs != nullptr && signs->call == standby_call; }
   [[nodiscard]] bool is_stopped() const {
     return signs != nullptr && signs->kernel_state == scheduling::stopped;
   }

@@ -12,6 +12,9 @@ namespace troupe::inspection {
 /// Stands for any position, or any tag.
 inline constexpr std::int32_t wildcard = -1;
 
+/// A spare gives this as its call. It waits for as long as all goes well.
+inline constexpr const char* standby_call = "standby";
+
 /// One thing that a wait is for.
 struct need {
   enum class kind : std::uint8_t {

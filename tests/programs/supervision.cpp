@@ -93,6 +93,17 @@ SCENARIO(each_strategy_restarts_its_children_in_order, .ranks = 2, .bare = true,
   }
 }
 
+SCENARIO(a_restarted_child_stays_on_show, .bare = true, .by_hand = true) {
+  const theatre play;
+  troupe::supervision plan;
+  play.cast(plan, "lead", here());
+  const caf::actor supervisor = troupe::supervise("company", plan);
+  play.expect("+lead");
+  const caf::error reason = caf::sec::runtime_error;
+  static_cast<void>(play.self.refusal(troupe::named("lead"), caf::infinite, quit_atom::value, reason));
+  ::pause();
+}
+
 SCENARIO(children_restart_as_their_kind_says, .ranks = 2, .bare = true, .networked = true) {
   const theatre play;
   if (play.actors.rank() != 0) return;

@@ -4,7 +4,10 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "actors/inspection/journal_file.hpp"
 #include "actors/inspection/wording.hpp"
@@ -106,6 +109,22 @@ void print_live_events(const invocation& given) {
   }
 }
 
+/// So that a script's next command finds it dead.
+void await_death(const job_address& job, const subject& victim) try {
+  const auto is_dead = [&](const history& past) {
+    if (const process_story* story = past.find(victim.who)) return !story->is_alive();
+    const auto host = std::ranges::find(past.hosts, victim.host, &host_story::name);
+    return victim.who.is_process() || host->loss;
+  };
+  for (const deadline limit = within(std::chrono::seconds(30)); !is_dead(look_at(job, {}).past);) {
+    if (std::chrono::steady_clock::now() > limit)
+      throw std::runtime_error(fmt::format("the order is given, but host {} has not carried it out", victim.host));
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+} catch (const job_gone&) {
+  return;
+}
+
 json list_transports() {
   // UCX takes over signals as it loads, unless it is told not to.
   ::setenv("UCX_HANDLE_ERRORS", "none", 1);
@@ -176,11 +195,13 @@ void print_report(const invocation& given) {
 void run_kill(const invocation& given) {
   if (given.rank.has_value() == given.host.has_value() || (given.world && !given.rank))
     throw std::invalid_argument("say what to kill: either --rank N or --host NAME");
-  visit call(choose_job(given.operand));
+  const job_address job = choose_job(given.operand);
+  visit call(job);
   call.ask(given.host ? request(asks::kill_host{*given.host})
                       : asks::kill_rank{{given.world.value_or(1), given.rank.value_or(0)}});
   const auto [refusal, victim] = call.hear<outcome>();
   if (!refusal.empty()) throw std::runtime_error(refusal);
+  await_death(job, victim);
   if (given.json) return print_json(json_of(victim));
   fmt::print("Killed {}{}.\n", given.host ? "host " : name_of(victim.who) + " on ",
              os::printable(victim.host));

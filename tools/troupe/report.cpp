@@ -25,7 +25,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(
 h1 { font-size: 1.6em; margin: 0; } h2 { font-size: 1.15em; margin-top: 1.8em; border-bottom: 1px solid var(--rule); }
 code, pre { font: 13px/1.45 ui-monospace, monospace; white-space: pre-wrap; margin: 0; }
 .good { color: var(--good); } .warning { color: var(--warning); } .bad { color: var(--bad); }
-.faint { color: var(--faint); }
+.faint, small { color: var(--faint); } small { margin-left: .6em; }
 .figures { display: flex; flex-wrap: wrap; gap: .5em 2.5em; margin: 1em 0; } .figures b { display: block; font-size: 1.4em; }
 ul { list-style: none; margin: 0 0 0 .3em; padding-left: 1.3em; border-left: 1px solid var(--rule); }
 summary { cursor: pointer; } td { vertical-align: top; padding: .1em .8em .1em 0; }
@@ -42,9 +42,9 @@ const char* class_of(tone shade) {
 }
 
 std::string branch_of(const node& one) {
-  const std::string line = fmt::format(
-      R"(<b>{}</b> <span class="{}">{}</span> <span class="faint">{}</span>)", html_text(one.name),
-      class_of(tone_of(one.state)), html_text(one.state), html_text(remarks_on(one)));
+  const std::string line =
+      fmt::format(R"(<b>{}</b> <span class="{}">{}</span> <small>{}</small>)", html_text(one.name),
+                  class_of(tone_of(one.state)), html_text(one.state), html_text(remarks_on(one)));
   if (one.children.empty()) return line;
   std::string children;
   for (const node& child : one.children) children += "<li>" + branch_of(child) + "</li>\n";

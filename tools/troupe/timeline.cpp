@@ -17,11 +17,11 @@ constexpr int picture_width = 1000, names_width = 190, right_margin = 20, axis_h
 /// With more processes than this, those to which nothing happened share lanes.
 constexpr std::size_t most_lanes_apart = 48;
 
-// Each is drawn around the origin.
+// Each has its own side of the origin, since a recovery brings all four within milliseconds.
 constexpr std::string_view death_mark = R"(<path class="death" d="M-5-5L5 5M-5 5L5-5"/>)",
                            revocation_mark = R"(<path class="revocation" d="M0-11L5-3H-5Z"/>)",
                            shrink_mark = R"(<path class="shrink" d="M0 1L5 6L0 11L-5 6Z"/>)",
-                           restart_mark = R"(<circle class="restart" r="4.5"/>)";
+                           restart_mark = R"(<path class="restart" d="M6-6L15 0L6 6Z"/>)";
 
 std::string_view mark_of(const entry& one) {
   if (one.is<news::revoked>()) return revocation_mark;
@@ -128,7 +128,7 @@ private:
   }
 
   static std::string legend(std::size_t y) {
-    constexpr int spacing = 130;
+    constexpr int spacing = 135;
     std::string keys;
     int x = names_width;
     for (const auto& [shape, meaning] : std::initializer_list<std::pair<std::string_view, const char*>>{
@@ -139,7 +139,7 @@ private:
              {shrink_mark, "shrink"},
              {restart_mark, "restart"}}) {
       keys +=
-          fmt::format(R"|(<g transform="translate({} {})">{}<text class="faint" x="12" y="4">{}</text></g>)|",
+          fmt::format(R"|(<g transform="translate({} {})">{}<text class="faint" x="19" y="4">{}</text></g>)|",
                       std::exchange(x, x + spacing), y, shape, meaning);
     }
     return keys;

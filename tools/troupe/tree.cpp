@@ -49,7 +49,7 @@ public:
               .detail = past_.command(),
               .cause = past_.stopped_for.value_or(""),
               .about = {.host = past_.job.host, .pid = past_.job.job}};
-    if (past_.status) root.detail += fmt::format(", exit status {}", *past_.status);
+    if (past_.status) root.detail = fmt::format("exit status {}, {}", *past_.status, root.detail);
     for (const char* name : {"spawner", "detector"}) {
       const auto latest = std::ranges::find(past_.restarts, name, &news::restarted::name);
       root.children.push_back(
@@ -72,6 +72,7 @@ private:
 
   [[nodiscard]] std::vector<node> host_nodes() const {
     std::vector<node> hosts;
+    hosts.reserve(past_.hosts.size());
     for (std::size_t host = 0; host < past_.hosts.size(); ++host) hosts.push_back(host_node(host));
     for (const player& each : scene_.players()) {
       node* parent = &hosts[each.story->host];
@@ -120,6 +121,7 @@ private:
     if (!one.story->is_alive()) return recorded;
     if (!is_live() || found_.hosts[one.story->host].given == response::silent) return "unknown";
     if (one.is_stopped()) return "stopped";
+    if (one.is_spare()) return "spare";
     if (one.signs == nullptr || one.story->reached == stage::finalizing) return recorded;
     return one.told() != nullptr && !one.told()->waits.empty() ? "waiting" : "running";
   }
@@ -146,7 +148,7 @@ private:
 
   [[nodiscard]] std::vector<node> collective_nodes(const player& one) const {
     std::vector<node> nodes;
-    if (one.told() == nullptr) return nodes;
+    if (one.told() == nullptr || one.is_spare()) return nodes;
     const auto add = [&](const need& wanted, const std::string& call) {
       nodes.push_back({"collective", wanted.call.empty() ? call : wanted.call, "in flight",
                        describe_occasion(scene_, wanted)});
