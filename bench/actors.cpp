@@ -61,7 +61,7 @@ Value value_of(caf::expected<Value> outcome) {
   return *outcome;
 }
 
-void over_caf_io(const char* policy) {
+void over_caf_io(const std::string& policy) {
   std::array<int, 2> ends{};
   if (::pipe(ends.data()) != 0) give_up(caf::sec::runtime_error);
   const pid_t server = ::fork();

@@ -6,6 +6,7 @@
 
 #include "actors/collective/agreement.hpp"
 #include "actors/collective/meeting.hpp"
+#include "actors/rank/courteous_wait.hpp"
 #include "actors/rank/postman.hpp"
 #include "actors/rank/publication.hpp"
 #include "mpi_api/requests.hpp"
@@ -57,7 +58,7 @@ public:
       gather();
     } else {
       set_alarm(until);
-      rank_.progress().wait_until([&] { return gather(), is_interrupted_ || !events_.empty(); });
+      wait_.until_news();
       is_interrupted_ = false;
     }
     events.swap(events_);
@@ -66,11 +67,13 @@ public:
   void interrupt() override {
     const rank_guard guard(the_lock);
     is_interrupted_ = true;
+    wait_.call_back();
     the_lock.spread_news();
   }
 
   void send(process_id receiver, std::string bytes) override {
     const rank_guard guard(the_lock);
+    wait_.call_back();
     if (has_ended(receiver)) return probe(receiver);
     post_.send(receiver, std::move(bytes));
   }
@@ -222,6 +225,8 @@ private:
 
   local_rank& rank_;
   postman post_;
+  courteous_wait wait_{rank_.progress(), the_lock,
+                       [this] { return gather(), is_interrupted_ || !events_.empty(); }};
   ref<communicator> world_;
   std::vector<event> events_;
   std::unordered_set<process_id> retired_;

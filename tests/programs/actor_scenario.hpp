@@ -16,9 +16,17 @@ using die_atom = caf::atom_constant<caf::atom("die")>;
 using quit_atom = caf::atom_constant<caf::atom("quit")>;
 using throw_atom = caf::atom_constant<caf::atom("throw")>;
 
+/// Test hosts number their processes alike, so the end of the host's name is in the bits above any pid.
+constexpr int pid_bits = 22;
+inline int own_pid() {
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  return (std::string_view(host.data()).back() & 0x7f) << pid_bits | ::getpid();
+}
+
 /// Tells the pid of its process, echoes, and ends as it is told to.
 inline caf::behavior puppet(caf::event_based_actor* self) {
-  return {[](get_atom) { return ::getpid(); },
+  return {[](get_atom) { return own_pid(); },
           [](put_atom, caf::message& values) { return std::move(values); }, [](die_atom) { die(); },
           [](throw_atom) { throw std::runtime_error("as ordered"); },
           [self](quit_atom, caf::error& reason) { self->quit(std::move(reason)); }};

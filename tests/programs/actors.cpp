@@ -20,7 +20,7 @@ struct greeter : caf::event_based_actor {
 };
 
 void report_and_end(caf::blocking_actor* self, const caf::actor& listener) {
-  self->send(listener, ::getpid());
+  self->send(listener, own_pid());
 }
 
 void end_at_once(caf::event_based_actor* self, bool well) {
@@ -30,7 +30,7 @@ void end_at_once(caf::event_based_actor* self, bool well) {
 /// Never answers, but says that it was asked.
 caf::behavior black_hole(caf::event_based_actor* self, const caf::actor& listener) {
   return {[self, listener](int /*question*/) {
-    self->send(listener, ::getpid());
+    self->send(listener, own_pid());
     return self->make_response_promise();
   }};
 }
@@ -43,7 +43,7 @@ caf::behavior pass_on(caf::event_based_actor* self, const caf::actor& next) {
 caf::behavior mourner(caf::event_based_actor* self, const caf::actor& listener) {
   self->set_exit_handler(
       [self, listener](caf::exit_msg& notice) { self->send(listener, "exit: " + describe(notice.reason)); });
-  return {[](get_atom) { return ::getpid(); },
+  return {[](get_atom) { return own_pid(); },
           [self, listener](tick_atom) { self->send(listener, "no more"); }};
 }
 
@@ -86,7 +86,7 @@ SCENARIO(actors_of_every_kind_start_at_every_place, .ranks = 3, .bare = true, .n
   troupe::actor_system actors;
   const client self{actors};
   std::vector<int> pids(3);
-  const int pid = ::getpid();
+  const int pid = own_pid();
   OK(MPI_Allgather(&pid, 1, MPI_INT, pids.data(), 1, MPI_INT, WORLD));
   for (int other = 0; other < 3; ++other)
     EQUAL(self.pid_of(troupe::spawn<puppet>(on_rank(other))), pids[other]);
@@ -153,7 +153,7 @@ SCENARIO(a_type_that_was_not_registered_is_named, .ranks = 2, .bare = true) {
   CHECK(names(self.refusal(troupe::spawn<answer_strangely>(on_rank(1)), caf::infinite, get_atom::value),
               "::stranger"));
   CHECK(names(self.end_of(troupe::spawn<send_strangely>(here(), echo)), "::stranger"));
-  CHECK(self.pid_of(echo) != ::getpid());
+  CHECK(self.pid_of(echo) != own_pid());
 }
 
 // -- Ends ---------------------------------------------------------------------------------------------------
@@ -240,7 +240,7 @@ SCENARIO(a_new_process_ends_with_its_actor_or_its_parent, .ranks = 2, .deaths = 
   self->send(troupe::named("parent"), die_atom::value);
   CHECK(says(self.end_of(troupe::rank_handle(1)), "was lost"));
   for (const int pid : pids) {
-    while (::kill(pid, 0) == 0) std::this_thread::yield();
+    while (::kill(pid % (1 << pid_bits), 0) == 0) std::this_thread::yield();
   }
 }
 
