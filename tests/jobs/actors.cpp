@@ -62,9 +62,9 @@ BOOST_AUTO_TEST_CASE(a_program_of_mpi_alone_links_nothing_of_the_actors) {
   const ending result = run_in_scratch(R"sh(
     printf '#include <mpi.h>\n#include <string>\nint main() { std::string s; MPI_Init(0, 0); s = "a" + s; }' >plain.cpp
     mpicxx -Wl,--no-as-needed plain.cpp && ldd ./a.out)sh");
-  BOOST_TEST(
-      (contains(result.out, "libmpi_abi") && !contains(result.out, "actors") && !contains(result.out, "caf")),
-      result);
+  BOOST_TEST((contains(result.out, "libmpi_abi") && !contains(result.out, "libtroupe_actors") &&
+              !contains(result.out, "libcaf")),
+             result);
 }
 
 BOOST_AUTO_TEST_CASE(a_death_that_only_workers_hear_of_is_no_success) {
