@@ -90,6 +90,11 @@ struct directed_error : error {
   int code;                    ///< MPI_SUCCESS for that of the class
 };
 
+/// The first failure among several requests. The handler gets its code, and the caller MPI_ERR_IN_STATUS.
+struct error_in_status {
+  directed_error first;
+};
+
 /// Thrown to have the handler of the call's subject called with a code. The call then succeeds.
 struct handler_summons {
   int code;

@@ -11,19 +11,25 @@ namespace {
 struct failure {
   int code = MPI_SUCCESS;
   std::string cause;
-  bool is_summons = false;
+  std::optional<int> returned;
 };
 thread_local failure latest;
+
+ref<error_subject> record(const directed_error& problem, std::optional<int> returned) {
+  latest = {problem.code != MPI_SUCCESS ? problem.code : code_of(problem.kind()), problem.what(), returned};
+  return problem.subject;
+}
 
 /// Gives the subject that the error names for itself, if any.
 ref<error_subject> record_exception() {
   try {
     throw;
   } catch (const directed_error& problem) {
-    latest = {problem.code != MPI_SUCCESS ? problem.code : code_of(problem.kind()), problem.what()};
-    return problem.subject;
+    return record(problem, std::nullopt);
+  } catch (const error_in_status& problem) {
+    return record(problem.first, MPI_ERR_IN_STATUS);
   } catch (const handler_summons& summons) {
-    latest = {summons.code, "the program raised an error", true};
+    latest = {summons.code, "the program raised an error", MPI_SUCCESS};
   } catch (const error& problem) {
     latest = {code_of(problem.kind()), problem.what()};
   } catch (const std::bad_alloc&) {
@@ -68,7 +74,7 @@ verdict judge_exception(const char* call, error_subject* subject) noexcept {
     if (local_rank* rank = running_rank) rank->report_failures();
   }
   return {latest.code,
-          latest.is_summons,
+          latest.returned,
           handler.convention,
           {handler.callback, handler.state.get(), handler.subjects,
            subject != nullptr ? subject->handle_number : 0}};
@@ -77,9 +83,12 @@ verdict judge_exception(const char* call, error_subject* subject) noexcept {
 int carry_out(verdict decided) {
   if (decided.leaves_body) leave_body();
   if (decided.call.callback != nullptr) decided.convention(decided.call, decided.code);
-  return decided.is_summons ? MPI_SUCCESS : decided.code;
+  return decided.returned.value_or(decided.code);
 }
 
-std::string_view latest_cause(int code) { return latest.code == code ? std::string_view(latest.cause) : ""; }
+std::string_view latest_cause(int code) {
+  const bool is_latest = latest.code == code || (code == MPI_ERR_IN_STATUS && latest.returned == code);
+  return is_latest ? std::string_view(latest.cause) : "";
+}
 
 }  // namespace troupe::api

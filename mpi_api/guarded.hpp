@@ -2,6 +2,7 @@
 // and no destructor pending, so that it may call MPI or longjmp (fault rule 15).
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "mpi_api/objects.hpp"
@@ -21,7 +22,7 @@ error_subject* subject_of(const char* name);
 
 struct verdict {
   int code;
-  bool is_summons;
+  std::optional<int> returned;  ///< if that is not what the handler leaves of `code`
   decltype(error_handler::convention) convention;
   handler_call call;
   bool leaves_body;  ///< of troupe_heal

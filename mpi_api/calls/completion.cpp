@@ -72,9 +72,8 @@ public:
   void raise() const {
     if (first_) throw directed_error(*first_);
   }
-  void raise_in_status() {
-    if (first_) first_->code = MPI_ERR_IN_STATUS;
-    raise();
+  void raise_in_status() const {
+    if (first_) throw error_in_status{*first_};
   }
 
 private:

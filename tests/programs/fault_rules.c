@@ -295,6 +295,26 @@ SCENARIO(rule_15_a_handler_may_repair_and_jump, .ranks = 4, .deaths = 2, .thread
   EQUAL(count, 2);
 }
 
+static int code_given_to_handler;
+static void note_code(MPI_Comm* comm, int* code, ...) {
+  (void)comm;
+  code_given_to_handler = *code;
+}
+
+/* Nothing else reports the death, and mpiexec must count it as survived. */
+SCENARIO(rule_15_a_handler_gets_the_code_of_the_request_that_failed, .ranks = 2, .deaths = 1) {
+  MPI_Errhandler handler;
+  MPI_Request request;
+  MPI_Status status;
+  OK(MPI_Comm_create_errhandler(note_code, &handler));
+  OK(MPI_Comm_set_errhandler(WORLD, handler));
+  if (rank == 1) die();
+  OK(MPI_Irecv(NULL, 0, MPI_INT, 1, 0, WORLD, &request));
+  EQUAL(MPI_Waitall(1, &request, &status), MPI_ERR_IN_STATUS);
+  EQUAL(status.MPI_ERROR, MPIX_ERR_PROC_FAILED);
+  EQUAL(code_given_to_handler, MPIX_ERR_PROC_FAILED);
+}
+
 SCENARIO(rule_16_an_abort_on_a_smaller_communicator_ends_that_group, .ranks = 4, .deaths = 2) {
   MPI_Comm half = MPI_COMM_NULL;
   int flag = 1;
