@@ -137,7 +137,7 @@ void diagnostician::find_cycles() {
       path.push_back(next);
     troop cycle(std::ranges::find(path, next), path.end());
     if (cycle.empty()) continue;
-    std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+    std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
     conclude(verdict::deadlock);
     if (!has_mismatch_) accuse(cycle);
     add("cycle", cycle, fmt::format("Each waits for the next: {}.", describe_cycle(cycle)));

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -17,7 +18,10 @@ struct label {
   std::int32_t world = 0, rank = -1;
 
   [[nodiscard]] bool is_process() const { return rank >= 0; }
-  auto operator<=>(const label&) const = default;
+  bool operator==(const label&) const = default;
+  auto operator<=>(const label& other) const {
+    return std::pair(world, rank) <=> std::pair(other.world, other.rank);
+  }
 };
 
 /// Whom or what an entry is about. Each part may be absent.

@@ -61,7 +61,7 @@ std::string describe_occasion(const scene& stage, const need& wanted) {
 }
 
 std::string describe_wait(const scene& stage, const wait_note& wait) {
-  const std::string place = (wait.polls ? "in a loop of " : "in ") + wait.call;
+  std::string place = (wait.polls ? "in a loop of " : "in ") + wait.call;
   if (wait.needs.empty() || wait.needs == std::vector{need{}}) return place;
   std::vector<std::string> parts;
   for (const need& wanted : wait.needs) {
