@@ -42,7 +42,7 @@ const char* class_of(tone shade) {
 }
 
 std::string branch_of(const node& one) {
-  const std::string line =
+  std::string line =
       fmt::format(R"(<b>{}</b> <span class="{}">{}</span> <small>{}</small>)", html_text(one.name),
                   class_of(tone_of(one.state)), html_text(one.state), html_text(remarks_on(one)));
   if (one.children.empty()) return line;

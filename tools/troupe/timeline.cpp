@@ -37,8 +37,7 @@ struct lane {
 
 class painter {
 public:
-  explicit painter(const snapshot& found)
-      : found_(found), past_(found.past), span_(std::max(found.time, 1e-3)) {
+  explicit painter(const snapshot& found) : past_(found.past), span_(std::max(found.time, 1e-3)) {
     for (const entry& one : found.latest_entries) {
       if (!mark_of(one).empty()) marks_[one.about.who].push_back(&one);
     }
@@ -145,7 +144,6 @@ private:
     return keys;
   }
 
-  const snapshot& found_;
   const history& past_;
   double span_;
   std::map<label, std::vector<const entry*>> marks_;

@@ -25,10 +25,11 @@ struct merged_frame {
 
 void merge_stack(merged_frame& root, const call_stack& stack, label who) {
   merged_frame* caller = &root;
-  for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
+  for (std::size_t depth = stack.size(); depth-- > 0;) {
+    const std::string& frame = stack[depth];
     // Ranks that wait alike are at different places inside the library.
-    const bool is_mpi_call = frame->starts_with("MPI_") || frame->starts_with("MPIX_");
-    const std::string name = is_mpi_call ? frame->substr(0, frame->find(' ')) : *frame;
+    const bool is_mpi_call = frame.starts_with("MPI_") || frame.starts_with("MPIX_");
+    const std::string name = is_mpi_call ? frame.substr(0, frame.find(' ')) : frame;
     const auto known = std::ranges::find(caller->callees, name, &merged_frame::frame);
     caller = known != caller->callees.end() ? &*known : &caller->callees.emplace_back(merged_frame{name});
     if (caller->ranks.empty() || caller->ranks.back() != who) caller->ranks.push_back(who);
