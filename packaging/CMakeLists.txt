@@ -58,6 +58,8 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Troupe runs programs for MPI 5.0, and thos
 is killed or a host falls silent, the survivors get an error and can repair
 the job. It is installed in /opt/troupe.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# It is loaded on first use, so dpkg-shlibdeps does not see it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libhwloc15)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcaf-dev, libucx0")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst

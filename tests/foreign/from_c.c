@@ -24,7 +24,8 @@ static void messages(void) {
   MPI_Isend(&values[2], 1, MPI_INT, (rank + 1) % size, 7, MPI_COMM_WORLD, &requests[1]);
   MPI_Waitall(2, requests, statuses);
   MPI_Get_count(&statuses[0], MPI_INT, &count);
-  CHECK(values[0] == previous && statuses[0].MPI_SOURCE == previous && statuses[0].MPI_TAG == 7 && count == 1);
+  CHECK(values[0] == previous && statuses[0].MPI_SOURCE == previous && statuses[0].MPI_TAG == 7 &&
+        count == 1);
   MPI_Recv(values, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &statuses[0]);
   CHECK(statuses[0].MPI_SOURCE == MPI_PROC_NULL && statuses[0].MPI_TAG == MPI_ANY_TAG);
   MPI_Irecv(values, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &requests[0]);
@@ -61,8 +62,8 @@ static void attributes_and_weights(void) {
   MPI_Comm_get_attr(twin, key, &value, &flag);
   CHECK(flag && value == &rank);
   MPI_Comm_free(&twin);
-  MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &rank, MPI_UNWEIGHTED, 1, &rank, MPI_UNWEIGHTED, MPI_INFO_NULL,
-                                 0, &twin);
+  MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &rank, MPI_UNWEIGHTED, 1, &rank, MPI_UNWEIGHTED,
+                                 MPI_INFO_NULL, 0, &twin);
   MPI_Dist_graph_neighbors_count(twin, &degree, &degree, &flag);
   CHECK(degree == 1 && !flag);
   MPI_Comm_free(&twin);

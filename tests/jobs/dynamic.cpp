@@ -8,11 +8,11 @@ using namespace troupe::test;
 namespace {
 
 /// The scenario under mpiexec, or alone if `ranks` is 0. Its ports are on the loopback interface.
-command dynamic_job(int ranks, const command& scenario, const command& flags = {}) {
+command job_of(const char* name, int ranks, const command& scenario, const command& flags = {}) {
   command words{"env", "OMPI_MCA_btl_tcp_if_include=lo"};
   if (ranks > 0) words.insert(words.end(), {built("bin/mpiexec"), "-n", std::to_string(ranks)});
   words.insert(words.end(), flags.begin(), flags.end());
-  words.push_back(program("dynamic"));
+  words.push_back(program(name));
   words.insert(words.end(), scenario.begin(), scenario.end());
   return words;
 }
@@ -26,11 +26,11 @@ void expect_passes(const ending& result, std::size_t count) {
 std::string own_service() { return "service " + std::to_string(::getpid()); }
 
 void outlive_client(int signal) {
-  job server(dynamic_job(2, {"server", own_service()}, {"--failure-timeout", "2"}));
-  job doomed(dynamic_job(2, {"doomed_client", own_service()}));
+  job server(job_of("ports", 2, {"server", own_service()}, {"--failure-timeout", "2"}));
+  job doomed(job_of("ports", 2, {"doomed_client", own_service()}));
   doomed.await_output("ready to be killed");
   ::kill(doomed.pid(), signal);
-  expect_passes(run(dynamic_job(0, {"client", own_service()})), 1);
+  expect_passes(run(job_of("ports", 0, {"client", own_service()})), 1);
   expect_passes(server.finish(), 2);
   ::kill(doomed.pid(), SIGKILL);
   doomed.finish();
@@ -41,26 +41,26 @@ void outlive_client(int signal) {
 BOOST_AUTO_TEST_SUITE(dynamic)
 
 BOOST_AUTO_TEST_CASE(a_program_spawns_without_mpiexec) {
-  expect_passes(run(dynamic_job(0, {"children_join_their_parents"})), 4);
-  expect_passes(run(dynamic_job(0, {"spawns_nest_and_overlap"})), 4);
+  expect_passes(run(job_of("dynamic", 0, {"children_join_their_parents"})), 4);
+  expect_passes(run(job_of("dynamic", 0, {"spawns_nest_and_overlap"})), 4);
 }
 
 // The run ends only when no process holds its output open.
 BOOST_AUTO_TEST_CASE(its_children_do_not_outlive_its_death) {
-  BOOST_TEST(run(dynamic_job(0, {"a_parent_dies_and_leaves_children"})).status == 128 + SIGKILL);
+  BOOST_TEST(run(job_of("dynamic", 0, {"a_parent_dies_and_leaves_children"})).status == 128 + SIGKILL);
 }
 
 BOOST_AUTO_TEST_CASE(no_death_leaves_anyone_waiting) {
   for (int seed = 1; seed <= 8; ++seed) {
     const ending result =
-        run(dynamic_job(4, {"deaths_at_any_instant", std::to_string(seed)}, {"--with-ft", "ulfm"}));
+        run(job_of("dynamic", 4, {"deaths_at_any_instant", std::to_string(seed)}, {"--with-ft", "ulfm"}));
     BOOST_TEST((!contains(result.out, "FAIL") && contains(result.out, "rank 0 is through")),
                "seed " << seed << result);
   }
 }
 
 BOOST_AUTO_TEST_CASE(spawning_leaks_nothing) {
-  expect_passes(run(dynamic_job(1, {"rounds_leak_nothing", "400"})), 401);
+  expect_passes(run(job_of("dynamic", 1, {"rounds_leak_nothing", "400"})), 401);
 }
 
 BOOST_AUTO_TEST_CASE(a_server_outlives_a_killed_client) { outlive_client(SIGKILL); }
@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(a_server_outlives_a_silent_client) { outlive_client(SIGSTOP
 
 BOOST_AUTO_TEST_CASE(a_communicator_spans_many_jobs) {
   const auto gatherer = [](const char* place) {
-    return dynamic_job(1, {"jobs_gather", own_service(), place});
+    return job_of("ports", 1, {"jobs_gather", own_service(), place});
   };
   job first(gatherer("0")), doomed(gatherer("1")), third(gatherer("2"));
   expect_passes(run(gatherer("3")), 2);
@@ -78,9 +78,9 @@ BOOST_AUTO_TEST_CASE(a_communicator_spans_many_jobs) {
 }
 
 BOOST_AUTO_TEST_CASE(the_port_of_an_ended_job_is_refused) {
-  const std::string printed = run(dynamic_job(1, {"print_port"})).out;
+  const std::string printed = run(job_of("ports", 1, {"print_port"})).out;
   BOOST_TEST_REQUIRE(printed.starts_with("troupe-"));
-  expect_passes(run(dynamic_job(2, {"stale_port", printed.substr(0, printed.find('\n') + 1)})), 2);
+  expect_passes(run(job_of("ports", 2, {"stale_port", printed.substr(0, printed.find('\n') + 1)})), 2);
 }
 
 BOOST_AUTO_TEST_CASE(hosts_are_added, *boost::unit_test::precondition(hosts_allowed{})) {
@@ -90,10 +90,10 @@ BOOST_AUTO_TEST_CASE(hosts_are_added, *boost::unit_test::precondition(hosts_allo
 BOOST_AUTO_TEST_CASE(jobs_on_different_hosts_connect, *boost::unit_test::precondition(hosts_allowed{})) {
   expect_passes(run(on_hosts(3, R"(
     export TROUPE_NAMES=$(mktemp -d)
-    on_node3() { ssh node3 "PATH=$PATH TROUPE_NAMES=$TROUPE_NAMES mpiexec -H node3,node2 dynamic $1 sums"; }
-    mpiexec --with-ft ulfm --transport ucx -H node1,node2 dynamic server sums &
+    on_node3() { ssh node3 "PATH=$PATH TROUPE_NAMES=$TROUPE_NAMES mpiexec -H node3,node2 ports $1 sums"; }
+    mpiexec --with-ft ulfm --transport ucx -H node1,node2 ports server sums &
     server=$!
-    coproc doomed { exec mpiexec -H node3,node2 dynamic doomed_client sums; }
+    coproc doomed { exec mpiexec -H node3,node2 ports doomed_client sums; }
     read -r _ <&"${doomed[0]}" && kill -KILL "$doomed_PID"
     on_node3 client && wait $server && rmdir "$TROUPE_NAMES")")),
                 4);

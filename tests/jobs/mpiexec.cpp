@@ -179,7 +179,11 @@ BOOST_AUTO_TEST_CASE(ranks_that_ignore_a_signal_or_outlast_the_limit_are_killed)
   stubborn.await_output("ready", 2);
   ::kill(stubborn.pid(), SIGTERM);
   BOOST_TEST(stubborn.finish().status == 143);
-  expect(run(mpiexec({"--timeout", "0.1", "-n", "2", "sleep", "600"})), 124, "time limit of 0.1 s");
+  const ending late = run(mpiexec({"--timeout", "0.1", "-n", "2", "sleep", "600"}));
+  // The second line is the report of `troupe why`.
+  BOOST_TEST(
+      (late.status == 124 && occurrences(late.err, "\n") == 2 && contains(late.err, "time limit of 0.1 s")),
+      late);
 }
 
 BOOST_AUTO_TEST_CASE(rule_2_a_death_behind_a_lingering_wrapper_is_told) {

@@ -5,8 +5,8 @@
 
 namespace troupe::test {
 
-/// A bash script that ends at the first failure. It runs in an empty folder, with the build tree in $BUILT and
-/// first in its PATH, and the source tree in $SOURCE.
+/// A bash script that ends at the first failure. It runs in an empty folder, with the build tree in $BUILT
+/// and first in its PATH, and the source tree in $SOURCE.
 inline command steps(const std::string& script) {
   const char* const preamble = R"sh(
     set -euo pipefail

@@ -118,7 +118,8 @@ void await_death(const job_address& job, const subject& victim) try {
   };
   for (const deadline limit = within(std::chrono::seconds(30)); !is_dead(look_at(job, {}).past);) {
     if (std::chrono::steady_clock::now() > limit)
-      throw std::runtime_error(fmt::format("the order is given, but host {} has not carried it out", victim.host));
+      throw std::runtime_error(
+          fmt::format("the order is given, but host {} has not carried it out", victim.host));
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 } catch (const job_gone&) {
