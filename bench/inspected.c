@@ -19,7 +19,8 @@ static void run_for_ever(int is_busy) {
   MPI_Barrier(WORLD);
   if (rank == 0) puts("ready");
   fflush(stdout);
-  for (int sum = 0; is_busy;) MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, WORLD);
+  for (int sum = 0; is_busy && MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, WORLD) == MPI_SUCCESS;)
+    continue;
   if (rank == size - 1) pause();
   MPI_Barrier(WORLD);
 }
