@@ -51,7 +51,7 @@ const std::vector<process_id>& crew::members() const {
 }
 
 bool crew::lacks(int wanted) const {
-  if (!trouble_.empty() || is_delayed_ || (recruiting_ && recruiting_->is_pending())) return false;
+  if (!trouble_.empty() || (recruiting_ && recruiting_->is_pending())) return false;
   const auto is_alive = [&](process_id id) { return !rank_.messages().has_failed(id); };
   return std::ranges::count_if(members(), is_alive) < wanted;
 }
@@ -66,25 +66,16 @@ std::uint32_t crew::muster(std::uint32_t reasons) {
   return ~vote.flag();
 }
 
-void crew::grow_to(int wanted, std::chrono::milliseconds delay) {
+void crew::grow_to(int wanted) {
   if (size() >= wanted) return;
   std::optional<protocol::wish> wish;
   if (comm_->position() == 0) wish = wish_for(rank_.welcome(), wanted - size(), seats_);
   recruiting_ = std::make_unique<meeting>(*comm_, 0, std::move(wish));
-  is_delayed_ = comm_->position() == 0 && delay.count() > 0;
-  if (is_delayed_) return rank_.progress().schedule_after(delay, *this);
   recruiting_->start();
-}
-
-bool crew::run() {
-  unschedule();
-  if (std::exchange(is_delayed_, false)) recruiting_->start();
-  return true;
 }
 
 void crew::await_recruits() {
   if (!recruiting_) return;
-  run();
   rank_.wait(*recruiting_);
   const std::unique_ptr<meeting> spawn = std::move(recruiting_);
   if (const auto& family = spawn->intercommunicator()) {

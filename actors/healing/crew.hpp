@@ -9,7 +9,7 @@ namespace troupe::healing {
 /// Why the crew meets. Each member names its own reasons, and all learn everybody's.
 enum purpose : std::uint32_t { none = 0, recover = 1, top_up = 2, finish = 4, give_up = 8 };
 
-class crew final : private task {
+class crew {
 public:
   explicit crew(local_rank& rank);
 
@@ -27,19 +27,17 @@ public:
   /// Waits for all members and recruits. Gives the reasons of all.
   std::uint32_t muster(std::uint32_t reasons);
   /// All members call it alike. It does not wait: the recruits join at the next muster.
-  void grow_to(int wanted, std::chrono::milliseconds delay = {});
+  void grow_to(int wanted);
 
 private:
   void take_in(context_id family, const ref<const group>& everyone);
   void await_recruits();
-  bool run() override;
 
   local_rank& rank_;
   int seats_;
   bool was_recruited_ = false;
   ref<communicator> comm_;
   std::unique_ptr<meeting> recruiting_;
-  bool is_delayed_ = false;
   int failed_spawns_ = 0;
   std::string trouble_;
 };

@@ -12,8 +12,6 @@ namespace {
 
 /// A body that kills its own process would be run for ever.
 constexpr int most_setbacks = 100;
-/// New spares start once the ranks have the cores back at work.
-constexpr std::chrono::milliseconds recruiting_delay{10};
 
 /// What a seated member says in an agreement. It holds if all say it.
 enum claim : std::uint32_t {
@@ -70,7 +68,7 @@ ref<communicator> healer::begin_attempt() {
     if ((reasons & recover) != 0 && crew_.size() < crew_.seats()) {
       crew_.grow_to(crew_.seats());
     } else if ((reasons & recover) == 0 || reseat()) {
-      crew_.grow_to(crew_.seats() + options_.spares, recruiting_delay);
+      crew_.grow_to(crew_.seats() + options_.spares);
       if (is_seated()) break;
     }
   }
