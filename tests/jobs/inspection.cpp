@@ -126,14 +126,16 @@ BOOST_AUTO_TEST_CASE(kill_follows_a_rank_through_its_replacements) {
     done
     field='[.world, .rank, .state == "failed", .restarts // .replaces]' ranks $job
     troupe tree $job; troupe tree $job --dot | grep -c -- '->'
+    # The text folds those that fall in the same tenth of a second.
+    troupe tree $job --json | jq -j '.. | objects | select(.name == "communicator of 3") | .state + ";"'
     troupe kill $job --rank 3; troupe kill $job --world 2 --rank 0; troupe kill $job --host nowhere
     kill $job; wait $follower; wait $job
     tail -n +2 j | cmp - followed && jq -j '.event + " "' followed)")),
              {"Killed rank 1 on ", "Killed rank 0 of world 2 on ",
               "[[1,0,false,null],[1,1,true,2],[1,2,false,null],[2,0,true,1],[3,0,false,1]]",
-              "was killed by troupe kill, 2 restarts, replaced by rank 0 of world 3",
-              "communicator of 3  revoked", "communicator of 3  shrunk  to 2 ranks",
-              "troupe: the job has no rank 3", "rank 0 of world 2 has ended already", "no host named nowhere",
+              "was killed by troupe kill, 2 restarts, replaced by rank 0 of world 3", "  revoked  by rank",
+              "  shrunk  to 2 ranks", "revoked;shrunk;revoked;shrunk;", "troupe: the job has no rank 3",
+              "rank 0 of world 2 has ended already", "no host named nowhere",
               "kill_ordered failed revoked shrunk world_started initialized replaced ", " job_ended "});
 }
 
