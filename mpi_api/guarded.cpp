@@ -4,6 +4,7 @@
 
 #include "actors/rank/local_rank.hpp"
 #include "mpi_api/healing.hpp"
+#include "mpi_api/lost_thread.hpp"
 
 namespace troupe::api {
 namespace {
@@ -71,7 +72,10 @@ verdict judge_exception(const char* call, error_subject* subject) noexcept {
   using enum error_handler::policy;
   if (handler.action == end_world || handler.action == end_group) die(call, handler, subject);
   if (latest.code == MPIX_ERR_PROC_FAILED || latest.code == MPIX_ERR_PROC_FAILED_PENDING) {
-    if (local_rank* rank = running_rank) rank->report_failures();
+    if (local_rank* rank = running_rank) {
+      rank->report_failures();
+      if (rank->may_be_giving_up()) watch_for_loss_of_thread();
+    }
   }
   return {latest.code,
           latest.returned,

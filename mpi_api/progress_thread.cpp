@@ -1,11 +1,11 @@
 #include "mpi_api/progress_thread.hpp"
 
-#include <csignal>
 #include <thread>
 
 #include "actors/rank/local_rank.hpp"
 #include "model/settings.hpp"
 #include "mpi_api/process.hpp"
+#include "os/threads.hpp"
 
 namespace troupe::api {
 namespace {
@@ -25,12 +25,8 @@ void start_progress_thread() {
   if (helper != nullptr || value_of(setting::async_progress) == 0) return;
   the_lock.enable();
   const rank_guard guard(the_lock);
-  // Signals are for the program's own threads.
-  sigset_t all, before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const os::signals_blocked quietly;
   helper = new std::thread(keep_polling);
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void stop_progress_thread() {

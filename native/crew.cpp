@@ -2,8 +2,9 @@
 
 #include <caf/resumable.hpp>
 
-#include <csignal>
 #include <thread>
+
+#include "os/threads.hpp"
 
 namespace troupe::native {
 namespace {
@@ -11,23 +12,6 @@ namespace {
 /// How long local actors may keep the holder from the timers and the other processes.
 constexpr std::chrono::microseconds time_between_looks{100};
 constexpr std::size_t messages_per_turn = 32;
-
-/// Threads that start meanwhile leave signals to the program's own, but for those of their own faults.
-class signals_blocked {
-public:
-  signals_blocked() {
-    sigset_t most;
-    ::sigfillset(&most);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF})
-      ::sigdelset(&most, fault);
-    ::pthread_sigmask(SIG_SETMASK, &most, &before_);
-  }
-  signals_blocked(const signals_blocked&) = delete;
-  ~signals_blocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -39,12 +23,12 @@ crew::crew(caf::actor_system& system) : abstract_coordinator(system), execution_
 }
 
 void crew::start() {
-  const signals_blocked for_the_thread_of_aout;
+  const os::signals_blocked for_the_thread_of_aout;
   abstract_coordinator::start();
 }
 
 void crew::begin(surroundings& outside) {
-  const signals_blocked for_the_crew;
+  const os::signals_blocked for_the_crew;
   const guard held(mutex_);
   outside_ = &outside;
   recruit();

@@ -70,6 +70,11 @@ std::string read_all(int file) {
   return all;
 }
 
+std::string read_proc(const std::string& path) {
+  const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return read_some(file.get()).value_or("");
+}
+
 int write_all(int file, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t size = ::write(file, bytes.data(), bytes.size());

@@ -1,34 +1,26 @@
 #include "actors/inspection/vital_signs.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
-#include <filesystem>
 
 #include "actors/protocol/codec.hpp"
 #include "os/memory_file.hpp"
 #include "os/stream.hpp"
 #include "os/text.hpp"
+#include "os/threads.hpp"
 #include "transport/shm/bulletin.hpp"
 
 namespace troupe::inspection {
 namespace {
 
-/// Empty if the process has gone.
-std::string read_proc(const std::string& path) {
-  const os::descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return os::read_some(file.get()).value_or("");
-}
-
 void read_kernel_state(vitals& found) {
   // The places are those of proc(5), less the three fields up to the name, which may hold any character.
   constexpr std::size_t state = 0, user_time = 11, system_time = 12, resident_pages = 21;
-  const std::string text = read_proc(fmt::format("/proc/{}/stat", found.pid));
+  const std::string text = os::read_proc(fmt::format("/proc/{}/stat", found.pid));
   const auto fields = os::split(std::string_view(text).substr(text.rfind(')') + 1));
   if (fields.size() <= resident_pages) return;
   if (fields[state] != "R") found.kernel_state = scheduling::sleeping;
@@ -69,33 +61,13 @@ std::optional<Note> read_note(const patient& rank, const shm::segment& memory,
   return std::nullopt;
 }
 
-/// How long each of the threads outside MPI has run, if all of them wait for a lock, a condition or a join,
-/// and have no time limit.
-std::optional<std::string> look_at_other_threads(pid_t pid, const statement& told) {
-  constexpr std::size_t time_limit = 4;
-  std::string times;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", pid), gone), end;
-       !gone && task != end; task.increment(gone)) {
-    if (std::ranges::count(told.waits, std::stoi(task->path().filename()), &wait_note::thread) > 0) continue;
-    const auto call = os::split(read_proc(task->path() / "syscall"));
-    if (call.size() <= time_limit || call[0] != std::to_string(SYS_futex) || call[time_limit] != "0x0")
-      return std::nullopt;
-    times += read_proc(task->path() / "schedstat");
-  }
-  return times;
-}
-
-/// Twice, since threads that take turns might each be caught waiting.
-bool has_free_thread(pid_t pid, const statement& told) {
-  const auto times = look_at_other_threads(pid, told);
-  return !times || times != look_at_other_threads(pid, told);
-}
-
 void read_statement(const patient& rank, const shm::segment& memory, vitals& found) {
   auto told = read_note<statement>(rank, memory, shm::bulletin::topic::waits);
   if (!told) return;
-  const bool is_free = told->is_threaded && has_free_thread(rank.pid, *told);
+  const auto is_in_mpi = [&](pid_t thread) {
+    return std::ranges::count(told->waits, thread, &wait_note::thread) > 0;
+  };
+  const bool is_free = told->is_threaded && os::has_free_thread(rank.pid, is_in_mpi);
   const bool is_asleep = rank.page->sleep != shm::awake && found.kernel_state == scheduling::sleeping;
   if (told->pulse != rank.page->done.pulse()) return;
 

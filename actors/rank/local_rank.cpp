@@ -113,8 +113,7 @@ void local_rank::leave_world() {
   // This may be a program that an error has brought down, such as a Python with an uncaught exception. Its
   // peers may be waiting for it, and only its exit status will tell.
   const auto gives_up = [&] {
-    return welcome_.may_give_up && deaths_reported_ > 0 && !uses_ulfm &&
-           !messages_.owes_any([](process_id) { return true; });
+    return may_be_giving_up() && !messages_.owes_any([](process_id) { return true; });
   };
   progress_.wait_until([&] { return is_released_ || !is_supervised() || gives_up(); });
   // Nobody in this world will receive any more, so only other worlds are still owed anything.

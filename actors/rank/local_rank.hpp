@@ -107,6 +107,10 @@ public:
   void report_failures();
   /// The program has made a call of ULFM's, so it knows what a failure is.
   bool uses_ulfm = false;
+  /// It was told of a death, and nothing says that it can deal with one.
+  [[nodiscard]] bool may_be_giving_up() const {
+    return welcome_.may_give_up && deaths_reported_ > 0 && !uses_ulfm;
+  }
 
 private:
   friend class communicator;

@@ -156,6 +156,12 @@ from mpi4py.MPI import COMM_WORLD as world
 os.kill(os.getpid(), 9) if world.rank == 2 else world.recv(source=world.rank + 1))py";
   const ending unhandled = run(mpiexec({"-n", "3", python, "-c", chain}));
   BOOST_TEST((unhandled.status == 1 && contains(unhandled.err, "that it did not handle")), unhandled);
+  const char* const doomed_pool = R"py(
+import signal
+from mpi4py.futures import MPIPoolExecutor
+with MPIPoolExecutor() as pool: pool.submit(signal.raise_signal, 9).result())py";
+  const ending stranded = run(mpiexec({"-n", "1", "-usize", "3", python, "-c", doomed_pool}));
+  BOOST_TEST((stranded.status == 101 && contains(stranded.err, "killed by signal 9")), stranded);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

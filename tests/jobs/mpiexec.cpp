@@ -225,6 +225,9 @@ BOOST_AUTO_TEST_CASE(rule_18_the_status_tells_whether_deaths_were_survived) {
   BOOST_TEST(
       (unhandled.status == 3 && contains(unhandled.err, "that it did not handle") && unhandled.out.empty()),
       unhandled);
+  const ending stranded = run(scenario(3, "a_thread_gives_up"));
+  BOOST_TEST((stranded.status == 101 && contains(stranded.err, "a thread ended after a failure")), stranded);
+  expect(run(scenario(3, "the_others_go_on_without_a_thread")), 0, "rank 2 on ");
 }
 
 BOOST_AUTO_TEST_CASE(rule_19_nothing_is_left_however_a_job_ends) {

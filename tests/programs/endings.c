@@ -1,4 +1,7 @@
 /* The ways in which a job can end. tests/jobs judges mpiexec's messages and exit status. */
+#include <pthread.h>
+#include <semaphore.h>
+
 #include "scenario.h"
 
 static void start_plainly(void) {
@@ -48,6 +51,35 @@ SCENARIO(a_survivor_gives_up, .by_hand = true) {
   EQUAL(rank, 1);
   MPI_Finalize();
   exit(3);
+}
+
+static void* hear_of_the_death(void* unused) {
+  EQUAL(MPI_Recv(NULL, 0, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE), MPIX_ERR_PROC_FAILED);
+  return unused;
+}
+
+static void lose_a_thread(void) {
+  if (rank == 2) die();
+  pthread_t listener;
+  EQUAL(pthread_create(&listener, NULL, hear_of_the_death, NULL), 0);
+  EQUAL(pthread_join(listener, NULL), 0);
+}
+
+/* As the pool of mpi4py.futures does. */
+SCENARIO(a_thread_gives_up, .threads = true, .by_hand = true) {
+  lose_a_thread();
+  sem_t result;
+  sem_init(&result, 0, 0);
+  if (rank == 0) sem_wait(&result);
+}
+
+/* Each rank outlasts several looks for a deadlock: one in MPI, and one outside. */
+SCENARIO(the_others_go_on_without_a_thread, .threads = true, .by_hand = true) {
+  lose_a_thread();
+  if (rank == 0) EQUAL(MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);
+  if (rank != 1) return;
+  usleep(400000);
+  EQUAL(MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD), MPI_SUCCESS);
 }
 
 SCENARIO(one_complains_after_finalize, .bare = true, .by_hand = true) {

@@ -1,31 +1,15 @@
 #include "transport/ucx/worker.hpp"
 
 #include <netdb.h>
-#include <pthread.h>
 
 #include <array>
-#include <csignal>
 
 #include "os/network.hpp"
+#include "os/threads.hpp"
 #include "transport/ucx/hardware.hpp"
 
 namespace troupe::ucx {
 namespace {
-
-/// UCX starts a thread, which inherits this mask and so never takes a signal that is meant for the program.
-class blocked_signals {
-public:
-  blocked_signals() {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  blocked_signals(const blocked_signals&) = delete;
-  ~blocked_signals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-  sigset_t before_{};
-};
 
 std::string interface_of(int socket) {
   sockaddr_storage own{};
@@ -43,7 +27,7 @@ std::string interface_of(int socket) {
 }  // namespace
 
 worker::worker(int socket, int events, handler on_parcel) : on_parcel_(std::move(on_parcel)) {
-  const blocked_signals meanwhile;
+  const os::signals_blocked meanwhile;  // UCX starts a thread.
   create_context(socket);
   create_worker(events);
   listen();
