@@ -16,7 +16,8 @@ namespace troupe {
 class direct_copier;
 namespace shm {
 class process_memory;
-}
+struct process_page;
+}  // namespace shm
 
 /// Transports carry these fields without reading them, `stream_kind` apart.
 struct packet_header {
@@ -119,6 +120,9 @@ public:
 
   /// Needs no help from the peer. The channel lasts until `disconnect`.
   virtual channel& connect(process_id peer) = 0;
+
+  /// Null unless the peer shares this host. It lasts until `disconnect`.
+  virtual shm::process_page* page_of(process_id /*peer*/) { return nullptr; }
 
   /// The peer has ended: delivers what it had handed over, and never hears from it again.
   virtual void disconnect(process_id peer) = 0;

@@ -6,7 +6,7 @@
 
 #include <variant>
 
-#include "actors/detector/vigil.hpp"
+#include "actors/detector/lookout.hpp"
 
 namespace troupe::detector {
 
@@ -23,12 +23,6 @@ struct heard {
 /// The first comes from the supervisor, and the rest from the detector itself.
 struct tick {};
 using order = std::variant<watch, forget, heard, tick>;
-
-struct heartbeat_due {};
-struct silent {
-  protocol::host_index peer;
-};
-using finding = std::variant<heartbeat_due, silent>;
 
 caf::actor spawn(caf::local_actor& supervisor, timing spans);
 

@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
-#include "transport/shm/shm_transport.hpp"
-
 namespace troupe {
 
 channel& peer::connect() { return *(way_ = &engine_.transport_to(id_).connect(id_)); }
 
-shm::process_page& peer::find_page() {
-  return *(page_ = &static_cast<shm::shm_transport&>(engine_.transport_to(id_)).page_of(id_));
-}
+shm::process_page& peer::find_page() { return *(page_ = engine_.transport_to(id_).page_of(id_)); }
 
 void peer::mark_ended() {
   has_ended_ = true;

@@ -32,6 +32,8 @@ using answer = std::variant<placed, refused>;
 /// Starts a node supervisor on each host that has had none.
 using host_starter = std::function<void(const std::vector<host_view>&)>;
 
+std::optional<answer> carry_out(const place_world& wanted, const host_starter& start_hosts);
+
 caf::actor spawn(caf::local_actor& supervisor, host_starter start_hosts);
 
 }  // namespace troupe::spawner

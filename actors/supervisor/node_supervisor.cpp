@@ -10,7 +10,7 @@
 #include "actors/runtime/bridge.hpp"
 #include "actors/spawner/binding.hpp"
 #include "actors/supervisor/embassies.hpp"
-#include "actors/supervisor/node_protocol.hpp"
+#include "actors/supervisor/node_core.hpp"
 #include "actors/supervisor/nursery.hpp"
 #include "actors/supervisor/services.hpp"
 
@@ -28,7 +28,7 @@ os::descriptor take_over(int inherited) {
 /// A child's end goes through the mailbox, behind all that the child had sent.
 using child_news = std::variant<protocol::ended>;
 
-class node_supervisor : public caf::event_based_actor, node_protocol::effects, rank_process::observer {
+class node_supervisor : public caf::event_based_actor, node_core::driver, child_process::observer {
 public:
   node_supervisor(caf::actor_config& config, runtime::inline_system* runtime, os::event_loop* loop,
                   const protocol::node_charter& charter, const protocol::enclosure& link, bool leased)
@@ -36,7 +36,6 @@ public:
         runtime_(*runtime),
         loop_(*loop),
         charter_(charter),
-        spans_{charter.settings.failure_timeout()},
         leased_(leased),
         job_(*this, protocol::link(std::move(*link)),
              runtime::dialect_of<protocol::to_node, protocol::to_job>, loop_) {
@@ -44,7 +43,7 @@ public:
   }
 
   caf::behavior make_behavior() override {
-    rank_process::observer& parent = *this;
+    child_process::observer& parent = *this;
     auto memory =
         charter_.adopted ? shm::segment(take_over(charter_.adopted->segment)) : shm::segment::create();
     children_ = std::make_unique<nursery>(loop_, std::move(memory), charter_.settings.terminal_output, parent,
@@ -55,11 +54,13 @@ public:
       if (notice.source == job_.far_end()) runtime_.stop();
       detector_.restart_after(notice);
     });
-    if (leased_) detector_.watch(runtime::the_job, spans_.lease());
-    const auto dispatch = [this](auto& message) { this->on(message); };
-    return {[=](protocol::to_node& message) { std::visit(dispatch, message); },
-            [=](child_news& message) { std::visit(dispatch, message); },
-            [=](detector::finding& message) { std::visit(dispatch, message); },
+    core_.start();
+    return {[this](protocol::to_node& message) { core_.receive(std::move(message)); },
+            [this](child_news& message) { on(std::get<protocol::ended>(message)); },
+            [this](detector::finding& news) {
+              core_.receive(news);
+              if (neighbours_ && std::holds_alternative<detector::heartbeat_due>(news)) neighbours_->beat();
+            },
             [this](protocol::from_rank& message) { on_rank(message); }};
   }
 
@@ -74,7 +75,14 @@ public:
 private:
   // -- From the job supervisor ------------------------------------------------------------------------------
 
-  void on(protocol::heartbeat /*echo*/) { detector_.heard(runtime::the_job); }
+  void on_message(protocol::to_node& message) override {
+    std::visit([this](auto& held) { on(held); }, message);
+  }
+
+  // These end at the core.
+  void on(const protocol::heartbeat& /*echo*/) {}
+  void on(const protocol::down& /*notice*/) {}
+  void on(const protocol::to_processes& /*mail*/) {}
 
   void on(const protocol::survey& order) {
     if (order.networked && !neighbours_) meet_neighbours();
@@ -88,12 +96,10 @@ private:
   }
 
   void on(protocol::host_gone news) {
-    detector_.forget(news.host);
     if (neighbours_) neighbours_->forget(news.host);
   }
 
   void on(protocol::launch& order) {
-    protocol_.admit(order);
     if (!charter_.adopted || order.world.index > 0) return children_->launch(std::move(order));
     children_->adopt(order.world.members[0], charter_.adopted->pid, take_over(charter_.adopted->link));
   }
@@ -103,21 +109,10 @@ private:
   }
   void on(protocol::alliance_ended news) { embassies_.close(news.job); }
 
-  void on(const protocol::down& notice) { protocol_.announce(notice); }
-  void on(const protocol::to_processes& mail) { protocol_.deliver(mail); }
-
   void on(const protocol::kill_processes& order) {
-    for (const process_id rank : order.processes) {
-      protocol_.silence(rank);
-      children_->kill(rank);
-    }
+    for (const process_id rank : order.processes) children_->kill(rank);
   }
-
-  void on(protocol::pass_signal order) {
-    children_->signal_all(order.number);
-    if (order.number == SIGSTOP) detector_.forget(runtime::the_job);
-    if (order.number == SIGCONT && leased_) detector_.watch(runtime::the_job, spans_.lease());
-  }
+  void on(protocol::pass_signal order) { children_->signal_all(order.number); }
 
   void on(protocol::input& piece) { input_.give(std::move(piece.text)); }
   void on(const protocol::output_taken& credit) { output_.taken(credit); }
@@ -138,32 +133,18 @@ private:
     });
   }
 
-  // -- From the detector and the other hosts ----------------------------------------------------------------
-
-  void on(detector::heartbeat_due /*now*/) {
-    if (leased_ ? detector_.watches(runtime::the_job) : neighbours_ != nullptr) to_job(protocol::heartbeat{});
-    if (neighbours_) neighbours_->beat();
-  }
-
-  void on(detector::silent news) {
-    if (!detector_.watches(news.peer)) return;
-    if (news.peer == runtime::the_job)
-      throw std::runtime_error("it did not hear from mpiexec in time, and ended itself");
-    to_job(protocol::unreachable{news.peer});
-  }
+  // -- From the other hosts
+  // ------------------------------------------------------------------------------------
 
   void meet_neighbours() {
     neighbours_ = std::make_unique<neighbours>(
         loop_, charter_,
-        neighbours::callbacks{
-            .on_connected =
-                [this](process_id own, protocol::connected news) {
-                  protocol_.deliver({{own}, std::move(news)});
-                },
-            .on_attended =
-                [this](protocol::host_index host) { detector_.watch(host, spans_.between_hosts()); },
-            .on_heard = [this](protocol::host_index host) { detector_.heard(host); }});
-    detector_.start_beating();
+        neighbours::callbacks{.on_connected =
+                                  [this](process_id own, protocol::connected news) {
+                                    protocol_.deliver({{own}, std::move(news)});
+                                  },
+                              .on_attended = [this](protocol::host_index host) { core_.on_attended(host); },
+                              .on_heard = [this](protocol::host_index host) { detector_.heard(host); }});
   }
 
   // -- From the ranks ---------------------------------------------------------------------------------------
@@ -226,7 +207,8 @@ private:
     }
   }
 
-  void to_job(protocol::to_job message) override { send(job_.far_end(), std::move(message)); }
+  void to_job(protocol::to_job message) { core_.to_job(std::move(message)); }
+  void transmit(protocol::to_job message) override { send(job_.far_end(), std::move(message)); }
   void to_rank(process_id rank, protocol::to_rank message) override {
     send(ranks_.at(rank)->far_end(), std::move(message));
   }
@@ -237,14 +219,14 @@ private:
   runtime::inline_system& runtime_;
   os::event_loop& loop_;
   protocol::node_charter charter_;
-  detector::timing spans_;
   bool leased_, dismissed_ = false, said_farewell_ = false;
 
   runtime::bridge job_;
   std::map<process_id, std::unique_ptr<runtime::bridge>> ranks_;
   std::unordered_map<caf::actor_id, process_id> senders_;
-  node_protocol protocol_{charter_.settings, *this};
-  detector_service detector_{*this, spans_};
+  detector_service detector_{*this, {charter_.settings.failure_timeout()}};
+  node_core core_{charter_, leased_, detector_, *this};
+  node_protocol& protocol_ = core_.ranks();
 
   os::descriptor signals_ =
       os::capture_signals({SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGPIPE, SIGUSR1, SIGUSR2});

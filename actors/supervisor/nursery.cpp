@@ -30,7 +30,7 @@ std::string_view limit_behind(const std::system_error& failure) {
 }  // namespace
 
 nursery::nursery(os::event_loop& loop, shm::segment memory, bool terminal_output,
-                 rank_process::observer& parent, const job_sender& send, output_relay& output,
+                 child_process::observer& parent, const job_sender& send, output_relay& output,
                  input_feed& input)
     : loop_(loop),
       terminal_output_(terminal_output),
@@ -60,8 +60,8 @@ void nursery::launch(protocol::launch order) {
 void nursery::adopt(process_id rank, pid_t pid, os::descriptor link) {
   auto found = os::process::find(pid);
   if (!found) throw std::runtime_error("the process that it was to adopt has ended");
-  rank_process::observer& self = *this;
-  running_.emplace(rank, std::make_unique<rank_process>(loop_, rank, std::move(*found), memory_, self));
+  child_process::observer& self = *this;
+  running_.emplace(rank, std::make_unique<child_process>(loop_, rank, std::move(*found), memory_, self));
   on_attached(rank, pid, std::move(link));
 }
 
@@ -95,8 +95,8 @@ void nursery::start(process_id id, const unborn& rank) {
   const os::descriptor out = output_.open(id, {world, number, protocol::stream::out}, terminal_output_);
   const os::descriptor err = output_.open(id, {world, number, protocol::stream::err}, false);
   what.streams = {rank.input ? rank.input.get() : no_input.get(), out.get(), err.get()};
-  rank_process::observer& self = *this;
-  running_.emplace(id, std::make_unique<rank_process>(loop_, id, std::move(what), memory_, self));
+  child_process::observer& self = *this;
+  running_.emplace(id, std::make_unique<child_process>(loop_, id, std::move(what), memory_, self));
 }
 
 void nursery::refuse(protocol::world_index world, const std::string& cause, int status) {

@@ -1,14 +1,14 @@
 // The rank processes of a host, from their start until they are reaped, and the memory that they share.
 #pragma once
 
-#include "actors/supervisor/rank_process.hpp"
+#include "actors/supervisor/child_process.hpp"
 #include "actors/supervisor/rank_streams.hpp"
 
 namespace troupe::supervisor {
 
-class nursery : private rank_process::observer {
+class nursery : private child_process::observer {
 public:
-  nursery(os::event_loop& loop, shm::segment memory, bool terminal_output, rank_process::observer& parent,
+  nursery(os::event_loop& loop, shm::segment memory, bool terminal_output, child_process::observer& parent,
           const job_sender& send, output_relay& output, input_feed& input);
 
   void set_processors(std::size_t count) { processors_ = count; }
@@ -48,7 +48,7 @@ private:
 
   os::event_loop& loop_;
   bool terminal_output_;
-  rank_process::observer& parent_;
+  child_process::observer& parent_;
   job_sender send_;
   output_relay& output_;
   input_feed& input_;
@@ -58,7 +58,7 @@ private:
   bool suspended_ = false;
 
   std::map<process_id, unborn> waiting_;
-  std::map<process_id, std::unique_ptr<rank_process>> running_, unburied_;
+  std::map<process_id, std::unique_ptr<child_process>> running_, unburied_;
   os::timer next_start_, burial_;
 };
 

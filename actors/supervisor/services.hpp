@@ -62,28 +62,27 @@ private:
 };
 
 /// A failure detector, and what a new one must be told.
-class detector_service {
+class detector_service final : public detector::lookout {
 public:
   detector_service(caf::event_based_actor& supervisor, detector::timing spans)
       : actor_(supervisor, caf::atom("detector"),
                [&supervisor, spans] { return detector::spawn(supervisor, spans); }) {}
 
-  /// A job on one host never asks for this, and so never wakes.
-  void start_beating() {
+  void start_beating() override {
     if (!std::exchange(beating_, true)) actor_.send(detector::order{detector::tick{}});
   }
-  void watch(protocol::host_index peer, detector::duration limit) {
+  void watch(protocol::host_index peer, detector::duration limit) override {
     start_beating();
     watched_[peer] = limit;
     actor_.send(detector::order{detector::watch{peer, limit}});
   }
-  void forget(protocol::host_index peer) {
+  void forget(protocol::host_index peer) override {
     if (watched_.erase(peer) > 0) actor_.send(detector::order{detector::forget{peer}});
   }
-  void heard(protocol::host_index peer) {
+  void heard(protocol::host_index peer) override {
     if (watches(peer)) actor_.send(detector::order{detector::heard{peer}});
   }
-  [[nodiscard]] bool watches(protocol::host_index peer) const { return watched_.contains(peer); }
+  [[nodiscard]] bool watches(protocol::host_index peer) const override { return watched_.contains(peer); }
 
   bool restart_after(const caf::down_msg& notice) {
     if (!actor_.restart_after(notice)) return false;

@@ -34,7 +34,7 @@ neighbour& shm_transport::neighbour_for(process_id peer) {
   return *found->second;
 }
 
-process_page& shm_transport::page_of(process_id peer) { return neighbour_for(peer).page(); }
+process_page* shm_transport::page_of(process_id peer) { return &neighbour_for(peer).page(); }
 
 channel& shm_transport::connect(process_id peer) {
   neighbour& receiver = neighbour_for(peer);

@@ -32,9 +32,7 @@ public:
   void disconnect(process_id peer) override;
   bool poll() override;
   bool prepare_to_sleep() override;
-
-  /// Valid until `disconnect`.
-  process_page& page_of(process_id peer);
+  process_page* page_of(process_id peer) override;
 
 private:
   neighbour& neighbour_for(process_id peer);

@@ -9,7 +9,7 @@
 
 namespace troupe::supervisor {
 
-class rank_process {
+class child_process {
 public:
   /// How long a wrapper gets to pass on the status of an MPI process that has failed.
   static constexpr std::chrono::milliseconds wrapper_patience{100};
@@ -21,11 +21,11 @@ public:
     virtual void on_ended(const protocol::ended& news) = 0;
   };
 
-  rank_process(os::event_loop& loop, process_id id, os::command what, const shm::segment& memory,
-               observer& parent);
+  child_process(os::event_loop& loop, process_id id, os::command what, const shm::segment& memory,
+                observer& parent);
   /// For a process that is no child of this one, and has a link already.
-  rank_process(os::event_loop& loop, process_id id, os::process adopted, const shm::segment& memory,
-               observer& parent);
+  child_process(os::event_loop& loop, process_id id, os::process adopted, const shm::segment& memory,
+                observer& parent);
 
   [[nodiscard]] shm::process_page& page() const { return page_.as<shm::process_page>(); }
   /// Of the process that uses MPI, as far as is known.

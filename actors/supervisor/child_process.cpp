@@ -1,4 +1,4 @@
-#include "actors/supervisor/rank_process.hpp"
+#include "actors/supervisor/child_process.hpp"
 
 #include <fmt/core.h>
 
@@ -10,8 +10,8 @@
 
 namespace troupe::supervisor {
 
-rank_process::rank_process(os::event_loop& loop, process_id id, os::command what, const shm::segment& memory,
-                           observer& parent)
+child_process::child_process(os::event_loop& loop, process_id id, os::command what,
+                             const shm::segment& memory, observer& parent)
     : loop_(loop),
       id_(id),
       parent_(parent),
@@ -22,8 +22,8 @@ rank_process::rank_process(os::event_loop& loop, process_id id, os::command what
   on_child_end_.emplace(loop, child_.handle(), os::interest::reading, [this] { child_ended(); });
 }
 
-rank_process::rank_process(os::event_loop& loop, process_id id, os::process adopted,
-                           const shm::segment& memory, observer& parent)
+child_process::child_process(os::event_loop& loop, process_id id, os::process adopted,
+                             const shm::segment& memory, observer& parent)
     : loop_(loop),
       id_(id),
       parent_(parent),
@@ -36,14 +36,14 @@ rank_process::rank_process(os::event_loop& loop, process_id id, os::process adop
   on_child_end_.emplace(loop, child_.handle(), os::interest::reading, [this] { finish(); });
 }
 
-os::process rank_process::start(os::command what) {
+os::process child_process::start(os::command what) {
   const std::string socket = fmt::format("troupe-rank-{:016x}", os::random_number());
   listener_ = os::listen_locally(socket);
   what.environment.push_back(fmt::format("{}={} {}", protocol::supervisor_variable, TROUPE_VERSION, socket));
   return os::process::start(what);
 }
 
-void rank_process::signal(int number) const {
+void child_process::signal(int number) const {
   if (adopted_) return child_.signal(number);  // its group is the user's
   // The child is not reaped yet, so the number of its group is still its own.
   ::killpg(child_.pid(), number);
@@ -51,12 +51,12 @@ void rank_process::signal(int number) const {
   if (wrapped_ && ::getpgid(wrapped_->pid()) != child_.pid()) wrapped_->signal(number);
 }
 
-void rank_process::reap() const {
+void child_process::reap() const {
   if (child_.status()) child_.reap();
   if (wrapped_ && wrapped_->status()) wrapped_->reap();
 }
 
-void rank_process::accept() {
+void child_process::accept() {
   auto caller = os::accept_locally(listener_.get());
   if (!caller) return;
   if (caller->pid != child_.pid()) {
@@ -71,21 +71,21 @@ void rank_process::accept() {
   parent_.on_attached(id_, caller->pid, std::move(caller->socket));
 }
 
-void rank_process::child_ended() {
+void child_process::child_ended() {
   on_child_end_.reset();
   if (!on_wrapped_end_) return finish();
   // A wrapper that fails takes its rank along. One that merely left it in the background does not.
   if (wrapped_ && child_.status().value_or(os::exit_status{}).number() != 0) wrapped_->signal(SIGKILL);
 }
 
-void rank_process::wrapped_ended() {
+void child_process::wrapped_ended() {
   on_wrapped_end_.reset();
   page().pid = 0;
   if (!on_child_end_) return finish();
   if (page().phase != shm::mpi_phase::finalized) patience_.start(wrapper_patience);
 }
 
-void rank_process::watch_closely(const shm::segment& memory) try {
+void child_process::watch_closely(const shm::segment& memory) try {
   // A wrapper's status counts, and comes later in any case.
   if (wrapped_ || adopted_ || death_watch_) return;
   death_watch_.emplace(loop_, pid(), memory.map_page(id_),
@@ -94,7 +94,7 @@ void rank_process::watch_closely(const shm::segment& memory) try {
   return;  // At a limit on threads or descriptors, the pidfd tells a little later.
 }
 
-void rank_process::finish(std::optional<os::exit_status> status) {
+void child_process::finish(std::optional<os::exit_status> status) {
   if (std::exchange(finished_, true)) return;
   on_caller_.reset();
   on_child_end_.reset();

@@ -1,0 +1,28 @@
+// What a supervisor's protocols ask of its failure detector. The answers are `finding`s.
+#pragma once
+
+#include "actors/detector/vigil.hpp"
+
+namespace troupe::detector {
+
+struct heartbeat_due {};
+struct silent {
+  protocol::host_index peer;
+};
+using finding = std::variant<heartbeat_due, silent>;
+
+class lookout {
+public:
+  /// A job on one host never asks for this, and so never wakes.
+  virtual void start_beating() = 0;
+  /// Starts the count afresh, and the beats if need be.
+  virtual void watch(protocol::host_index peer, duration limit) = 0;
+  virtual void forget(protocol::host_index peer) = 0;
+  virtual void heard(protocol::host_index peer) = 0;
+  [[nodiscard]] virtual bool watches(protocol::host_index peer) const = 0;
+
+protected:
+  ~lookout() = default;
+};
+
+}  // namespace troupe::detector

@@ -1,0 +1,55 @@
+#include "actors/supervisor/node_core.hpp"
+
+#include <csignal>
+#include <stdexcept>
+
+#include "actors/runtime/handshake.hpp"
+
+namespace troupe::supervisor {
+
+node_core::node_core(const protocol::node_charter& charter, bool leased, detector::lookout& lookout,
+                     driver& out)
+    : spans_{charter.settings.failure_timeout()},
+      leased_(leased),
+      lookout_(lookout),
+      out_(out),
+      ranks_(charter.settings, *this) {}
+
+void node_core::to_job(protocol::to_job message) { out_.transmit(std::move(message)); }
+
+void node_core::receive(protocol::to_node message) {
+  std::visit([this](const auto& held) { on(held); }, message);
+  out_.on_message(message);
+}
+
+void node_core::receive(const detector::finding& news) {
+  const auto* silence = std::get_if<detector::silent>(&news);
+  if (silence == nullptr) {
+    if (!leased_ || lookout_.watches(runtime::the_job)) to_job(protocol::heartbeat{});
+  } else if (lookout_.watches(silence->peer)) {
+    if (silence->peer == runtime::the_job)
+      throw std::runtime_error("it did not hear from mpiexec in time, and ended itself");
+    to_job(protocol::unreachable{silence->peer});
+  }
+}
+
+void node_core::renew_lease() {
+  if (leased_) lookout_.watch(runtime::the_job, spans_.lease());
+}
+
+void node_core::on(const protocol::heartbeat& /*echo*/) { lookout_.heard(runtime::the_job); }
+
+void node_core::on(const protocol::survey& order) {
+  if (order.networked) lookout_.start_beating();
+}
+
+void node_core::on(const protocol::kill_processes& order) {
+  for (const process_id rank : order.processes) ranks_.silence(rank);
+}
+
+void node_core::on(const protocol::pass_signal& order) {
+  if (order.number == SIGSTOP) lookout_.forget(runtime::the_job);
+  if (order.number == SIGCONT) renew_lease();
+}
+
+}  // namespace troupe::supervisor
