@@ -74,6 +74,8 @@ add_test(NAME scenarios_across_hosts
                  --report_sink=${CMAKE_CURRENT_BINARY_DIR}/reports/scenarios_across_hosts.xml -- across-hosts)
 set_tests_properties(scenarios_across_hosts PROPERTIES SKIP_RETURN_CODE 77)
 
+add_subdirectory(chaos)
+
 add_library(many_processors MODULE support/many_processors.c)
 set_target_properties(many_processors PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -1,0 +1,83 @@
+"""What a run does follows from its seed: the work, the job's shape, and which faults strike when."""
+
+from dataclasses import dataclass
+from random import Random
+
+HOSTS = 3
+WORKS = ("shrink", "replace", "heal", "actors")
+TRANSPORTS = ("shm", "tcp", "ucx")
+
+# With their weights.
+FAULTS_ON_ONE_HOST = {"kill rank": 12, "stop rank": 3, "pause launcher": 2}
+FAULTS_ON_SEVERAL = {
+    "kill supervisor": 3,
+    "kill ssh": 1,
+    "crash host": 2,
+    "stop supervisor": 2,
+    "stop host": 2,
+    "cut host": 2,
+    "sever hosts": 1,
+    "lose packets": 2,
+}
+# Nothing survives it, but the job must still end and leave nothing.
+LAST_FAULT = "end launcher"
+
+
+@dataclass(frozen=True)
+class Blow:
+    fault: str
+    time: float  # in seconds
+    length: float  # in failure timeouts, for a fault that passes
+    seed: int  # chooses the victim
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    work: str
+    transport: str
+    slots: list[tuple[int, int]]  # the number of each host, from 0, and its ranks
+    flags: list[str]
+    blows: list[Blow]
+    # Times count from the start of the first rank if so, or else from the first round of work.
+    strikes_at_once: bool
+    enough_at: float
+
+    def __str__(self) -> str:
+        faults = ", ".join(blow.fault for blow in self.blows)
+        return f"{self.work} on {sum(ranks for _, ranks in self.slots)} ranks by {self.transport}: {faults}"
+
+
+def draw_blows(random: Random, transport: str) -> list[Blow]:
+    weights = FAULTS_ON_ONE_HOST | ({} if transport == "shm" else FAULTS_ON_SEVERAL)
+    faults = random.choices(list(weights), list(weights.values()), k=random.randint(1, 6))
+    if random.random() < 0.08:
+        faults.append(LAST_FAULT)
+    blows, time = [], 0.0
+    for fault in faults:
+        # The short gaps hit the recovery from the fault before.
+        time += random.expovariate(1 / random.choice((0.002, 0.01, 0.03)))
+        length = random.uniform(*random.choice(((0.01, 0.3), (0.01, 0.3), (0.5, 1.5))))
+        blows.append(Blow(fault, time, length, random.getrandbits(32)))
+    return blows
+
+
+def plan_run(seed: int) -> Plan:
+    random = Random(seed)
+    work, transport = WORKS[seed % len(WORKS)], TRANSPORTS[seed % len(TRANSPORTS)]
+    if transport == "shm":
+        slots = [(0, random.randint(2, 6))]
+    else:
+        slots = [(host, random.randint(1, 2)) for host in range(random.randint(2, HOSTS))]
+        random.shuffle(slots)
+    flags = ["--map-by", random.choice(("slot", "node")), "--spin-time", random.choice(("0", "20"))]
+    flags += [] if transport == "shm" else ["--transport", transport]
+    flags += random.choice(
+        [[]] * 4 + [["--async-progress"], ["--direct-copy=off"], ["--unexpected-limit=4K"]]
+    )
+    if work == "heal":
+        flags += ["--spares", str(random.randint(0, 2)), "--checkpoint-copies", "7"]
+    blows = draw_blows(random, transport)
+    # Now and then the last faults hit a job that is ending.
+    enough_at = random.choice(blows).time if random.random() < 0.25 else blows[-1].time
+    return Plan(seed, work, transport, slots, flags, blows, random.random() < 0.2, enough_at)

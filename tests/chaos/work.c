@@ -1,0 +1,163 @@
+/* Does exercises, whoever dies, until a file named "enough" appears and a dozen more have gone well.
+ * Survivors then print the same line.
+ *
+ *   chaos_work shrink|replace|heal       with CHAOS_SEED in the environment */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <troupe/heal.h>
+#include <unistd.h>
+
+#include "exercises.h"
+
+enum { last_rounds = 12, poison = 0x5a };
+
+/* What all members hold alike. Each round's seed follows from all outcomes so far, so two that have
+ * decided differently soon get wrong answers. */
+struct history {
+  uint64_t seed, rounds, last_rounds_done;
+  uint64_t wanted_size; /* 0 if the dead are not replaced */
+};
+
+static struct history history;
+static struct buffers *memory, *retired;
+
+/* Fault rule 1: nothing touches a buffer after its operation has completed, even with an error. */
+static void retire_buffers(void) {
+  const unsigned char* bytes = (const unsigned char*)retired;
+  REQUIRE(!retired || (bytes[0] == poison && memcmp(bytes, bytes + 1, sizeof *retired - 1) == 0));
+  struct buffers* fresh = retired ? retired : malloc(sizeof *memory);
+  retired = memory;
+  if (retired) memset(retired, poison, sizeof *retired);
+  memory = fresh;
+}
+
+static int size_of(MPI_Comm comm) {
+  int size = 0;
+  MPI_Comm_size(comm, &size);
+  return size;
+}
+
+static int has_had_enough(void) { return access("enough", F_OK) == 0; }
+
+static void note_round(bool is_enough) {
+  history.seed = mix(history.seed, 1);
+  history.last_rounds_done += is_enough;
+  if (++history.rounds == 1) puts("working");
+}
+
+/* -- Recovering by hand --------------------------------------------------------------------------------- */
+
+/* Parents and newcomers alike get one communicator and the history, or else the null communicator. */
+static MPI_Comm join(MPI_Comm family, bool comes_last) {
+  MPI_Comm all = MPI_COMM_NULL;
+  struct history told = history;
+  MPI_Comm_set_errhandler(family, MPI_ERRORS_RETURN);
+  /* Across an intercommunicator, the second agreement tells each side how it has fared itself. */
+  const bool has_other_side = agree(family, SUCCEEDS(MPI_Intercomm_merge(family, comes_last, &all)));
+  const bool is_joined = agree(family, has_other_side) && has_other_side &&
+                         agree(all, SUCCEEDS(MPI_Allreduce(&history, &told, 4, MPI_UINT64_T, MPI_BOR, all)));
+  if (is_joined) history = told;
+  if (!is_joined && all != MPI_COMM_NULL) MPI_Comm_free(&all);
+  MPI_Comm_free(&family);
+  return all;
+}
+
+static void switch_to(MPI_Comm* comm, MPI_Comm next) {
+  if (next == MPI_COMM_NULL) return;
+  MPI_Comm_free(comm);
+  *comm = next;
+}
+
+static void recover(MPI_Comm* comm) {
+  retire_buffers();
+  MPI_Comm survivors = MPI_COMM_NULL, family = MPI_COMM_NULL;
+  REQUIRE(MPIX_Comm_shrink(*comm, &survivors) == MPI_SUCCESS);
+  REQUIRE(size_of(survivors) < size_of(*comm)); /* or else an error had no cause */
+  switch_to(comm, survivors);
+  history.seed = mix(history.seed, size_of(*comm));
+  history.last_rounds_done = 0;
+  if (history.wanted_size == 0) return;
+  const int code = spawn("newcomer", (int)history.wanted_size - size_of(*comm), *comm, &family);
+  if (code != MPI_ERR_SPAWN && SUCCEEDS(code)) switch_to(comm, join(family, history.seed % 2));
+}
+
+static void work_by_hand(MPI_Comm comm) {
+  enum { went_well = 1, is_enough = 2 };
+  while (history.last_rounds_done < last_rounds) {
+    int flag = exercise((struct round){comm, history.seed, false, memory}) ? went_well : 0;
+    if (has_had_enough()) flag |= is_enough;
+    if (SUCCEEDS(MPIX_Comm_agree(comm, &flag)) && (flag & went_well) != 0) {
+      note_round(flag & is_enough);
+    } else {
+      recover(&comm);
+    }
+  }
+  MPI_Comm_free(&comm);
+}
+
+/* -- Healing -------------------------------------------------------------------------------------------- */
+
+static void work_and_heal(MPI_Comm comm, void* start) {
+  static uint64_t rounds_checkpointed, own_state[4096];
+  enum { length = sizeof own_state / sizeof *own_state };
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  retire_buffers();
+  history = *(const struct history*)start;
+  troupe_keep("history", &history, sizeof history);
+  troupe_keep("own state", own_state, sizeof own_state);
+  REQUIRE(history.rounds >= rounds_checkpointed);
+  for (int index = 0; history.rounds > 0 && index < length; ++index)
+    REQUIRE(own_state[index] == mix(history.seed, rank * length + index));
+
+  while (history.last_rounds_done < last_rounds) {
+    REQUIRE(exercise((struct round){comm, history.seed, true, memory}));
+    int is_enough = has_had_enough();
+    MPI_Allreduce(MPI_IN_PLACE, &is_enough, 1, MPI_INT, MPI_LAND, comm);
+    note_round(is_enough);
+    if (history.seed % 3 != 0) continue;
+    for (int index = 0; index < length; ++index) own_state[index] = mix(history.seed, rank * length + index);
+    troupe_checkpoint();
+    rounds_checkpointed = history.rounds;
+  }
+}
+
+/* Gives whether this process has seen the work through. */
+static bool play(const char* role, uint64_t seed) {
+  MPI_Comm comm = MPI_COMM_NULL, parents = MPI_COMM_NULL;
+  MPI_Comm_get_parent(&parents);
+  if (strcmp(role, "heal") == 0) {
+    struct history start = {.seed = seed};
+    return troupe_heal(work_and_heal, &start, MPI_INFO_NULL) == MPI_SUCCESS;
+  }
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  if (strcmp(role, "child") == 0) {
+    exercise_as_child(parents);
+  } else if (strcmp(role, "newcomer") == 0) {
+    comm = join(parents, true);
+  } else {
+    history.seed = seed;
+    if (strcmp(role, "replace") == 0) history.wanted_size = size_of(MPI_COMM_WORLD);
+    MPIX_Comm_shrink(MPI_COMM_WORLD, &comm);
+  }
+  if (comm == MPI_COMM_NULL) return false;
+  retire_buffers();
+  work_by_hand(comm);
+  return true;
+}
+
+int main(int argc, char** argv) {
+  const char* const seed_text = getenv("CHAOS_SEED");
+  if (argc != 2 || !seed_text) return fputs("scripts/chaos runs this program\n", stderr), 2;
+  const uint64_t seed = mix(strtoull(seed_text, NULL, 10), 0);
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, seed % 2 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+  if (play(argv[1], seed)) {
+    retire_buffers();
+    printf("done after %" PRIu64 " rounds, at %" PRIx64 "\n", history.rounds, history.seed);
+  }
+  REQUIRE(MPI_Finalize() == MPI_SUCCESS);
+  return 0;
+}
