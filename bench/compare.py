@@ -101,7 +101,7 @@ def peer_prefix(name: str) -> Path:
     return prefix
 
 
-def run(suite: Suite, name: str, prefix: Path, folder: Path) -> dict[str, float]:
+def run(suite: Suite, name: str, prefix: Path, folder: Path) -> list[tuple[str, float]]:
     program = re.findall(r"\./(\w+)", suite.job)[-1]
     if not (folder / program).exists():
         folder.mkdir(exist_ok=True)
@@ -129,8 +129,8 @@ def run(suite: Suite, name: str, prefix: Path, folder: Path) -> dict[str, float]
         print(f"{name}: '{suite.job}' exited with {done.returncode}", file=sys.stderr)
         if name == "troupe":  # a peer keeps the figures that it printed before it failed
             print(done.stderr, file=sys.stderr)
-            return {}
-    return {row: float(value) for row, value in re.findall(r"^(\S+) ([\d.]+)$", done.stdout, re.M)}
+            return []
+    return [(row, float(value)) for row, value in re.findall(r"^(\S+) ([\d.]+)$", done.stdout, re.M)]
 
 
 def report(title: str, times: dict[str, dict[str, list[float]]]) -> dict[str, float]:
@@ -139,6 +139,8 @@ def report(title: str, times: dict[str, dict[str, list[float]]]) -> dict[str, fl
     for row, runs in times.items():
         medians = {name: median(values) for name, values in runs.items()}
         best_peer = min((medians[name] for name in PEERS if name in medians), default=None)
+        if title == "sweep" and len(runs) <= len(PEERS):  # not all were run at this distance
+            continue
         cells = "".join(
             f"{medians[name]:14.3f}" if name in medians else f"{'-':>14}" for name in ["troupe", *PEERS]
         )
@@ -150,6 +152,10 @@ def report(title: str, times: dict[str, dict[str, list[float]]]) -> dict[str, fl
         mean, worst = geometric_mean(ratios.values()), max(ratios.values())
         print(f"{title}: geometric mean {mean:.3f}, worst {worst:.3f}", flush=True)
     return ratios
+
+
+def is_whole(times: dict[str, dict[str, list[float]]]) -> bool:
+    return bool(times) and all("troupe" in runs for runs in times.values())
 
 
 def main() -> int:
@@ -184,10 +190,10 @@ def main() -> int:
             times: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
             for _ in range(options.repeat):
                 for name in [name for name in suite.flags if name in prefixes]:
-                    for row, value in run(suite, name, prefixes[name], Path(scratch) / name).items():
+                    for row, value in run(suite, name, prefixes[name], Path(scratch) / name):
                         times[row][name].append(value)
             ratios = report(title, times)
-            complete &= bool(times) and all("troupe" in runs for runs in times.values())
+            complete &= bool(ratios) if title == "sweep" else is_whole(times)
             if title == "sweep" and options.plot:
                 options.plot.write_text(plot_of(ratios))
     return 0 if complete or not options.troupe else 1

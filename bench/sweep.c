@@ -1,14 +1,42 @@
 /* Messages and collectives of every power of two from 1 byte to 64 MiB, in plain MPI, for two ranks. Prints
- * one "operation-bytes microseconds" line for each.
+ * an "operation-bytes-distance microseconds" line for each batch.
  *
- *   sweep [OPERATION [LEAST [MOST]]] */
+ * A virtual machine's cores may share a cache in one second and not in the next, which changes every figure
+ * severalfold. So each batch is labelled `near` or `far`, by a measurement in which MPI has no part.
+ *
+ *   sweep [OPERATION,... [LEAST [MOST]]] */
+#include <stdatomic.h>
+
 #include "timing.h"
 
 enum { largest = 64 * mib, most_in_flight = 64 };
 
 static char *out, *in;
-static const char* only = "";
+static char only[256];
 static int least = 1, most = largest;
+static atomic_long* baton;
+
+static double time_of_a_cache_line(void) {
+  enum { passes = 100 };
+  static long next;
+  const double start = MPI_Wtime();
+  for (const long end = next + passes; next < end; ++next) {
+    if (next % 2 != rank) continue;
+    while (atomic_load_explicit(baton, memory_order_acquire) != next) continue;
+    atomic_store_explicit(baton, next + 1, memory_order_release);
+  }
+  return (MPI_Wtime() - start) / passes;
+}
+
+static int are_cores_near(void) {
+  const double through_a_shared_cache = 130e-9;
+  double best = 1;
+  for (int trial = 0; trial < 3; ++trial) {
+    const double seconds = time_of_a_cache_line();
+    if (seconds < best) best = seconds;
+  }
+  return best < through_a_shared_cache;
+}
 
 static void ping_pong(int bytes) {
   if (rank == 0) MPI_Send(in, bytes, MPI_BYTE, 1, 0, WORLD);
@@ -53,20 +81,33 @@ static void allgather(int bytes) { MPI_Allgather(out, bytes, MPI_BYTE, in, bytes
 static void alltoall(int bytes) { MPI_Alltoall(out, bytes, MPI_BYTE, in, bytes, MPI_BYTE, WORLD); }
 
 static void sweep(const char* operation, void (*step)(int), int calls) {
-  if (*only && strcmp(only, operation) != 0) return;
+  char word[32];
+  snprintf(word, sizeof word, ",%s,", operation);
+  if (*only && !strstr(only, word)) return;
   for (int bytes = least; bytes <= most && bytes <= largest; bytes *= 2) {
-    char name[64];
-    snprintf(name, sizeof name, "%s-%d", operation, bytes);
-    measure(name, step, bytes, step == stream ? in_flight(bytes) : calls);
+    const long repeats = repeats_in_a_batch(step, bytes);
+    const long operations = repeats * (step == stream ? in_flight(bytes) : calls);
+    for (int batch = 0; batch < batches; ++batch) {
+      const int were_near = are_cores_near();
+      const double microseconds = slowest_time(step, bytes, repeats) / (double)operations * 1e6;
+      if (are_cores_near() == were_near && rank == 0)
+        printf("%s-%d-%s %.4f\n", operation, bytes, were_near ? "near" : "far", microseconds);
+    }
   }
 }
 
 int main(int argc, char** argv) {
   begin(&argc, &argv);
-  if (argc > 1) only = argv[1];
+  if (argc > 1) snprintf(only, sizeof only, ",%s,", argv[1]);
   if (argc > 2) least = atoi(argv[2]);
   if (argc > 3) most = atoi(argv[3]);
-  shortest_batch = 0.002;
+  shortest_batch = 0.001;
+  MPI_Win shared;
+  MPI_Aint room = rank == 0 ? 4 * kib : 0;
+  int unit;
+  MPI_Win_allocate_shared(room, 1, MPI_INFO_NULL, WORLD, &baton, &shared);
+  MPI_Win_shared_query(shared, 0, &room, &unit, &baton);
+  if (rank == 0) *baton = 0;
   out = filled_buffer((size_t)size * largest);
   in = filled_buffer((size_t)size * largest);
   /* Whole numbers, since sums of subnormal ones are slow. */
@@ -80,5 +121,6 @@ int main(int argc, char** argv) {
   sweep("allreduce", allreduce, 1);
   sweep("allgather", allgather, 1);
   sweep("alltoall", alltoall, 1);
+  MPI_Win_free(&shared);
   return MPI_Finalize();
 }

@@ -39,12 +39,17 @@ static inline int ascending(const void* a, const void* b) {
   return (x > y) - (x < y);
 }
 
-/* The median of several batches. One step holds `operations` operations. */
-static inline void measure(const char* name, void (*step)(int), int bytes, int operations) {
-  double seconds[batches];
+static inline long repeats_in_a_batch(void (*step)(int), int bytes) {
   long repeats = 1;
   slowest_time(step, bytes, 2);
   while (slowest_time(step, bytes, repeats) < shortest_batch) repeats *= 2;
+  return repeats;
+}
+
+/* The median of several batches. One step holds `operations` operations. */
+static inline void measure(const char* name, void (*step)(int), int bytes, int operations) {
+  double seconds[batches];
+  const long repeats = repeats_in_a_batch(step, bytes);
   for (int i = 0; i < batches; ++i) seconds[i] = slowest_time(step, bytes, repeats);
   qsort(seconds, batches, sizeof *seconds, ascending);
   if (rank == 0) printf("%s %.4f\n", name, seconds[batches / 2] / repeats / operations * 1e6);
