@@ -50,6 +50,17 @@ private:
 
 constinit block_cache warm_blocks;
 
+/// The C library uses the processor's string move only for what fits a core's own cache, although it is the
+/// fastest way far beyond that. But between addresses that are not aligned alike it can be the slowest.
+constexpr std::size_t string_move_slice = 128 << 10;
+
+void copy_long(const std::byte* from, std::byte* to, std::size_t size) {
+  const auto distance = reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+  const std::size_t slice = distance % 64 == 0 ? string_move_slice : size;
+  for (std::size_t done = 0; done < size; done += slice)
+    std::memcpy(to + done, from + done, std::min(slice, size - done));
+}
+
 }  // namespace
 
 void buffer::pack_sparse(buffer from, std::size_t offset, std::span<std::byte> into) {
@@ -63,6 +74,8 @@ void buffer::unpack_sparse(buffer into, std::size_t offset, std::span<const std:
 void copy(const buffer& from, const buffer& to) {
   const std::size_t size = from.size();
   if (from.base == to.base && from.type == to.type) return;
+  if (size > string_move_slice && from.is_dense() && to.is_dense())
+    return copy_long(from.data(), to.data(), size);
   if (from.is_dense()) return to.unpack(0, {from.data(), size});
   if (to.is_dense()) return from.pack(0, {to.data(), size});
   std::array<std::byte, 8192> stage;

@@ -4,6 +4,12 @@
 
 namespace troupe::api {
 
+void held_blocks::append(const buffer& block) {
+  if (!list_) list_ = std::make_unique<list>();
+  list_->each.push_back(block);
+  if (list_->types.empty() || list_->types.back() != block.type) list_->types.emplace_back(block.type);
+}
+
 buffer given_data::block(const arrays& given, int index) const {
   const std::int64_t count = arg::count(given.counts.at(index, count_name_), count_name_);
   // Programs commonly give no type for an empty block.
@@ -20,8 +26,7 @@ buffer given_data::block(const arrays& given, int index) const {
   return data;
 }
 
-held_blocks given_data::each_of(int members) const {
-  if (!arrays_) return members > 0 ? held_blocks(one()) : held_blocks();
+held_blocks given_data::listed(int members) const {
   held_blocks result;
   for (int index = 0; index < members; ++index) result.append(block(*arrays_, index));
   return result;

@@ -1,6 +1,7 @@
 // The arguments of collectives: as they were given, and checked and held for as long as the operation lasts.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -25,19 +26,18 @@ public:
   held_blocks() = default;
   explicit held_blocks(const buffer& first) : first_(first) {}
 
-  void append(const buffer& block) {
-    listed_.push_back(block);
-    if (types_.empty() || types_.back() != block.type) types_.emplace_back(block.type);
-  }
+  void append(const buffer& block);
 
-  [[nodiscard]] blocks view() const {
-    return listed_.empty() ? blocks::in_a_row(first_) : blocks::listed(listed_);
-  }
+  [[nodiscard]] blocks view() const { return list_ ? blocks::listed(list_->each) : blocks::in_a_row(first_); }
 
 private:
+  struct list {
+    std::vector<buffer> each;
+    std::vector<ref<const datatype>> types;
+  };
+
   held_buffer first_;
-  std::vector<buffer> listed_;
-  std::vector<ref<const datatype>> types_;
+  std::unique_ptr<list> list_;
 };
 
 /// An array of int or, in a _c function, of MPI_Count or MPI_Aint.
@@ -82,11 +82,11 @@ public:
   [[nodiscard]] bool is_in_place() const { return base_ == MPI_IN_PLACE; }
   [[nodiscard]] bool is_uniform() const { return !arrays_; }
 
-  [[nodiscard]] held_buffer one() const {
-    return held_buffer(
-        arg::typed_buffer(base_, count_, type_.value_or(MPI_DATATYPE_NULL), name_, count_name_, type_name_));
+  [[nodiscard]] held_buffer one() const { return held_buffer(plain()); }
+  [[nodiscard]] held_blocks each_of(int members) const {
+    if (members == 0) return {};
+    return arrays_ ? listed(members) : held_blocks(plain());
   }
-  [[nodiscard]] held_blocks each_of(int members) const;
 
 private:
   struct arrays {
@@ -95,6 +95,11 @@ private:
     const char* displacement_name;
   };
 
+  [[nodiscard]] buffer plain() const {
+    return arg::typed_buffer(base_, count_, type_.value_or(MPI_DATATYPE_NULL), name_, count_name_,
+                             type_name_);
+  }
+  [[nodiscard]] held_blocks listed(int members) const;
   [[nodiscard]] buffer block(const arrays& given, int index) const;
 
   const void* base_;
@@ -136,9 +141,9 @@ inline void refuse_alias(const buffer& in, const buffer& out) {
 
 /// The actor for a call on `comm`.
 template <class Recipe>
-collective collective_on(comm_object& comm, Recipe recipe) {
+collective collective_on(comm_object& comm, Recipe&& recipe) {
   comm.core->owner().messages().count_transfer();
-  return {*comm.core, std::move(recipe)};
+  return {*comm.core, std::forward<Recipe>(recipe)};
 }
 
 /// For a member of the root's group that is not the root.

@@ -1,5 +1,6 @@
 // The collective operations on a team. Each picks an algorithm from what all members know alike: the sizes
 // of the team and the data, the hosts, and whether they are crowded. So results repeat from run to run.
+// An operation may begin as soon as it is called, so its routine is to be awaited at once.
 // To work in place, pass the same memory as input and as output.
 #pragma once
 
@@ -15,8 +16,25 @@ inline constexpr int window = 64;
 /// Up to this many members, talking to each costs no more than forwarding through others.
 inline constexpr int small_team = 8;
 
-routine give(team members, int to, buffer data);
-routine take(team members, int from, buffer data);
+template <class Steps>
+routine in_many_windows(team members, int count, Steps begin) {
+  for (int first = 0; first < count; first += window) {
+    begin(members, first, std::min(first + window, count));
+    co_await members.settled();
+  }
+}
+
+/// Has `begin(members, first, end)` begin the transfers of each window of steps, once those before have
+/// ended.
+template <class Steps>
+routine in_windows(const team& members, int count, Steps begin) {
+  if (count > window) return in_many_windows(members, count, begin);
+  begin(members, 0, count);
+  return members.rest();
+}
+
+routine give(const team& members, int to, const buffer& data);
+routine take(const team& members, int from, const buffer& data);
 
 routine barrier(const team& members);
 routine broadcast(const team& members, const buffer& data, int root);
@@ -26,8 +44,8 @@ routine gather(const team& members, const buffer& own, const blocks& all, int ro
 routine scatter(const team& members, const blocks& all, const buffer& own, int root, bool is_uniform);
 /// The root's halves of those, for any team. The first leaves out the member `except`, and the second
 /// gives the caller's block to `own`, if there is that.
-routine collect(team members, blocks all, int except = -1);
-routine deal(team members, blocks all, std::optional<buffer> own = {});
+routine collect(const team& members, const blocks& all, int except = -1);
+routine deal(const team& members, const blocks& all, const std::optional<buffer>& own = {});
 
 routine allgather(const team& members, const buffer& own, const blocks& all);
 routine alltoall(const team& members, const blocks& out, const blocks& in);

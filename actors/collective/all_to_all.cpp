@@ -12,21 +12,21 @@ constexpr std::size_t largest_staging = std::size_t{64} << 20;
 
 /// At step d each member sends to the one d ahead, on a ring as long as the larger group. The steps of a
 /// window run at once. Both ends know an empty block, so it costs no message.
-routine direct_exchange(team others, blocks out, blocks in, bool is_across) {
-  const int ring = is_across ? std::max(others.size(), others.comm().size()) : others.size();
-  const int self = others.rank();
-  int last = -1;  // whose block is awaited once the caller has copied its own
-  for (int step = is_across ? 0 : 1; step < ring; ++step) {
-    const int to = (self + step) % ring, from = (self + ring - step) % ring;
-    if (to < others.size() && out[to].size() > 0) others.send(to, out[to]);
-    const bool receives = from < others.size() && in[from].size() > 0;
-    if (receives && step == ring - 1) last = from;
-    if (receives && step < ring - 1) others.receive(from, in[from]);
-    if ((step + 1) % window == 0 && step < ring - 1) co_await others.settled();
-  }
-  if (!is_across) others.keep(out[self], in[self]);
-  if (last >= 0) co_await others.take(last, in[last]);
-  co_await others.settled();
+routine direct_exchange(const team& members, const blocks& out, const blocks& in, bool is_across) {
+  const int ring = is_across ? std::max(members.size(), members.comm().size()) : members.size();
+  return in_windows(members, ring, [out, in, is_across, ring](const team& others, int first, int end) {
+    const int self = others.rank();
+    int last = -1;  // whose block is awaited once the caller has copied its own
+    for (int step = std::max(first, is_across ? 0 : 1); step < end; ++step) {
+      const int to = (self + step) % ring, from = (self + ring - step) % ring;
+      if (to < others.size() && out[to].size() > 0) others.send(to, out[to]);
+      const bool receives = from < others.size() && in[from].size() > 0;
+      if (receives && step == ring - 1) last = from;
+      if (receives && step < ring - 1) others.receive(from, in[from]);
+    }
+    if (!is_across && end == ring) others.keep(out[self], in[self]);
+    if (last >= 0) others.receive_last(last, in[last]);
+  });
 }
 
 /// The blocks of some members, packed one after another in the order given.

@@ -10,6 +10,8 @@ namespace {
 
 /// From here on, partners halve the work, at the price of a second message.
 constexpr std::size_t long_vector = 32 << 10;
+/// Three of these fit in a core's own cache.
+constexpr std::size_t cached_slice = 256 << 10;
 /// On a crowded host, from this size of a member's share on, all members do some of the work.
 constexpr std::size_t long_crowded_share = 16 << 10;
 
@@ -55,6 +57,15 @@ routine recursive_doubling(hypercube cube, int bit, buffer mine, buffer out, con
   }
 }
 
+/// In the last dimension, halving moves as many bytes as doubling, and writes to memory that the partner has
+/// just read. It only spares arithmetic, which is cheap on a slice that is still in the cache.
+routine doubling_in_slices(hypercube cube, int bit, buffer mine, buffer out, const reduction& op) {
+  const auto count = static_cast<int>(std::min<std::int64_t>(out.count, (out.size() - 1) / cached_slice + 1));
+  const blocks given = blocks::shares_of(mine, count), result = blocks::shares_of(out, count);
+  for (int slice = 0; slice < count; ++slice)
+    co_await recursive_doubling(cube, bit, given[slice], result[slice], op);
+}
+
 routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buffer& out, const reduction& op);
 
 /// One level of Rabenseifner's: partners take half of the vector each, and swap the finished halves.
@@ -80,8 +91,10 @@ routine recursive_halving(hypercube cube, int bit, buffer mine, buffer out, cons
 routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buffer& out,
                   const reduction& op) {
   if (bit == cube.size) return {};
-  if (out.size() >= long_vector && out.count > 1) return recursive_halving(cube, bit, mine, out, op);
-  return recursive_doubling(cube, bit, mine, out, op);
+  if (out.size() < long_vector || out.count == 1) return recursive_doubling(cube, bit, mine, out, op);
+  if (2 * bit == cube.size && op.basic() && cube.members.shares_host_with(cube.partner(bit)))
+    return doubling_in_slices(cube, bit, mine, out, op);
+  return recursive_halving(cube, bit, mine, out, op);
 }
 
 routine paired_butterfly(hypercube cube, buffer in, buffer out, const reduction& op) {

@@ -89,7 +89,7 @@ void collective::advance() {
 }
 
 void collective::finish() {
-  reap();
+  if (!children_.empty()) reap();
   body_ = {};
   awaited_ = awaited::nothing;
   unschedule();

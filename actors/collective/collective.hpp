@@ -20,12 +20,12 @@ public:
   /// communicator, for the routine to run. The recipe lasts as long as the actor, so routines may refer to
   /// its captures.
   template <class Recipe>
-  collective(communicator& comm, Recipe recipe)
+  collective(communicator& comm, Recipe&& recipe)
       : comm_(&comm),
         ledger_(&comm),
         number_(comm.begin_collective()),
         tag_(static_cast<int>(number_ % persistent_tags)),
-        recipe_(new recipe_of<Recipe>(std::move(recipe))) {}
+        recipe_(new recipe_of<std::decay_t<Recipe>>(std::forward<Recipe>(recipe))) {}
 
   /// Lets it be started many times, and in any order with the communicator's other collectives.
   void make_persistent();
@@ -45,6 +45,7 @@ private:
   };
   template <class Recipe>
   struct recipe_of final : any_recipe {
+    explicit recipe_of(const Recipe& function) : function(function) {}
     explicit recipe_of(Recipe&& function) : function(std::move(function)) {}
     routine operator()(const team& everyone) override { return function(everyone); }
 
@@ -79,7 +80,9 @@ private:
       actor.place_ = place;
       actor.awaited_ = what;
     }
-    void await_resume() const { actor.reap(); }
+    void await_resume() const {
+      if (!actor.children_.empty()) actor.reap();
+    }
   };
 
   /// Tags from here on are those of persistent collectives, which may be older than any other.

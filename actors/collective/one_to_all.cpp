@@ -119,8 +119,15 @@ bool suits_a_tree(const team& members, const buffer& own) {
 
 }  // namespace
 
-routine give(team members, int to, buffer data) { co_await members.give(to, data); }
-routine take(team members, int from, buffer data) { co_await members.take(from, data); }
+routine give(const team& members, int to, const buffer& data) {
+  members.send(to, data);
+  return members.rest();
+}
+
+routine take(const team& members, int from, const buffer& data) {
+  members.receive_last(from, data);
+  return members.rest();
+}
 
 routine barrier(const team& members) {
   if (const host_layout* hosts = host_layout::of(members)) return barrier_by_host(members, *hosts);
@@ -147,23 +154,24 @@ routine scatter(const team& members, const blocks& all, const buffer& own, int r
   return members.rank() == root ? deal(members, all, own) : take(members, root, own);
 }
 
-routine collect(team members, blocks all, int except) {
-  const int last = members.size() - (except == members.size() - 1 ? 2 : 1);
-  for (int rank = 0; rank < last; ++rank) {
-    if (rank != except) members.receive(rank, all[rank]);
-    if ((rank + 1) % window == 0) co_await members.settled();
-  }
-  if (last >= 0) co_await members.take(last, all[last]);
+routine collect(const team& members, const blocks& all, int except) {
+  const int count = members.size() - (except == members.size() - 1 ? 1 : 0);
+  return in_windows(members, count, [all, except, count](const team& senders, int first, int end) {
+    for (int rank = first; rank < end; ++rank) {
+      if (rank == count - 1) return senders.receive_last(rank, all[rank]);
+      if (rank != except) senders.receive(rank, all[rank]);
+    }
+  });
 }
 
-routine deal(team members, blocks all, std::optional<buffer> own) {
-  for (int rank = 0; rank < members.size(); ++rank) {
-    if (!own || rank != members.rank()) members.send(rank, all[rank]);
-    if ((rank + 1) % window == 0) co_await members.settled();
-  }
-  // While the others copy theirs.
-  if (own) members.keep(all[members.rank()], *own);
-  co_await members.settled();
+routine deal(const team& members, const blocks& all, const std::optional<buffer>& own) {
+  return in_windows(members, members.size(), [all, own](const team& receivers, int first, int end) {
+    for (int rank = first; rank < end; ++rank) {
+      if (!own || rank != receivers.rank()) receivers.send(rank, all[rank]);
+    }
+    // While the others copy theirs.
+    if (own && end == receivers.size()) receivers.keep(all[receivers.rank()], *own);
+  });
 }
 
 routine across::receive_broadcast(team everyone, buffer data, int root) {

@@ -34,9 +34,15 @@ public:
   }
   /// Whether members share cores, so that a round of messages costs a context switch for each.
   [[nodiscard]] bool is_crowded() const { return troupe::is_crowded(comm().context()); }
+  [[nodiscard]] bool shares_host_with(int rank) const {
+    const group& all = *comm().everyone();
+    return node_of(all[position_of(rank)]) == node_of(all[comm().position()]);
+  }
 
   void send(int to, const buffer& data) const { actor_->send(position_of(to), data); }
   void receive(int from, const buffer& data) const { actor_->receive(position_of(from), data); }
+  /// The receive after which the caller only waits.
+  void receive_last(int from, const buffer& data) const { actor_->take(position_of(from), data); }
   /// A message from the caller to itself.
   void keep(const buffer& from, const buffer& to) const {
     if (from.size() <= to.size()) return copy(from, to);
@@ -48,12 +54,15 @@ public:
   [[nodiscard]] auto received() const { return collective::pause{*actor_, collective::awaited::receives}; }
   [[nodiscard]] auto settled() const { return collective::pause{*actor_, collective::awaited::transfers}; }
 
+  /// For a plain function that has begun transfers. Short ones have mostly ended, and then cost no coroutine.
+  routine rest() const { return settled().await_ready() ? routine() : settle(*this); }
+
   [[nodiscard]] auto give(int to, const buffer& data) const {
     send(to, data);
     return settled();
   }
   [[nodiscard]] auto take(int from, const buffer& data) const {
-    actor_->take(position_of(from), data);
+    receive_last(from, data);
     return settled();
   }
   [[nodiscard]] auto exchange(int to, const buffer& out, int from, const buffer& in) const {
@@ -68,6 +77,8 @@ public:
 private:
   team(collective* actor, const int* positions, side span, int rank)
       : actor_(actor), positions_(positions), first_(span.first), size_(span.size), rank_(rank) {}
+
+  static routine settle(team members) { co_await members.settled(); }
 
   [[nodiscard]] int position_of(int rank) const {
     return positions_ != nullptr ? positions_[rank] : first_ + rank;

@@ -50,13 +50,13 @@ collective gather(const given_data& send, const given_data& receive, const root_
   held_blocks all = receive.each_of(root.is_root ? comm.core->remote().size : 0);
   held_buffer own;
   if (root.takes_part) own = root.is_root ? own_block(send, all, root.rank) : send.one();
-  return collective_on(
-      comm, [own, all = std::move(all), root, is_uniform = receive.is_uniform()](const team& everyone) {
-        if (!everyone.comm().is_inter())
-          return algorithm::gather(everyone, own, all.view(), root.rank, is_uniform);
-        return root.is_root ? algorithm::collect(everyone.remote(), all.view())
-                            : algorithm::give(everyone.remote(), root.rank, own);
-      });
+  return collective_on(comm, [own = std::move(own), all = std::move(all), root,
+                              is_uniform = receive.is_uniform()](const team& everyone) {
+    if (!everyone.comm().is_inter())
+      return algorithm::gather(everyone, own, all.view(), root.rank, is_uniform);
+    return root.is_root ? algorithm::collect(everyone.remote(), all.view())
+                        : algorithm::give(everyone.remote(), root.rank, own);
+  });
 }
 
 collective scatter(const given_data& send, const given_data& receive, const root_role& root,
@@ -65,20 +65,20 @@ collective scatter(const given_data& send, const given_data& receive, const root
   held_blocks all = send.each_of(root.is_root ? comm.core->remote().size : 0);
   held_buffer own;
   if (root.takes_part) own = root.is_root ? own_block(receive, all, root.rank) : receive.one();
-  return collective_on(
-      comm, [own, all = std::move(all), root, is_uniform = send.is_uniform()](const team& everyone) {
-        if (!everyone.comm().is_inter())
-          return algorithm::scatter(everyone, all.view(), own, root.rank, is_uniform);
-        return root.is_root ? algorithm::deal(everyone.remote(), all.view())
-                            : algorithm::take(everyone.remote(), root.rank, own);
-      });
+  return collective_on(comm, [own = std::move(own), all = std::move(all), root,
+                              is_uniform = send.is_uniform()](const team& everyone) {
+    if (!everyone.comm().is_inter())
+      return algorithm::scatter(everyone, all.view(), own, root.rank, is_uniform);
+    return root.is_root ? algorithm::deal(everyone.remote(), all.view())
+                        : algorithm::take(everyone.remote(), root.rank, own);
+  });
 }
 
 collective allgather(const given_data& send, const given_data& receive, comm_object& comm) {
   const bool is_inter = comm.core->is_inter();
   held_blocks all = receive.each_of(comm.core->remote().size);
-  const held_buffer own = is_inter ? send.one() : own_block(send, all, comm.core->rank());
-  return collective_on(comm, [own, all = std::move(all), is_inter](const team& everyone) {
+  held_buffer own = is_inter ? send.one() : own_block(send, all, comm.core->rank());
+  return collective_on(comm, [own = std::move(own), all = std::move(all), is_inter](const team& everyone) {
     return is_inter ? algorithm::across::allgather(everyone, own, all.view())
                     : algorithm::allgather(everyone, own, all.view());
   });
