@@ -27,7 +27,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sec
 # GCC 12 sees uninitialised members in every std::variant that is moved, and takes the sources of a
 # unity build for headers.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized;-Wno-subobject-linkage>")
-add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+# A symbol that is looked up on first use would be looked up in the middle of a recovery, with cold caches.
+add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,now)
 
 # troupe_library(NAME FOLDER [LINKS...]): the sources directly in FOLDER, as the target troupe_NAME.
 function(troupe_library name folder)

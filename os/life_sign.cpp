@@ -21,12 +21,15 @@ struct task_facts {
   int wait_status = 0;
 };
 
-task_facts facts_of(const std::string& task) {
+descriptor open_facts(const std::string& task) {
+  return descriptor(::open((task + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+task_facts facts_in(const descriptor& file) {
   constexpr int flags_field = 9, threads_field = 20, status_field = 52;
   constexpr long exiting_flag = 4;  // PF_EXITING
   std::array<char, 2048> line{};
-  const descriptor file(::open((task + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
-  if (::read(file.get(), line.data(), line.size() - 1) <= 0) return {};
+  if (::pread(file.get(), line.data(), line.size() - 1, 0) <= 0) return {};
   task_facts facts;
   // The second field is the task's name, which may hold any character.
   const std::string_view text(line.data());
@@ -38,6 +41,8 @@ task_facts facts_of(const std::string& task) {
   }
   return facts;
 }
+
+task_facts facts_of(const std::string& task) { return facts_in(open_facts(task)); }
 
 bool are_all_threads_exiting(const std::string& process) {
   std::vector<std::string> exiting;
@@ -63,17 +68,17 @@ void life_sign::hold() {
   ::pthread_mutex_lock(&mutex_);
 }
 
-void life_sign::await_release() {
-  ::pthread_mutex_lock(&mutex_);
-  ::pthread_mutex_unlock(&mutex_);
-}
-
-std::optional<exit_status> await_last_instruction(pid_t pid) {
+std::optional<exit_status> life_sign::await_last_instruction(pid_t pid) {
   constexpr int most_looks = 200;
   constexpr std::chrono::microseconds between_looks{100};
   const std::string process = fmt::format("/proc/{}", pid);
+  // The first look costs several times the next, so it is taken before there is any hurry.
+  const descriptor facts = open_facts(process);
+  facts_in(facts);
+  ::pthread_mutex_lock(&mutex_);
+  ::pthread_mutex_unlock(&mutex_);
   for (int look = 0; look < most_looks; ++look) {
-    const auto [is_exiting, threads, status] = facts_of(process);
+    const auto [is_exiting, threads, status] = facts_in(facts);
     if (status == 0) break;
     if (is_exiting && (threads == 1 || are_all_threads_exiting(process)))
       return WIFEXITED(status) ? exit_status{.code = WEXITSTATUS(status)}

@@ -14,15 +14,12 @@ namespace troupe::os {
 class life_sign {
 public:
   void hold();
-  /// For another process, once it is held.
-  void await_release();
+  /// For another process, once it is held. Waits for its release, and then a moment for every thread to leave
+  /// its program for good. Gives nothing unless the process was killed, or exits with a status other than 0.
+  std::optional<exit_status> await_last_instruction(pid_t pid);
 
 private:
   pthread_mutex_t mutex_;
 };
-
-/// Waits a moment for every thread of a process that is being killed, or exits with a status other than 0, to
-/// leave its program for good. Gives nothing for any other process.
-std::optional<exit_status> await_last_instruction(pid_t pid);
 
 }  // namespace troupe::os

@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <span>
 
 #include "os/descriptor.hpp"
+#include "os/memory_file.hpp"
 
 namespace troupe::os {
 namespace {
@@ -61,6 +64,24 @@ linkage linkage_of(const std::string& path) {
     found.libraries.emplace_back(name.begin(), std::ranges::find(name, '\0'));
   }
   return found;
+}
+
+void map_own_code() {
+  const auto visit = [](dl_phdr_info* object, std::size_t /*size*/, void* code) {
+    const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+    const auto holds_code = [&](const segment_header& each) {
+      return reinterpret_cast<std::uintptr_t>(code) - object->dlpi_addr - each.p_vaddr < each.p_memsz;
+    };
+    if (std::ranges::none_of(segments, holds_code)) return 0;
+    for (const segment_header& each : segments) {
+      if (each.p_type != PT_LOAD || (each.p_flags & PF_W) != 0 || each.p_offset == 0) continue;
+      const std::size_t slack = each.p_vaddr % page_size();
+      ::madvise(reinterpret_cast<void*>(object->dlpi_addr + each.p_vaddr - slack), each.p_memsz + slack,
+                MADV_POPULATE_READ);
+    }
+    return 1;
+  };
+  ::dl_iterate_phdr(visit, reinterpret_cast<void*>(&map_own_code));
 }
 
 }  // namespace troupe::os

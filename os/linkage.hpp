@@ -1,4 +1,4 @@
-// What an executable asks of the dynamic linker.
+// What an executable asks of the dynamic linker, and what that has loaded.
 #pragma once
 
 #include <string>
@@ -14,5 +14,8 @@ struct linkage {
 
 /// Empty for a file that cannot be read, or is no dynamic executable for this kind of machine.
 linkage linkage_of(const std::string& path);
+
+/// Maps all the code and tables of the library that holds this function, so that no use of them faults later.
+void map_own_code();
 
 }  // namespace troupe::os

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "os/linkage.hpp"
+
 namespace troupe {
 namespace {
 
@@ -9,7 +11,14 @@ namespace {
 constexpr int catch_up_turns = 256;
 
 /// A process's first exception costs a hundred times the next, in page faults and symbol look-ups.
-void rehearse_failure() try { fail(error_class::proc_failed, "{}", 0); } catch (const error&) {
+void rehearse_failure() try {
+  os::map_own_code();
+  try {
+    fail(error_class::proc_failed, "a rehearsal for rank {}, as long as a real cause", 0);
+  } catch (...) {
+    throw;
+  }
+} catch (const error&) {
   return;
 }
 

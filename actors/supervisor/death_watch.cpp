@@ -17,8 +17,7 @@ struct death_watch::shared_state {
 
   // Nothing but a thread can wait for a mutex.
   void keep(pid_t pid, os::mapping& page) {
-    page.as<shm::process_page>().life.await_release();
-    status = os::await_last_instruction(pid);
+    status = page.as<shm::process_page>().life.await_last_instruction(pid);
     has_finished = true;
     ::eventfd_write(news.get(), 1);
   }

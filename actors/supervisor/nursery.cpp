@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <csignal>
@@ -25,6 +26,11 @@ constexpr int status_not_found = 127, status_cannot_run = 126;
 std::string_view limit_behind(const std::system_error& failure) {
   if (failure.code() == std::errc::too_many_files_open) return " (ulimit -H -n)";
   return failure.code() == std::errc::resource_unavailable_try_again ? " (ulimit -u)" : "";
+}
+
+/// Such a rank starts last, since it would hold up the supervisor for as long as it takes to load.
+bool takes_this_processor(const protocol::seat& seat) {
+  return std::ranges::count(seat.cpus, static_cast<std::uint32_t>(::sched_getcpu())) > 0;
 }
 
 }  // namespace
@@ -72,10 +78,12 @@ void nursery::let_go(process_id rank) {
 // One in each turn of the loop, so that a large launch delays no heartbeat and no greeting.
 void nursery::start_next() {
   if (waiting_.empty() || suspended_) return;
-  const auto& [id, rank] = *waiting_.begin();
+  auto next = waiting_.begin();
+  if (waiting_.size() > 1 && takes_this_processor(next->second.order->seats[next->second.seat])) ++next;
+  const auto& [id, rank] = *next;
   try {
     start(id, rank);
-    waiting_.erase(waiting_.begin());
+    waiting_.erase(next);
   } catch (const not_found& missing) {
     refuse(rank.order->world.index, missing.what(), status_not_found);
   } catch (const std::system_error& failure) {
