@@ -32,13 +32,10 @@ held_blocks given_data::listed(int members) const {
   return result;
 }
 
-root_role::root_role(const communicator& comm, int root)
-    : rank(root), is_root(root == (comm.is_inter() ? MPI_ROOT : comm.rank())), takes_part(root >= 0) {
+void root_role::check_unusual(const communicator& comm, int root) {
   if (comm.is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL)) return;
-  if (root < 0 || root >= comm.remote().size) {
-    fail(error_class::root, "root is {}, but the {} has {} ranks", root,
-         comm.is_inter() ? "remote group" : "communicator", comm.remote().size);
-  }
+  fail(error_class::root, "root is {}, but the {} has {} ranks", root,
+       comm.is_inter() ? "remote group" : "communicator", comm.remote().size);
 }
 
 }  // namespace troupe::api

@@ -125,12 +125,18 @@ struct given_operands {
 
 /// What the `root` argument makes of the caller.
 struct root_role {
-  root_role(const communicator& comm, int root);
+  root_role(const communicator& comm, int root)
+      : rank(root), is_root(root == (comm.is_inter() ? MPI_ROOT : comm.rank())), takes_part(root >= 0) {
+    if (root < 0 || root >= comm.remote().size) check_unusual(comm, root);
+  }
 
   int rank;  ///< the root's, if it is in the remote group or this is an intracommunicator
   bool is_root;
   /// Whether it has a block of its own. On an intercommunicator, nobody in the root's group has.
   bool takes_part;
+
+private:
+  static void check_unusual(const communicator& comm, int root);
 };
 
 /// Fails if the two are the same memory, as the program must then say MPI_IN_PLACE.

@@ -15,6 +15,8 @@ namespace troupe::algorithm {
 inline constexpr int window = 64;
 /// Up to this many members, talking to each costs no more than forwarding through others.
 inline constexpr int small_team = 8;
+/// The operands and the result of a reduction of this size fit in a core's own cache.
+inline constexpr std::size_t cached_slice = 256 << 10;
 
 template <class Steps>
 routine in_many_windows(team members, int count, Steps begin) {
@@ -34,7 +36,7 @@ routine in_windows(const team& members, int count, Steps begin) {
 }
 
 routine give(const team& members, int to, const buffer& data);
-routine take(const team& members, int from, const buffer& data);
+routine take(const team& members, int from, const buffer& data, copied_by copier = copied_by::both);
 
 routine barrier(const team& members);
 routine broadcast(const team& members, const buffer& data, int root);

@@ -10,8 +10,9 @@ namespace {
 
 /// From here on, partners halve the work, at the price of a second message.
 constexpr std::size_t long_vector = 32 << 10;
-/// Three of these fit in a core's own cache.
-constexpr std::size_t cached_slice = 256 << 10;
+/// Past this, vectors come from main memory, and reading a whole one costs more than halving's second
+/// message.
+constexpr std::size_t largest_cached_vector = 4 << 20;
 /// On a crowded host, from this size of a member's share on, all members do some of the work.
 constexpr std::size_t long_crowded_share = 16 << 10;
 
@@ -48,11 +49,18 @@ void merge(const reduction& op, const buffer& mine, const buffer& theirs, bool i
   copy(theirs, out);
 }
 
+/// Whether the partner's operand can land where the result will be.
+bool has_room(const reduction& op, const buffer& mine, const buffer& out) {
+  return mine.base != out.base && op.basic();
+}
+
 routine recursive_doubling(hypercube cube, int bit, buffer mine, buffer out, const reduction& op) {
-  const scratch theirs = scratch_like(out);
+  const bool needs_no_spare = 2 * bit == cube.size && has_room(op, mine, out);
+  const scratch spare(needs_no_spare ? 0 : out.count, *out.type);
+  const buffer theirs = needs_no_spare ? out : spare.view();
   for (; bit < cube.size; bit *= 2) {
-    co_await cube.members.exchange(cube.partner(bit), mine, cube.partner(bit), theirs.view());
-    merge(op, mine, theirs.view(), cube.is_upper(bit), out);
+    co_await cube.members.exchange(cube.partner(bit), mine, cube.partner(bit), theirs);
+    merge(op, mine, theirs, cube.is_upper(bit), out);
     mine = out;
   }
 }
@@ -73,10 +81,9 @@ routine recursive_halving(hypercube cube, int bit, buffer mine, buffer out, cons
   const blocks given = blocks::shares_of(mine, 2), result = blocks::shares_of(out, 2);
   const int partner = cube.partner(bit), kept = cube.is_upper(bit) ? 1 : 0;
   {
-    // The other half lands where its result will be, unless the caller's own is there.
-    const bool has_room = mine.base != out.base && op.basic();
-    const scratch spare(has_room ? 0 : result[kept].count, *out.type);
-    const buffer theirs = has_room ? result[kept] : spare.view();
+    const bool needs_no_spare = has_room(op, mine, out);
+    const scratch spare(needs_no_spare ? 0 : result[kept].count, *out.type);
+    const buffer theirs = needs_no_spare ? result[kept] : spare.view();
     cube.members.send(partner, given[1 - kept]);
     cube.members.receive(partner, theirs);
     co_await cube.members.received();
@@ -91,8 +98,11 @@ routine recursive_halving(hypercube cube, int bit, buffer mine, buffer out, cons
 routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buffer& out,
                   const reduction& op) {
   if (bit == cube.size) return {};
-  if (out.size() < long_vector || out.count == 1) return recursive_doubling(cube, bit, mine, out, op);
-  if (2 * bit == cube.size && op.basic() && cube.members.shares_host_with(cube.partner(bit)))
+  const std::size_t size = out.size();
+  if (size < long_vector || out.count == 1) return recursive_doubling(cube, bit, mine, out, op);
+  // The halves of the shortest long vector are still short messages.
+  const bool suits_slices = size > long_vector && size <= largest_cached_vector && op.basic();
+  if (suits_slices && 2 * bit == cube.size && cube.members.shares_host_with(cube.partner(bit)))
     return doubling_in_slices(cube, bit, mine, out, op);
   return recursive_halving(cube, bit, mine, out, op);
 }

@@ -32,9 +32,10 @@ void collective::start_send(int position, const buffer& data) {
   sender->work.start();
 }
 
-void collective::receive(int position, const buffer& data) {
+void collective::receive(int position, const buffer& data, copied_by copier) {
   auto* receiver = new child_of<receive_operation>(*this, receives_, position, data);
   children_.push_back(*receiver);
+  if (copier == copied_by::receiver) receiver->work.copy_alone();
   receiver->work.start();
 }
 

@@ -14,6 +14,9 @@ namespace troupe {
 
 class team;
 
+/// Who copies a long message within a host.
+enum class copied_by : std::uint8_t { both, receiver };
+
 class collective final : public request, private dependant, private task {
 public:
   /// Takes the communicator's next number. Each start calls `recipe(team)`, with everyone in the
@@ -95,12 +98,12 @@ private:
     if (!send_operation::try_at_once(*comm_, address_of(position), data)) start_send(position, data);
   }
   /// For a routine that awaits it next.
-  void take(int position, const buffer& data) {
+  void take(int position, const buffer& data, copied_by copier) {
     if (!receive_operation::try_at_once(*comm_, address_of(position), data, is_awaited_))
-      receive(position, data);
+      receive(position, data, copier);
   }
   void start_send(int position, const buffer& data);
-  void receive(int position, const buffer& data);
+  void receive(int position, const buffer& data, copied_by copier = copied_by::both);
   void report(error_class kind, std::string cause);
 
   [[nodiscard]] bool has(awaited what) const {

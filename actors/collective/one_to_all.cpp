@@ -124,8 +124,8 @@ routine give(const team& members, int to, const buffer& data) {
   return members.rest();
 }
 
-routine take(const team& members, int from, const buffer& data) {
-  members.receive_last(from, data);
+routine take(const team& members, int from, const buffer& data, copied_by copier) {
+  members.receive_last(from, data, copier);
   return members.rest();
 }
 
@@ -151,7 +151,9 @@ routine gather(const team& members, const buffer& own, const blocks& all, int ro
 
 routine scatter(const team& members, const blocks& all, const buffer& own, int root, bool is_uniform) {
   if (is_uniform && suits_a_tree(members, own)) return tree_scatter(members, all, own, root);
-  return members.rank() == root ? deal(members, all, own) : take(members, root, own);
+  if (members.rank() == root) return deal(members, all, own);
+  // The root has a block of its own to copy, and could only help one member at a time.
+  return take(members, root, own, copied_by::receiver);
 }
 
 routine collect(const team& members, const blocks& all, int except) {

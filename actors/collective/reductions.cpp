@@ -22,7 +22,9 @@ routine tree_reduce(team members, tree place, buffer in, buffer out, const reduc
     const bool has_room = in.base != sum.base && op.basic();
     if (!has_room && spare.view().count == 0) spare = scratch_like(in);
     const buffer theirs = has_room ? sum : spare.view();
-    co_await members.take(members.ahead(child), theirs);
+    // What the child copied would be in the child's cache, and have to move again.
+    const copied_by copier = in.size() <= cached_slice ? copied_by::receiver : copied_by::both;
+    co_await members.take(members.ahead(child), theirs, copier);
     op.combine(in, theirs, sum);
     in = sum;
   }

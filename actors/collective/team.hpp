@@ -42,7 +42,9 @@ public:
   void send(int to, const buffer& data) const { actor_->send(position_of(to), data); }
   void receive(int from, const buffer& data) const { actor_->receive(position_of(from), data); }
   /// The receive after which the caller only waits.
-  void receive_last(int from, const buffer& data) const { actor_->take(position_of(from), data); }
+  void receive_last(int from, const buffer& data, copied_by copier = copied_by::both) const {
+    actor_->take(position_of(from), data, copier);
+  }
   /// A message from the caller to itself.
   void keep(const buffer& from, const buffer& to) const {
     if (from.size() <= to.size()) return copy(from, to);
@@ -61,8 +63,8 @@ public:
     send(to, data);
     return settled();
   }
-  [[nodiscard]] auto take(int from, const buffer& data) const {
-    receive_last(from, data);
+  [[nodiscard]] auto take(int from, const buffer& data, copied_by copier = copied_by::both) const {
+    receive_last(from, data, copier);
     return settled();
   }
   [[nodiscard]] auto exchange(int to, const buffer& out, int from, const buffer& in) const {

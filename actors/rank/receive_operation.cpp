@@ -39,7 +39,7 @@ void receive_operation::on_offer(const envelope& label, const packet::offer_body
   }
   if (offer.lent.address != 0 && data_.is_dense() && sender_->way().copier()->can_borrow(offer.lent)) {
     stage_ = stage::pulling;
-    is_shared_ = sender_->way().copier()->is_worth_sharing(size);
+    is_shared_ = wants_help_ && sender_->way().copier()->is_worth_sharing(size);
     if (is_shared_) {
       sender_->signal(packet::push_request, offer.send,
                       {{reinterpret_cast<std::uint64_t>(data_.data()), size}});

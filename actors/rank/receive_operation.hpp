@@ -36,6 +36,9 @@ public:
     return size;
   }
 
+  /// Asks for no help with a long message on this host, which the sender would otherwise copy half of.
+  void copy_alone() { wants_help_ = false; }
+
   void cancel() override;
   void abort(error_class cause) override;
   [[nodiscard]] bool is_stalled() const override {
@@ -91,7 +94,7 @@ private:
   bool pull();
 
   stage stage_ = stage::idle;
-  bool is_shared_;
+  bool wants_help_ = true, is_shared_;
   error_class cause_;
   arrival::owner claimed_;
   peer* sender_;

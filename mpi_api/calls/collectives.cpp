@@ -1,5 +1,5 @@
 // The collectives that move data. Each checks the arguments that matter to its caller, and gives the actor
-// a recipe that holds them.
+// a recipe that holds them. Flattening lets the compiler build the recipe in place.
 #include "calls/collectives.hpp"
 
 #include "actors/collective/algorithms.hpp"
@@ -35,7 +35,7 @@ collective with_neighbours(const given_data& send, const given_data& receive, co
 
 collective barrier(comm_object& comm) { return collective_on(comm, algorithm::barrier); }
 
-collective bcast(const given_data& given, const root_role& root, comm_object& comm) {
+[[gnu::flatten]] collective bcast(const given_data& given, const root_role& root, comm_object& comm) {
   if (!root.is_root && !root.takes_part) return stand_by(comm);
   return collective_on(comm, [data = given.one(), root](const team& everyone) {
     if (!everyone.comm().is_inter()) return algorithm::broadcast(everyone, data, root.rank);
@@ -44,8 +44,8 @@ collective bcast(const given_data& given, const root_role& root, comm_object& co
   });
 }
 
-collective gather(const given_data& send, const given_data& receive, const root_role& root,
-                  comm_object& comm) {
+[[gnu::flatten]] collective gather(const given_data& send, const given_data& receive, const root_role& root,
+                                   comm_object& comm) {
   if (!root.is_root && !root.takes_part) return stand_by(comm);
   held_blocks all = receive.each_of(root.is_root ? comm.core->remote().size : 0);
   held_buffer own;
@@ -59,8 +59,8 @@ collective gather(const given_data& send, const given_data& receive, const root_
   });
 }
 
-collective scatter(const given_data& send, const given_data& receive, const root_role& root,
-                   comm_object& comm) {
+[[gnu::flatten]] collective scatter(const given_data& send, const given_data& receive, const root_role& root,
+                                    comm_object& comm) {
   if (!root.is_root && !root.takes_part) return stand_by(comm);
   held_blocks all = send.each_of(root.is_root ? comm.core->remote().size : 0);
   held_buffer own;
@@ -74,7 +74,7 @@ collective scatter(const given_data& send, const given_data& receive, const root
   });
 }
 
-collective allgather(const given_data& send, const given_data& receive, comm_object& comm) {
+[[gnu::flatten]] collective allgather(const given_data& send, const given_data& receive, comm_object& comm) {
   const bool is_inter = comm.core->is_inter();
   held_blocks all = receive.each_of(comm.core->remote().size);
   held_buffer own = is_inter ? send.one() : own_block(send, all, comm.core->rank());
@@ -84,7 +84,7 @@ collective allgather(const given_data& send, const given_data& receive, comm_obj
   });
 }
 
-collective alltoall(const given_data& send, const given_data& receive, comm_object& comm) {
+[[gnu::flatten]] collective alltoall(const given_data& send, const given_data& receive, comm_object& comm) {
   const bool is_inter = comm.core->is_inter();
   held_blocks in = receive.each_of(comm.core->remote().size);
   if (send.is_in_place() && !is_inter) {
