@@ -14,6 +14,8 @@ endfunction()
 add_library(test_main STATIC support/main.cpp)
 target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
 
+add_subdirectory(simulation)
+
 # unit/NAME/ tests the target troupe_NAME, without starting a job.
 file(GLOB unit_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
 foreach(folder ${unit_folders})
@@ -23,6 +25,7 @@ foreach(folder ${unit_folders})
   target_link_libraries(unit_${name} PRIVATE troupe_${name} test_main)
   troupe_test(unit_${name})
 endforeach()
+target_link_libraries(unit_supervisor PRIVATE troupe_simulation)
 target_link_libraries(unit_transport PRIVATE troupe_shm troupe_ucx)
 target_compile_definitions(unit_model PRIVATE TROUPE_SOURCE_TREE="${PROJECT_SOURCE_DIR}")
 

@@ -149,10 +149,8 @@ void job_protocol::give_up(const protocol::ended& news) {
 }
 
 void job_protocol::announce(const protocol::down& notice) {
-  for (protocol::host_index index = 0; const host_record& host : state_.hosts()) {
-    if (!host.lost && (notice.failed || host.working > 0)) out_.send(index, notice);
-    ++index;
-  }
+  if (notice.failed || state_.worlds().size() > 1 || state_.worlds().begin()->second.working > 0)
+    broadcast(notice);
   out_.announced(notice);
   excuse(notice.process);
 }
@@ -171,12 +169,12 @@ void job_protocol::on(process_id /*sender*/, const protocol::reported& message) 
 }
 
 void job_protocol::on(process_id sender, const protocol::suspect& message) {
-  if (!state_.is_working(message.process) || !suspects_.insert(message.process).second) return;
+  if (!state_.is_working(message.process) || !suspicions_.emplace(sender, message.process).second) return;
   out_.after(2 * settings_.failure_timeout(), [this, sender, suspect = message.process] {
-    suspects_.erase(suspect);
+    suspicions_.erase({sender, suspect});
     // Each end of a broken connection suspects the other, and one death is enough.
     if (!state_.is_running(sender) || expelled_.contains(sender) || !state_.is_working(suspect)) return;
-    expelled_.insert(suspect);
+    if (!expelled_.insert(suspect).second) return;
     out_.tell_user(fmt::format("{} has lost its connection to {}, which is therefore killed", name_of(sender),
                                name_of(suspect)));
     kill({suspect});

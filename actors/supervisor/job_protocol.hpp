@@ -107,7 +107,8 @@ private:
   std::set<process_id> speaking_;
   ballot_box agreements_;
   recent_set<context_id> revocations_;
-  std::unordered_set<process_id> suspects_, expelled_;
+  std::set<std::pair<process_id, process_id>> suspicions_;
+  std::unordered_set<process_id> expelled_;
 };
 
 }  // namespace troupe::supervisor

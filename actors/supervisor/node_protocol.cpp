@@ -121,8 +121,11 @@ void node_protocol::announce(const protocol::down& notice) {
   }
   const protocol::to_rank message = notice;
   for (const auto& [id, each] : members_) {
-    // A rank that attaches later finds the failures in its welcome.
-    if (notice.failed ? each.attached : !each.finalizing) deliver(id, message);
+    // A rank that attaches later finds the failures in its welcome. One in MPI_Finalize may still be sending
+    // to other worlds.
+    if (notice.failed ? each.attached
+                      : !each.finalizing || std::ranges::count(each.world->members, notice.process) == 0)
+      deliver(id, message);
   }
 }
 

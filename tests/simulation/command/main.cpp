@@ -1,0 +1,51 @@
+// simulate: runs seeds, or replays one. docs/reliability.md says how.
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "os/text.hpp"
+#include "tests/simulation/trial.hpp"
+
+namespace {
+
+using namespace troupe;
+using namespace troupe::simulation;
+
+constexpr const char* usage = R"(usage: simulate run FIRST COUNT   runs that many seeds, until one goes wrong
+       simulate trace SEED        runs one, and prints all that happens
+)";
+
+int number_in(const std::string& word, int least) {
+  const auto number = os::to_number(word, least, INT32_MAX);
+  if (!number)
+    throw std::invalid_argument(fmt::format("'{}' is not a number from {} on", os::printable(word), least));
+  return *number;
+}
+
+int report(const tally& total) {
+  fmt::print("{} runs, {} steps, {} processes, {} faults, {} deaths, {} lost hosts, fingerprint {:016x}\n",
+             total.runs, total.steps, total.processes, total.faults, total.failures, total.hosts_lost,
+             total.fingerprint);
+  if (!total.problem.empty()) fmt::print("{}\n", total.problem);
+  return total.problem.empty() ? 0 : 1;
+}
+
+void print_line(const std::string& line) {
+  fmt::print("{}\n", line);
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) try {
+  const std::vector<std::string> words(arguments + 1, arguments + count);
+  if (words.size() == 3 && words[0] == "run")
+    return report(run_seeds(number_in(words[1], 0), number_in(words[2], 1)));
+  if (words.size() == 2 && words[0] == "trace")
+    return report(run_seeds(number_in(words[1], 0), 1, print_line));
+  std::fputs(usage, stderr);
+  return 2;
+} catch (const std::exception& problem) {
+  std::fprintf(stderr, "simulate: %s\n", problem.what());
+  return 2;
+}

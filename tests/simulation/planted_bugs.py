@@ -1,0 +1,106 @@
+#!/usr/bin/env python3
+"""Shows that the simulator's checks can fail: plants one bug at a time in a scratch copy of the sources,
+and expects some seed to go wrong. Arguments are passed to cmake."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+SOURCES = Path(__file__).resolve().parents[2]
+SEEDS = 2000
+
+
+class Bug(NamedTuple):
+    name: str
+    file: str
+    right: str
+    wrong: str
+
+
+BUGS = [
+    Bug(
+        "an agreement goes on waiting for a member that has died",
+        "actors/supervisor/job_protocol.cpp",
+        "  excuse(notice.process);\n",
+        "",
+    ),
+    Bug(
+        "a lost host is heard again",
+        "actors/supervisor/job_core.cpp",
+        "if (!linked_.contains(host)) return;  // a lost host is never heard again",
+        "",
+    ),
+    Bug(
+        "a host that is cut off outlives its lease",
+        "actors/supervisor/node_core.cpp",
+        "spans_.lease()",
+        "2 * spans_.lease()",
+    ),
+    Bug(
+        "a revocation is forgotten if it comes before its communicator",
+        "actors/rank/local_rank.cpp",
+        "early_revocations_.insert(context)",
+        "early_revocations_.erase(context)",
+    ),
+    Bug(
+        "the notice of a death loses the dead one's votes",
+        "actors/rank/communicator.cpp",
+        ".last_votes = notice.left.votes",
+        ".last_votes = {}",
+    ),
+    Bug(
+        "a collective that a death has stopped reports success",
+        "actors/collective/collective.cpp",
+        "error_class::revoked : fault_",
+        "error_class::revoked : error_class::success",
+    ),
+    Bug(
+        "a checkpoint is committed without the vote",
+        "actors/healing/healer.cpp",
+        "if ((holding & has_copies) != 0) {",
+        "if ((claims & has_copies) != 0) {",
+    ),
+]
+
+
+def simulate(build: Path) -> str:
+    """Gives what went wrong, or nothing."""
+    subprocess.run(["cmake", "--build", build, "--target", "simulate"], check=True, stdout=subprocess.DEVNULL)
+    command = [str(build / "tests/simulate"), "run", "0", str(SEEDS)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    return result.stdout.splitlines()[-1] if result.returncode != 0 else ""
+
+
+def is_caught(bug: Bug, copy: Path) -> bool:
+    path = copy / bug.file
+    original = path.read_text()
+    path.write_text(original.replace(bug.right, bug.wrong))
+    problem = simulate(copy / "build")
+    path.write_text(original)
+    print(f"{'caught' if problem else 'MISSED'}: {bug.name}\n  {problem[:200]}", flush=True)
+    return bool(problem)
+
+
+def main() -> int:
+    for bug in BUGS:
+        if (SOURCES / bug.file).read_text().count(bug.right) != 1:
+            sys.exit(f"{bug.file} has changed, and has no single place for this bug: {bug.name}")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch) / "troupe"
+        shutil.copytree(SOURCES, copy, ignore=shutil.ignore_patterns("build", "build-*", ".git"))
+        configure = ["cmake", "-S", copy, "-B", copy / "build", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Debug"]
+        subprocess.run(
+            [*configure, "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *sys.argv[1:]], check=True, capture_output=True
+        )
+        if problem := simulate(copy / "build"):
+            sys.exit(f"even without a planted bug, {problem}")
+        caught = sum(is_caught(bug, copy) for bug in BUGS)
+    print(f"{caught} of {len(BUGS)} caught")
+    return 0 if caught == len(BUGS) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

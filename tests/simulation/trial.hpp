@@ -1,0 +1,24 @@
+// Simulated runs. The seed alone chooses the job, its program, the network's delays and the faults.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace troupe::simulation {
+
+/// What some runs came to.
+struct tally {
+  std::uint64_t runs = 0, steps = 0, faults = 0, failures = 0, hosts_lost = 0, processes = 0;
+  /// Of the times of all steps.
+  std::uint64_t fingerprint = 0;
+  /// What went wrong in the last run, and with which seed. Empty if nothing did.
+  std::string problem;
+};
+
+using line_writer = std::function<void(const std::string&)>;
+
+/// Runs the seeds from `first` on, in child processes, until one goes wrong.
+tally run_seeds(std::uint64_t first, std::uint64_t count, const line_writer& trace = {});
+
+}  // namespace troupe::simulation
