@@ -24,11 +24,6 @@ constexpr unsigned crowded_yields = 32;
 /// A move to another core costs about as much as this many waits, so only a rank that has had them without
 /// sleeping makes one.
 constexpr unsigned turns_before_homecoming = 8, turns_between_homecomings = 64;
-/// Longer than a brief interruption, and shorter than a time slice.
-constexpr auto costly_yield = 700us;
-/// So that finding out whether yields are still costly takes a small share of the time.
-constexpr int shunning_factor = 16;
-constexpr clock::duration longest_shunning = 100ms;
 constexpr unsigned turns_between_clock_reads = 32;
 constexpr unsigned turns_between_reports = 4;
 constexpr unsigned vain_tests_before_yield = 256;
@@ -72,6 +67,7 @@ void progress_engine::poll_politely(purpose why) {
     return;
   }
   if (is_crowded() || ++vain_tests_ % vain_tests_before_yield == 0) {
+    yields_here().note_offer(clock::now());
     yield();
     poll();
   }
@@ -113,29 +109,37 @@ void progress_engine::rest(idleness& idle, waiter& wait) {
   report(wait);
   if (is_tired) return sleep();
   ++idle.yields;
-  yield_or_sleep(now);
+  yield_or_sleep(wait);
 }
 
-/// Here a long yield only means that the other ranks had work, so it is no reason to shun the next.
 void progress_engine::take_turns(idleness& idle, waiter& wait) {
   if (idle.yields == 0 && ++busy_turns_ % turns_between_homecomings == turns_before_homecoming &&
       !outside_.lock.is_shared())
     outside_.home.go_home();
   const bool is_tired = idle.yields++ >= crowded_yields;
   if (is_tired || idle.yields % turns_between_reports == 0) report(wait);
-  if (!is_tired) return yield();
+  if (!is_tired) return yield_or_sleep(wait);
   busy_turns_ = 0;
   sleep();
 }
 
-/// A yield to a process that computes costs its whole time slice, whereas a sleeper gets the core back as
-/// soon as it is woken.
-void progress_engine::yield_or_sleep(instant now) {
-  if (now < shun_yields_until_) return sleep();
+void progress_engine::yield_or_sleep(waiter& wait) {
+  const instant now = clock::now();
+  shm::yield_record& record = yields_here();
+  record.note_arrival(last_waited_, now);
+  if (record.are_yields_costly(now)) {
+    report(wait);
+    return sleep();
+  }
+  record.note_offer(now);
   yield();
-  const instant after = clock::now();
-  if (after - now > costly_yield)
-    shun_yields_until_ = after + std::min((after - now) * shunning_factor, longest_shunning);
+  last_waited_ = clock::now();
+  yields_here().note_return(now, last_waited_);
+}
+
+shm::yield_record& progress_engine::yields_here() const {
+  auto& records = outside_.host.yields;
+  return records[static_cast<unsigned>(::sched_getcpu()) % records.size()];
 }
 
 void progress_engine::report(waiter& wait) {
@@ -169,7 +173,8 @@ void progress_engine::sleep() {
   sleeper.announce(!network.empty());
   // A record that was published just before the announcement brings no wake-up. Spinning for a cache miss
   // finds it nearly always, and a second look at the horizon finds it for certain.
-  const instant horizon = clock::now() + shm::store_horizon;
+  const instant now = clock::now(), horizon = now + shm::store_horizon;
+  yields_here().note_offer(now);
   for (unsigned turn = 0; turn < turns_between_clock_reads && !is_crowded(); ++turn) os::relax();
   if (doze(network, horizon) && sleeper.is_announced() && clock::now() >= horizon) {
     if (observer_ != nullptr) observer_->on_deep_sleep(true);
@@ -179,6 +184,7 @@ void progress_engine::sleep() {
     if (observer_ != nullptr) observer_->on_deep_sleep(false);
   }
   sleeper.get_up();
+  last_waited_ = clock::now();
 }
 
 }  // namespace troupe

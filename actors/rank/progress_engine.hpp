@@ -109,7 +109,8 @@ private:
   bool run_tasks();
   void release_due_tasks();
   void rest(idleness& idle, waiter& wait);
-  void yield_or_sleep(instant now);
+  void yield_or_sleep(waiter& wait);
+  [[nodiscard]] shm::yield_record& yields_here() const;
   void take_turns(idleness& idle, waiter& wait);
   void report(waiter& wait);
   void yield();
@@ -128,7 +129,7 @@ private:
   linked_list<task> ready_;
   linked_list<task> delayed_;  ///< soonest first
   unsigned vain_tests_ = 0, busy_turns_ = 0;
-  instant shun_yields_until_;
+  instant last_waited_;
   wait_observer* observer_ = nullptr;
   wait_observer::next_look next_look_ = first_look;
 };

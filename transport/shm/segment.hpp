@@ -8,6 +8,7 @@
 #include "os/descriptor.hpp"
 #include "os/mapping.hpp"
 #include "transport/shm/process_page.hpp"
+#include "transport/shm/yield_record.hpp"
 
 namespace troupe::shm {
 
@@ -19,6 +20,8 @@ struct host_page {
   std::atomic<int> surplus;
   /// How many of them have slept for so long that they do not count. A death may leave it one off.
   std::atomic<int> dormant;
+  /// By the number of the processor, modulo their count.
+  std::array<yield_record, 256> yields;
 
   [[nodiscard]] bool is_crowded() const {
     return surplus.load(std::memory_order_relaxed) > dormant.load(std::memory_order_relaxed);
