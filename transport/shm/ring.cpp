@@ -1,5 +1,7 @@
 #include "transport/shm/ring.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 namespace troupe::shm {
@@ -33,6 +35,8 @@ bool ring_writer::find_room_and_write(const packet_header& header, const payload
   const bool is_busy = area_ + 1 < last_area && travelled_ > laps_before_growing * areas[area_].size();
   if (area_ < last_area && (free < needed || is_busy || smallest_area_for(footprint) > area_)) {
     const std::uint32_t larger = std::max(area_ + 1, smallest_area_for(footprint));
+    // Such traffic will touch every page, and one fault for each would cost several times as much.
+    if (is_busy) ::madvise(memory_ + areas[larger].begin, areas[larger].size(), MADV_POPULATE_WRITE);
     clear_until_ = areas[larger].end;
     payloads_linger_until_ = areas[larger].size();  // Zeros too can pass for a seal.
     jump_and_append(larger, header, bytes);
