@@ -51,7 +51,10 @@ public:
   void run() {
     if (own_.kind == flavour::shared && std::ssize(neighbours_) < members_.size())
       fail(error_class::rma_shared, "the ranks of the communicator are not all on one host");
-    introduce();
+    // Within a host, another round costs much less than a file that a spare makes needless.
+    const bool may_reuse = std::ssize(neighbours_) == members_.size();
+    introduce(!may_reuse);
+    if (may_reuse && fits_in_memory() && !can_reuse_spare(lay_out().back())) introduce(true);
     const std::vector<report> reports = gather_from_everyone(parent_, prepare());
     for (int rank = 0; rank < members_.size(); ++rank) {
       if (reports[rank].found == report::finding::too_large)
@@ -64,8 +67,9 @@ public:
   }
 
 private:
-  void introduce() {
-    if (neighbours_.size() > 1 && neighbours_[0] == members_.self()) file_ = os::memory_file::create();
+  void introduce(bool with_file) {
+    if (with_file && neighbours_.size() > 1 && neighbours_[0] == members_.self())
+      file_ = os::memory_file::create();
     all_ = gather_from_everyone(
         parent_, introduction{own_, reinterpret_cast<std::uint64_t>(this), file_.locate(), spare_.name});
     for (int rank = 0; rank < members_.size(); ++rank) {
