@@ -16,16 +16,18 @@ routine direct_exchange(const team& members, const blocks& out, const blocks& in
   const int ring = is_across ? std::max(members.size(), members.comm().size()) : members.size();
   return in_windows(members, ring, [out, in, is_across, ring](const team& others, int first, int end) {
     const int self = others.rank();
+    // With equal blocks, nobody has time to help another.
+    const copied_by copier = in.is_uniform() ? copied_by::receiver : copied_by::both;
     int last = -1;  // whose block is awaited once the caller has copied its own
     for (int step = std::max(first, is_across ? 0 : 1); step < end; ++step) {
       const int to = (self + step) % ring, from = (self + ring - step) % ring;
       if (to < others.size() && out[to].size() > 0) others.send(to, out[to]);
       const bool receives = from < others.size() && in[from].size() > 0;
       if (receives && step == ring - 1) last = from;
-      if (receives && step < ring - 1) others.receive(from, in[from]);
+      if (receives && step < ring - 1) others.receive(from, in[from], copier);
     }
     if (!is_across && end == ring) others.keep(out[self], in[self]);
-    if (last >= 0) others.receive_last(last, in[last]);
+    if (last >= 0) others.receive_last(last, in[last], copier);
   });
 }
 

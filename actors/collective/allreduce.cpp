@@ -10,9 +10,8 @@ namespace {
 
 /// From here on, partners halve the work, at the price of a second message.
 constexpr std::size_t long_vector = 32 << 10;
-/// Past this, vectors come from main memory, and reading a whole one costs more than halving's second
-/// message.
-constexpr std::size_t largest_cached_vector = 4 << 20;
+/// Past this, vectors come from main memory.
+constexpr std::size_t largest_cached_vector = 2 << 20;
 /// On a crowded host, from this size of a member's share on, all members do some of the work.
 constexpr std::size_t long_crowded_share = 16 << 10;
 
@@ -65,15 +64,6 @@ routine recursive_doubling(hypercube cube, int bit, buffer mine, buffer out, con
   }
 }
 
-/// In the last dimension, halving moves as many bytes as doubling, and writes to memory that the partner has
-/// just read. It only spares arithmetic, which is cheap on a slice that is still in the cache.
-routine doubling_in_slices(hypercube cube, int bit, buffer mine, buffer out, const reduction& op) {
-  const auto count = static_cast<int>(std::min<std::int64_t>(out.count, (out.size() - 1) / cached_slice + 1));
-  const blocks given = blocks::shares_of(mine, count), result = blocks::shares_of(out, count);
-  for (int slice = 0; slice < count; ++slice)
-    co_await recursive_doubling(cube, bit, given[slice], result[slice], op);
-}
-
 routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buffer& out, const reduction& op);
 
 /// One level of Rabenseifner's: partners take half of the vector each, and swap the finished halves.
@@ -85,13 +75,25 @@ routine recursive_halving(hypercube cube, int bit, buffer mine, buffer out, cons
     const scratch spare(needs_no_spare ? 0 : result[kept].count, *out.type);
     const buffer theirs = needs_no_spare ? result[kept] : spare.view();
     cube.members.send(partner, given[1 - kept]);
-    cube.members.receive(partner, theirs);
+    cube.members.receive(partner, theirs, copied_by::receiver);
     co_await cube.members.received();
     merge(op, given[kept], theirs, cube.is_upper(bit), result[kept]);
     co_await cube.members.settled();
   }
   co_await butterfly(cube, 2 * bit, result[kept], result[kept], op);
   co_await cube.members.exchange(partner, result[kept], partner, result[1 - kept]);
+}
+
+/// The last dimension, within a host, a slice at a time so that each is combined while it is in the cache.
+/// Halving moves as many bytes here as doubling, and writes to memory that the partner has just read. It pays
+/// only where it spares reads of main memory.
+routine last_step_in_slices(hypercube cube, int bit, buffer mine, buffer out, const reduction& op) {
+  const bool halves = out.size() > largest_cached_vector;
+  const std::size_t slice_size = halves ? 2 * cached_slice : cached_slice;
+  const auto count = static_cast<int>(std::min<std::int64_t>(out.count, (out.size() - 1) / slice_size + 1));
+  const blocks given = blocks::shares_of(mine, count), result = blocks::shares_of(out, count);
+  const auto step = halves ? recursive_halving : recursive_doubling;
+  for (int slice = 0; slice < count; ++slice) co_await step(cube, bit, given[slice], result[slice], op);
 }
 
 /// Reduces along the dimensions from `bit` on.
@@ -101,9 +103,9 @@ routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buff
   const std::size_t size = out.size();
   if (size < long_vector || out.count == 1) return recursive_doubling(cube, bit, mine, out, op);
   // The halves of the shortest long vector are still short messages.
-  const bool suits_slices = size > long_vector && size <= largest_cached_vector && op.basic();
-  if (suits_slices && 2 * bit == cube.size && cube.members.shares_host_with(cube.partner(bit)))
-    return doubling_in_slices(cube, bit, mine, out, op);
+  if (size > long_vector && 2 * bit == cube.size && op.basic() &&
+      cube.members.shares_host_with(cube.partner(bit)))
+    return last_step_in_slices(cube, bit, mine, out, op);
   return recursive_halving(cube, bit, mine, out, op);
 }
 

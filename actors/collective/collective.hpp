@@ -103,7 +103,7 @@ private:
       receive(position, data, copier);
   }
   void start_send(int position, const buffer& data);
-  void receive(int position, const buffer& data, copied_by copier = copied_by::both);
+  void receive(int position, const buffer& data, copied_by copier);
   void report(error_class kind, std::string cause);
 
   [[nodiscard]] bool has(awaited what) const {

@@ -40,7 +40,9 @@ public:
   }
 
   void send(int to, const buffer& data) const { actor_->send(position_of(to), data); }
-  void receive(int from, const buffer& data) const { actor_->receive(position_of(from), data); }
+  void receive(int from, const buffer& data, copied_by copier = copied_by::both) const {
+    actor_->receive(position_of(from), data, copier);
+  }
   /// The receive after which the caller only waits.
   void receive_last(int from, const buffer& data, copied_by copier = copied_by::both) const {
     actor_->take(position_of(from), data, copier);
@@ -69,7 +71,7 @@ public:
   }
   [[nodiscard]] auto exchange(int to, const buffer& out, int from, const buffer& in) const {
     send(to, out);
-    return take(from, in);
+    return take(from, in, copied_by::receiver);  // The sender has a message of its own to copy.
   }
 
   /// Makes this the outcome here, while the routine goes on so that nobody is left waiting. An exception

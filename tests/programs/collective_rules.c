@@ -33,6 +33,19 @@ SCENARIO(every_rank_gets_the_same_bits_every_time, .ranks = 7, .networked = true
   }
 }
 
+SCENARIO(long_sums_are_right_in_every_slice, .ranks = 2) {
+  enum { most = 1200007 };
+  static int own[most], sum[most + 1];
+  for (int count = most; count > 5000; count /= 3) {
+    for (int i = 0; i < count; ++i) own[i] = i * (rank + 1);
+    sum[count] = -1;
+    OK(MPI_Allreduce(own, sum, count, MPI_INT, MPI_SUM, WORLD));
+    OK(MPI_Allreduce(MPI_IN_PLACE, own, count, MPI_INT, MPI_SUM, WORLD));
+    for (int i = 0; i < count; ++i) CHECK(sum[i] == 3 * i && own[i] == 3 * i);
+    EQUAL(sum[count], -1);
+  }
+}
+
 SCENARIO(persistent_collectives_restart_in_any_order, .ranks = 4, .networked = true) {
   int own[2] = {0}, sums[2];
   MPI_Request requests[2];
