@@ -25,6 +25,18 @@ struct down {
   testament left;
 };
 
+/// The failures that a host has heard of, in order.
+struct failure_list {
+  std::vector<process_id> long_past;  ///< before any rank that has yet to attach was launched
+  std::vector<down> recent;
+
+  template <class Visitor>
+  void for_each(Visitor visit) const {
+    for (const process_id id : long_past) visit(down{id, true});
+    for (const down& notice : recent) visit(notice);
+  }
+};
+
 enum class transport_choice : std::uint8_t { automatic, tcp, ucx };
 
 /// What the user asked of the routes between ranks.
@@ -47,7 +59,7 @@ struct welcome {
   bool bound;           ///< whether the rank has a core to itself
   /// MPI_INFO_ENV: command, argv, maxprocs, host, wdir, mpi_initial_errhandler.
   std::vector<std::pair<std::string, std::string>> environment;
-  std::vector<down> earlier_failures;
+  failure_list earlier_failures;
   route_settings routes;
   std::vector<std::string> host_names;  ///< indexed by `host_of`
   std::vector<process_id> parents;      ///< of a spawned world

@@ -50,11 +50,20 @@ void local_rank::receive(const protocol::to_rank& mail) {
   visit_each(subscribers_, [&](subscriber& party) { party.on_mail(mail); });
 }
 
+void local_rank::receive_earlier_failures() {
+  std::exchange(welcome_.earlier_failures, {}).for_each([this](const protocol::down& notice) {
+    on_down(notice);
+  });
+}
+
 void local_rank::on_down(const protocol::down& notice) {
   if (messages_.has_failed(notice.process)) return;
   for (const auto& [context, comm] : communicators_) comm->on_down(notice);
   if (notice.failed) {
-    deaths_.push_back(notice);
+    deaths_.add(notice, [this](process_id id) {
+      return std::ranges::any_of(communicators_,
+                                 [id](const auto& entry) { return entry.second->everyone()->contains(id); });
+    });
     page_.done.failures.add();
   }
   messages_.bury(notice.process, notice.failed);
@@ -77,9 +86,21 @@ void local_rank::on_revoked(context_id context) {
 
 void local_rank::enrol(communicator& comm) {
   communicators_.emplace(comm.context(), &comm);
-  for (const protocol::down& notice : deaths_) comm.on_down(notice);
+  tell_of_deaths(comm);
   if (early_revocations_.erase(comm.context()) > 0) on_revoked(comm.context());
   if (knows_of_failures()) remark_on(comm);
+}
+
+void local_rank::tell_of_deaths(communicator& comm) {
+  const group& everyone = *comm.everyone();
+  const auto has_failed = [this](process_id id) { return messages_.has_failed(id); };
+  // A long job's dead outnumber the members, and are seldom among them.
+  if (std::ssize(deaths_.in_order()) > everyone.size() &&
+      std::ranges::none_of(everyone.members(), has_failed))
+    return;
+  for (const process_id id : deaths_.in_order()) {
+    if (everyone.contains(id)) comm.on_down(deaths_.notice_of(id));
+  }
 }
 
 void local_rank::remark_on(const communicator& comm) {
@@ -137,11 +158,9 @@ void local_rank::declare_tolerant() {
 }
 
 void local_rank::report_failures() {
-  protocol::reported news;
-  for (; deaths_reported_ < deaths_.size(); ++deaths_reported_) {
-    news.processes.push_back(deaths_[deaths_reported_].process);
-  }
-  if (!news.processes.empty()) tell(std::move(news));
+  const auto news = deaths_.in_order().subspan(deaths_reported_);
+  deaths_reported_ += news.size();
+  if (!news.empty()) tell(protocol::reported{{news.begin(), news.end()}});
 }
 
 }  // namespace troupe

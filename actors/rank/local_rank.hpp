@@ -8,6 +8,7 @@
 
 #include "actors/rank/ballot_board.hpp"
 #include "actors/rank/communicator.hpp"
+#include "actors/rank/death_roll.hpp"
 #include "actors/rank/messenger.hpp"
 #include "actors/rank/orphanage.hpp"
 
@@ -68,7 +69,7 @@ public:
     return knows_of_failures() && operation.is_stalled() && (catch_up(), operation.is_stalled());
   }
   void catch_up();
-  [[nodiscard]] bool knows_of_failures() const { return !deaths_.empty(); }
+  [[nodiscard]] bool knows_of_failures() const { return !deaths_.in_order().empty(); }
 
   /// Lets a request that nobody will wait for run to its end.
   void abandon(std::unique_ptr<request> operation) { orphans_.adopt(std::move(operation)); }
@@ -87,6 +88,8 @@ public:
   void be_adopted(protocol::welcome welcome, uplink parent);
   void tell(protocol::from_rank message);
   void receive(const protocol::to_rank& mail);
+  /// Takes in those of the welcome, once the transports are there.
+  void receive_earlier_failures();
   void enlist(dependant& child) { dependants_.push_back(child); }
   void subscribe(subscriber& party) { subscribers_.push_back(party); }
 
@@ -117,6 +120,7 @@ private:
   friend class herald;
 
   void enrol(communicator& comm);
+  void tell_of_deaths(communicator& comm);
   void forget(communicator& comm);
   void remark_on(const communicator& comm);
   std::size_t next_milestone_slot() { return milestone_slots_used_++ % page_.milestones.size(); }
@@ -139,7 +143,7 @@ private:
   std::unordered_set<context_id> early_revocations_;
   linked_list<dependant> dependants_;
   linked_list<subscriber> subscribers_;
-  std::vector<protocol::down> deaths_;
+  death_roll deaths_;
   std::size_t deaths_reported_ = 0;
   ref<const group> last_remarked_;
   std::uint64_t minted_ = 0;

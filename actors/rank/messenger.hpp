@@ -4,10 +4,10 @@
 
 #include <array>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "actors/rank/matcher.hpp"
 #include "actors/rank/peer.hpp"
+#include "model/process_set.hpp"
 
 namespace troupe {
 
@@ -70,7 +70,7 @@ private:
   progress_engine& engine_;
   matcher matching_;
   std::unordered_map<process_id, ref<peer>> peers_;
-  std::unordered_set<process_id> failed_;
+  process_set failed_;
   /// Those that ended well, while a communicator has them: one that is being made from it must know too.
   std::unordered_map<process_id, ref<peer>> departed_;
   std::vector<ref<peer>> throttled_;

@@ -52,7 +52,7 @@ rank_process::rank_process(rank_lock& lock)
   if (!attachment_.actor) return;
   if (is_inspectable) note_crashes();
   admit_siblings(attachment_.actor->link());
-  for (const protocol::down& notice : rank_.welcome().earlier_failures) rank_.receive(notice);
+  rank_.receive_earlier_failures();
 }
 
 rank_process::~rank_process() = default;

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "actors/supervisor/journal.hpp"
+#include "model/process_set.hpp"
 
 namespace troupe::supervisor {
 
@@ -74,7 +75,7 @@ private:
   std::map<protocol::world_index, world_record> worlds_;
   protocol::world_index worlds_started_ = 0;
   std::unordered_map<process_id, process_record> processes_;
-  std::unordered_set<process_id> failed_, unreported_;
+  process_set failed_, unreported_;
   bool tolerant_ = false, stopping_ = false, some_finalized_ = false;
 
   std::optional<std::int32_t> imposed_status_, first_death_;

@@ -83,7 +83,7 @@ void node_protocol::receive(process_id sender, protocol::from_rank message) {
                                 },
                                 [&](protocol::reported& news) {
                                   std::erase_if(news.processes,
-                                                [&](process_id id) { return unreported_.erase(id) == 0; });
+                                                [&](process_id id) { return !unreported_.erase(id); });
                                   if (!news.processes.empty()) pass_on(std::move(news));
                                 },
                                 [&](protocol::revoke& order) {
@@ -113,12 +113,18 @@ bool node_protocol::job_goes_on() const {
          (settings_.on_death != protocol::fault_policy::stop && tolerance_passed_up_);
 }
 
+void node_protocol::note_failure(const protocol::down& notice) {
+  unreported_.insert(notice.process);
+  failures_.recent.push_back(notice);
+  // A rank that is launched later has shared nothing with the dead, and needs no testament.
+  if (!std::ranges::all_of(members_, [](const auto& entry) { return entry.second.attached; })) return;
+  for (const protocol::down& each : std::exchange(failures_.recent, {}))
+    failures_.long_past.push_back(each.process);
+}
+
 void node_protocol::announce(const protocol::down& notice) {
   if (announced_early_.erase(notice.process) > 0) return;
-  if (notice.failed) {
-    failures_.push_back(notice);
-    unreported_.insert(notice.process);
-  }
+  if (notice.failed) note_failure(notice);
   const protocol::to_rank message = notice;
   for (const auto& [id, each] : members_) {
     // A rank that attaches later finds the failures in its welcome. One in MPI_Finalize may still be sending

@@ -6,6 +6,7 @@
 
 #include "actors/supervisor/ballot_box.hpp"
 #include "actors/supervisor/recent_set.hpp"
+#include "model/process_set.hpp"
 
 namespace troupe::supervisor {
 
@@ -40,6 +41,7 @@ private:
   };
 
   void deliver(process_id rank, const protocol::to_rank& message);
+  void note_failure(const protocol::down& notice);
   void pass_up(protocol::ballot fold);
   void excuse(process_id rank);
   [[nodiscard]] bool is_working(process_id rank) const;
@@ -49,8 +51,9 @@ private:
   effects& out_;
   std::map<process_id, member> members_;
   std::uint32_t last_serial_ = 0;
-  std::vector<protocol::down> failures_;
-  std::unordered_set<process_id> unreported_, announced_early_;
+  protocol::failure_list failures_;
+  process_set unreported_;
+  std::unordered_set<process_id> announced_early_;
   bool tolerance_passed_up_ = false;
   ballot_box agreements_;
   recent_set<context_id> revocations_;

@@ -1,4 +1,5 @@
 /* Healing. A replacement runs the scenario of the rank that it replaces, and so passes in its place. */
+#include <malloc.h>
 #include <troupe/heal.h>
 
 #include "scenario.h"
@@ -161,6 +162,28 @@ SCENARIO(deaths_come_at_any_instant, .by_hand = true) {
   if (is_original() && rank > 0) die_in(1 + rand() % 20000);
   heal_through(4, dawdle);
   puts("healed");
+}
+
+static size_t heap_in_use(void) { return mallinfo2().uordblks; }
+
+/* Rank 1 dies after each checkpoint. A death costs rank 0 its id in one list, which doubles as it grows. */
+static void die_again_and_again(MPI_Comm comm, void* argument) {
+  enum { settled = 150, deaths = 450, bytes_for_each = 16, spare_bytes = 32 << 10 };
+  size_t* heap_when_settled = argument;
+  int count = 0;
+  OK(troupe_keep("count", &count, sizeof count));
+  if (++count == settled) *heap_when_settled = heap_in_use();
+  if (count > deaths) {
+    CHECK(!is_original() || heap_in_use() <= *heap_when_settled + deaths * bytes_for_each + spare_bytes);
+    return;
+  }
+  OK(troupe_checkpoint());
+  if (rank_in(comm) == 1) die();
+}
+
+SCENARIO(the_dead_leave_next_to_nothing_in_memory, .ranks = 2) {
+  size_t heap_when_settled = 0;
+  OK(troupe_heal(die_again_and_again, &heap_when_settled, MPI_INFO_NULL));
 }
 
 static void crash_everyone(MPI_Comm comm, int round) {

@@ -22,7 +22,10 @@ public:
   std::vector<protocol::to_rank> inbox;
 
 private:
-  void on_welcome(protocol::welcome welcome) override { earlier_failures = welcome.earlier_failures; }
+  void on_welcome(protocol::welcome welcome) override {
+    welcome.earlier_failures.for_each(
+        [this](const protocol::down& notice) { earlier_failures.push_back(notice); });
+  }
   void on_mail(protocol::to_rank mail) override { inbox.push_back(std::move(mail)); }
 };
 

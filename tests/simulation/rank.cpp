@@ -30,7 +30,8 @@ rank::rank(host& parent, process_id id, protocol::program started_as, stage& sha
 }
 
 void rank::on_welcome(protocol::welcome welcome) {
-  for (const protocol::down& notice : welcome.earlier_failures) shared.judge.on_mail(*this, notice);
+  welcome.earlier_failures.for_each(
+      [&](const protocol::down& notice) { shared.judge.on_mail(*this, notice); });
   fibre_.emplace([this, welcome = std::move(welcome)] {
     try {
       live(welcome);
@@ -53,7 +54,7 @@ void rank::live(protocol::welcome welcome) {
                     step();
                   });
   self.progress().add(make_transport(shared.routes, self, [this] { step(); }));
-  for (const protocol::down& notice : self.welcome().earlier_failures) self.receive(notice);
+  self.receive_earlier_failures();
   shared.program(*this, self);
   begin("finalize");
   self.leave_world();

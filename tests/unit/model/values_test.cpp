@@ -1,6 +1,7 @@
 // Reductions, groups, info and topologies.
 #include "model/group.hpp"
 #include "model/info.hpp"
+#include "model/process_set.hpp"
 #include "model/reduction_kernels.hpp"
 #include "model/topology.hpp"
 #include "model/type_constructors.hpp"
@@ -12,6 +13,7 @@
 #include <climits>
 #include <complex>
 #include <random>
+#include <set>
 
 using namespace troupe;
 
@@ -236,4 +238,19 @@ BOOST_AUTO_TEST_CASE(chosen_dimensions_are_as_close_as_possible) {
   BOOST_TEST((dimensions_for(INT_MAX, {0, 0}) == ints{INT_MAX, 1}));
   BOOST_TEST(dimensions_for(2'095'133'040, ints(1000)).front() == 19);
   BOOST_TEST(fails_with(error_class::dims, [] { dimensions_for(7, {0, 3}); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_process_set_acts_as_a_set_and_keeps_a_run_as_one) {
+  std::mt19937 random(1);
+  process_set runs;
+  std::set<process_id> plain;
+  for (int step = 0; step < 5000; ++step) {
+    const process_id id = make_process_id(1, random() % 2, 1 + random() % 40);
+    BOOST_REQUIRE(runs.contains(id) == plain.contains(id));
+    BOOST_REQUIRE(random() % 2 == 0 ? runs.insert(id) == plain.insert(id).second
+                                    : runs.erase(id) == (plain.erase(id) > 0));
+  }
+  for (std::uint32_t serial = 1; serial <= 80; ++serial)
+    runs.insert(make_process_id(1, serial % 2, (serial + 1) / 2));
+  BOOST_TEST(runs.runs() == 2U);
 }
