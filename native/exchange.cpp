@@ -80,6 +80,7 @@ void exchange::receive(process_id sender, std::string_view letter) {
       const auto actor = in.get<caf::actor_id>();
       caf::error reason;
       in(reason);
+      far_ends_.note(sender, actor, reason);
       return proxies_.erase(node_of_process(sender), actor, std::move(reason));
   }
 }
@@ -109,8 +110,13 @@ caf::strong_actor_ptr exchange::make_proxy(caf::node_id node, caf::actor_id id) 
     port_.send(process, std::move(out.bytes));
   }
   caf::actor_config config;
-  return caf::make_actor<proxy, caf::strong_actor_ptr>(id, std::move(node), &system_, config, *this,
-                                                       actor_address{process, id});
+  auto fresh = caf::make_actor<proxy, caf::strong_actor_ptr>(id, std::move(node), &system_, config, *this,
+                                                             actor_address{process, id});
+  // It has ended from the start if that is known here. The answer then only takes it off the registry.
+  auto reason = far_ends_.find(process, id);
+  if (!reason) reason = far_ends_.find(process, presence);
+  if (reason && id != presence) static_cast<proxy*>(fresh->get())->kill_proxy(nullptr, *reason);
+  return fresh;
 }
 
 void exchange::publish(const caf::strong_actor_ptr& actor) {
@@ -237,24 +243,17 @@ void exchange::receive_watch(process_id watcher, caf::actor_id actor) {
     found->second.watchers.insert(watcher);
     return;
   }
-  const auto ended = ends_.find(actor);
-  const caf::error reason = ended != ends_.end()
-                                ? ended->second
-                                : exit_because(caf::exit_reason::unknown, "the actor had ended already");
   held.unlock();
-  tell_end(watcher, actor, reason);
+  tell_end(watcher, actor,
+           own_ends_.find(self_, actor)
+               .value_or(exit_because(caf::exit_reason::unknown, "the actor had ended already")));
 }
 
 void exchange::on_exit(caf::actor_id actor, const caf::error& reason) {
-  decltype(ends_)::node_type forgotten;
+  own_ends_.note(self_, actor, reason);
   std::unique_lock held(mutex_);
   const auto entry = published_.extract(actor);
   requests_.erase(requests_.lower_bound({actor, 0}), requests_.lower_bound({actor + 1, 0}));
-  if (ends_.emplace(actor, reason).second) order_of_ends_.push_back(actor);
-  if (order_of_ends_.size() > remembered_ends) {
-    forgotten = ends_.extract(order_of_ends_.front());
-    order_of_ends_.pop_front();
-  }
   held.unlock();
   for (const process_id watcher : entry.mapped().watchers) tell_end(watcher, actor, reason);
 }
@@ -289,14 +288,15 @@ void exchange::receive_link(process_id sender, reader& in, bool is_made) {
 void exchange::on_down(process_id process, bool failed) {
   const std::string cause = ranks_.describe(process) + (failed ? " was lost" : " has ended");
   const caf::node_id node = node_of_process(process);
+  const caf::error loss = exit_because(caf::exit_reason::remote_link_unreachable, cause);
+  far_ends_.note(process, presence, loss);
   const auto all = proxies_.get_all(node);
   for (const caf::strong_actor_ptr& each : all) {
     if (failed) static_cast<proxy*>(each->get())->on_process_lost();
   }
   for (const caf::strong_actor_ptr& each : all) {
     const bool is_normal = !failed && each->id() == presence;
-    proxies_.erase(node, each->id(),
-                   is_normal ? caf::error{} : exit_because(caf::exit_reason::remote_link_unreachable, cause));
+    proxies_.erase(node, each->id(), is_normal ? caf::error{} : loss);
   }
   // Last, so that whoever tries again by name does not reach the same actor.
   bounce_requests(process, cause);

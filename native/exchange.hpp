@@ -9,11 +9,11 @@
 #include <caf/proxy_registry.hpp>
 #include <caf/scoped_execution_unit.hpp>
 
-#include <deque>
 #include <set>
 #include <unordered_map>
 
 #include "native/codec.hpp"
+#include "native/recent_ends.hpp"
 #include "native/roster.hpp"
 #include "native/timers.hpp"
 
@@ -82,9 +82,6 @@ private:
   };
   using request_key = std::pair<caf::actor_id, std::uint64_t>;
 
-  /// An actor that ends before others hear of it must still be able to tell them why.
-  static constexpr std::size_t remembered_ends = 4096;
-
   caf::strong_actor_ptr make_proxy(caf::node_id node, caf::actor_id id) override;
   void set_last_hop(caf::node_id* /*node*/) override {}
 
@@ -108,12 +105,12 @@ private:
   const process_id self_;
   caf::proxy_registry proxies_;
   caf::scoped_execution_unit context_;
+  /// The end of a process is noted as that of its `presence`.
+  recent_ends own_ends_, far_ends_;
 
   /// Nothing else is locked under it, and no actor is let go.
   std::mutex mutex_;
   std::unordered_map<caf::actor_id, publication> published_;
-  std::unordered_map<caf::actor_id, caf::error> ends_;
-  std::deque<caf::actor_id> order_of_ends_;
   std::map<request_key, open_request> requests_;
 };
 

@@ -41,9 +41,6 @@ public:
   /// Only the registrar calls it.
   void point_to(const caf::actor& holder) {
     std::unique_lock held(mutex_);
-    // A new home says it again, perhaps after the holder has ended. Its proxy is then a fresh one, which
-    // looks alive.
-    if (holder_ && holder_.node() == holder.node() && holder_.id() == holder.id()) return;
     const caf::actor former = std::exchange(holder_, holder);
     is_passing_on_ = true;
     while (has_holder() && !kept_.empty()) {

@@ -131,6 +131,27 @@ SCENARIO(values_arrive_bit_for_bit_and_in_order, .ranks = 2, .bare = true, .netw
   for (std::size_t index = 0; index < count; ++index) CHECK(self.next<std::string>() == text(index));
 }
 
+SCENARIO(a_handle_that_comes_after_its_actors_end_never_looks_alive, .ranks = 3, .deaths = 1, .bare = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  const client self{actors};
+  const caf::actor echo = troupe::spawn<puppet>(on_rank(1));
+  const caf::actor quitter = troupe::spawn<puppet>(on_rank(2)), victim = troupe::spawn<puppet>(on_rank(2));
+  const auto has_ended_on_return = [&](const caf::actor& handle) {
+    const auto back = self.ask<caf::actor>(echo, put_atom::value, caf::make_message(handle));
+    return back->getf(caf::abstract_actor::is_terminated_flag);
+  };
+  CHECK(!has_ended_on_return(quitter));
+  // While its process is stopped, only this one's memory can tell.
+  const int pid = self.pid_of(victim) & ((1 << pid_bits) - 1);
+  troupe::stop(quitter);
+  OK(kill(pid, SIGSTOP));
+  CHECK(has_ended_on_return(quitter));
+  OK(kill(pid, SIGKILL));
+  CHECK(self.end_of(victim) == caf::exit_reason::remote_link_unreachable);
+  CHECK(has_ended_on_return(victim));
+}
+
 SCENARIO(a_type_that_was_not_registered_is_named, .ranks = 2, .bare = true) {
   caf::actor_system_config config;
   if (std::getenv("TROUPE_RANK") == std::string("0")) config.add_message_type<point>("point");
