@@ -1,4 +1,4 @@
-"""Runs jobs on test hosts under random faults, and checks their answers, that they end, and what they leave."""
+"""Runs jobs on test hosts under random faults, and looks for wrong answers, hangs and litter."""
 
 import argparse
 import queue

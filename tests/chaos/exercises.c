@@ -91,16 +91,17 @@ static bool came_from(const struct part* own, int rank) {
 /* A constructor may succeed at some ranks only, and those must not go on to wait for the others. */
 static bool all_have(const struct part* own, bool is_made) { return own->heals || agree(own->comm, is_made); }
 
-/* Leaves no request pending. */
+/* Completes the request, even a wildcard receive that a failure would leave pending. */
+static bool wait_for(const struct part* own, MPI_Request* request) {
+  if (SUCCEEDS(MPI_Wait(request, MPI_STATUS_IGNORE))) return true;
+  MPIX_Comm_revoke(own->comm);
+  SUCCEEDS(MPI_Wait(request, MPI_STATUS_IGNORE));
+  return false;
+}
+
 static bool complete(const struct part* own, int count, MPI_Request* requests) {
   bool is_well = true;
-  for (int index = 0; index < count; ++index) {
-    while (requests[index] != MPI_REQUEST_NULL) {
-      if (SUCCEEDS(MPI_Wait(&requests[index], MPI_STATUS_IGNORE))) continue;
-      is_well = false;
-      MPIX_Comm_revoke(own->comm);
-    }
-  }
+  for (int index = 0; index < count; ++index) is_well &= wait_for(own, &requests[index]);
   return is_well;
 }
 
@@ -174,14 +175,74 @@ static bool overlapping_collectives(struct part* own) {
   return true;
 }
 
-/* Nobody revokes the halves, so their collectives must end by fault rule 9 alone. */
+static bool persistent_requests(struct part* own) {
+  const int share = own->count / 4;
+  MPI_Request requests[3] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Psend_init(own->out, 2, share, MPI_INT, own->to, own->tag, own->comm, MPI_INFO_NULL, &requests[0]);
+  MPI_Precv_init(own->in, 2, share, MPI_INT, own->from, own->tag, own->comm, MPI_INFO_NULL, &requests[1]);
+  MPI_Allreduce_init(own->out, own->in + 2 * share, share, MPI_INT, MPI_SUM, own->comm, MPI_INFO_NULL,
+                     &requests[2]);
+  bool is_well = true;
+  for (int turn = 0; turn < 2 && is_well; ++turn) {
+    MPI_Startall(3, requests);
+    MPI_Pready_range(0, 1, requests[0]);
+    for (int index = 0; index < 3; ++index) is_well &= wait_for(own, &requests[index]);
+    REQUIRE(!is_well || is_sum(own, own->in, 2 * share, own->from, own->from, 0));
+    REQUIRE(!is_well || is_sum(own, own->in + 2 * share, share, 0, own->size - 1, 0));
+  }
+  for (int index = 0; index < 3; ++index) MPI_Request_free(&requests[index]);
+  return is_well;
+}
+
+/* -- Parts of the communicator. Nobody revokes them, so their calls must end by fault rule 9 alone. ------ */
+
+static bool is_upper(const struct part* own) { return own->rank >= own->size / 2; }
+
+static bool adds_up(struct part* own, MPI_Comm comm, bool upper_half) {
+  const int border = own->size / 2;
+  if (!SUCCEEDS(MPI_Allreduce(own->out, own->in, own->count, MPI_INT, MPI_SUM, comm))) return false;
+  REQUIRE(
+      is_sum(own, own->in, own->count, upper_half ? border : 0, (upper_half ? own->size : border) - 1, 0));
+  return true;
+}
+
+static bool bridge(struct part* own, MPI_Comm half) {
+  MPI_Comm both = MPI_COMM_NULL;
+  const int other_leader = is_upper(own) ? 0 : own->size / 2;
+  const bool is_well =
+      all_have(own, SUCCEEDS(MPI_Intercomm_create(half, 0, own->comm, other_leader, own->tag, &both))) &&
+      adds_up(own, both, !is_upper(own));
+  if (both != MPI_COMM_NULL) MPI_Comm_free(&both);
+  return is_well;
+}
+
+/* Only a time limit ends the wait for a half that has failed to come. */
+static bool meet_at_port(struct part* own, MPI_Comm half) {
+  char port[MPI_MAX_PORT_NAME] = "";
+  if (own->rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
+  bool is_well = all_have(own, SUCCEEDS(MPI_Bcast(port, sizeof port, MPI_CHAR, 0, own->comm)));
+  if (is_well) {
+    MPI_Comm both = MPI_COMM_NULL;
+    MPI_Info brief = MPI_INFO_NULL;
+    MPI_Info_create(&brief);
+    MPI_Info_set(brief, "timeout", "0.2");
+    const int code = (is_upper(own) ? MPI_Comm_connect : MPI_Comm_accept)(port, brief, 0, half, &both);
+    MPI_Info_free(&brief);
+    is_well = code == MPI_ERR_PORT || (SUCCEEDS(code) && adds_up(own, both, !is_upper(own)));
+    if (both != MPI_COMM_NULL) MPI_Comm_disconnect(&both);
+  }
+  if (own->rank == 0) MPI_Close_port(port);
+  return is_well;
+}
+
 static bool halves(struct part* own) {
-  const int border = own->size / 2, is_upper = own->rank >= border;
   MPI_Comm half = MPI_COMM_NULL;
-  bool is_well = all_have(own, SUCCEEDS(MPI_Comm_split(own->comm, is_upper, 0, &half))) &&
-                 SUCCEEDS(MPI_Allreduce(own->out, own->in, own->count, MPI_INT, MPI_SUM, half));
-  REQUIRE(!is_well ||
-          is_sum(own, own->in, own->count, is_upper ? border : 0, (is_upper ? own->size : border) - 1, 0));
+  if (own->size == 1) return true;
+  bool is_well = all_have(own, SUCCEEDS(MPI_Comm_split(own->comm, is_upper(own), 0, &half)));
+  const int kind = draw(own, own->heals ? 2 : 3);
+  is_well = is_well && (kind == 0   ? adds_up(own, half, is_upper(own))
+                        : kind == 1 ? bridge(own, half)
+                                    : meet_at_port(own, half));
   if (half != MPI_COMM_NULL) MPI_Comm_free(&half);
   return is_well;
 }
@@ -325,9 +386,20 @@ static bool children(struct part* own) {
 }
 
 bool exercise(struct round round) {
-  static bool (*const all[])(struct part*) = {
-      messages, scattered_message, reductions, exchanges, overlapping_collectives, halves, windows, windows,
-      files,    messages,          threads,    children};
+  static bool (*const all[])(struct part*) = {messages,
+                                              messages,
+                                              scattered_message,
+                                              reductions,
+                                              exchanges,
+                                              overlapping_collectives,
+                                              persistent_requests,
+                                              halves,
+                                              halves,
+                                              windows,
+                                              windows,
+                                              files,
+                                              threads,
+                                              children};
   enum { count = sizeof all / sizeof *all, unfit_for_healing = 2 };
   struct part own = part_in(round);
   const bool is_well = all[draw(&own, round.heals ? count - unfit_for_healing : count)](&own);

@@ -1,6 +1,7 @@
 """The faults. All but the last spare one rank and its host, mpiexec's, so the job is owed its answer."""
 
 import signal
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
@@ -30,7 +31,7 @@ class Saboteur:
         self.killed: set[tuple[str, int]] = set()
         # Where a supervisor was killed.
         self.beheaded: set[str] = set()
-        self.may_have_silenced = self.has_ended_job = False
+        self.may_have_silenced = self.has_ended_job = self.has_ended_guest = False
 
     def strike(self, fault: str, seed: int) -> Hit | None:
         self._random.seed(seed)
@@ -39,6 +40,16 @@ class Saboteur:
 
     def kill_rank(self) -> Hit | None:
         return self._kill(self._any([each for each in self._ranks() if each != self._spared]))
+
+    def kill_newborn(self) -> Hit | None:
+        """The next process that is spawned, while it starts or joins the others."""
+        elders, deadline = {(each.host, each.pid) for each in self._ranks()}, time.monotonic() + 0.03
+        while not (born := [each for each in self._ranks() if (each.host, each.pid) not in elders]):
+            if time.monotonic() > deadline:
+                return None
+            time.sleep(0.002)
+        time.sleep(self._random.uniform(0, 0.005))
+        return self._kill(self._any(born))
 
     def stop_rank(self) -> Hit | None:
         return self._stop(self._any(self._ranks()))
@@ -51,6 +62,12 @@ class Saboteur:
 
     def kill_ssh(self) -> Hit | None:
         return self._kill(self._any(self._named("ssh", self._hosts[:1])))
+
+    def kill_guest(self) -> Hit | None:
+        """The mpiexec of the job that has connected."""
+        self.has_ended_guest = True
+        launchers = self._named("mpiexec", self._hosts[:1])
+        return self._kill([each for each in launchers if each.last_argument() == "connect"])
 
     def stop_supervisor(self) -> Hit | None:
         self.may_have_silenced = True

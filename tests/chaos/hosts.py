@@ -1,5 +1,6 @@
 """Test hosts, seen from outside their namespaces: their processes, their network and what is left on them."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -19,6 +20,11 @@ class Process:
     pid: int  # as its host counts
     parent: int
     name: str
+
+    def last_argument(self) -> str:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return Path(f"{self.host.root}/proc/{self.pid}/cmdline").read_text().rstrip("\0").split("\0")[-1]
+        return ""
 
     def signal(self, number: int) -> bool:
         """False if it has gone."""

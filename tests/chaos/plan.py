@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from random import Random
 
 HOSTS = 3
-WORKS = ("shrink", "replace", "heal", "actors")
+# With "accept" a second job, the guest, connects to the first, and they work as one.
+WORKS = ("shrink", "replace", "heal", "actors", "accept")
 TRANSPORTS = ("shm", "tcp", "ucx")
 
 # With their weights.
-FAULTS_ON_ONE_HOST = {"kill rank": 12, "stop rank": 3, "pause launcher": 2}
+FAULTS_ON_ONE_HOST = {"kill rank": 10, "kill newborn": 5, "stop rank": 3, "pause launcher": 2}
 FAULTS_ON_SEVERAL = {
     "kill supervisor": 3,
     "kill ssh": 1,
@@ -48,9 +49,10 @@ class Plan:
         return f"{self.work} on {sum(ranks for _, ranks in self.slots)} ranks by {self.transport}: {faults}"
 
 
-def draw_blows(random: Random, transport: str) -> list[Blow]:
+def draw_blows(random: Random, work: str, transport: str) -> list[Blow]:
     weights = FAULTS_ON_ONE_HOST | ({} if transport == "shm" else FAULTS_ON_SEVERAL)
-    faults = random.choices(list(weights), list(weights.values()), k=random.randint(1, 6))
+    weights |= {"kill guest": 1} if work == "accept" else {}
+    faults = random.choices(list(weights), list(weights.values()), k=random.randint(1, 10))
     if random.random() < 0.08:
         faults.append(LAST_FAULT)
     blows, time = [], 0.0
@@ -66,9 +68,12 @@ def plan_run(seed: int) -> Plan:
     random = Random(seed)
     work, transport = WORKS[seed % len(WORKS)], TRANSPORTS[seed % len(TRANSPORTS)]
     if transport == "shm":
-        slots = [(0, random.randint(2, 6))]
+        slots = [(0, random.randint(2, 3 if work == "accept" else 6))]
     else:
-        slots = [(host, random.randint(1, 2)) for host in range(random.randint(2, HOSTS))]
+        slots = [
+            (host, random.randint(1, 1 if work == "accept" else 2))
+            for host in range(random.randint(2, HOSTS))
+        ]
         random.shuffle(slots)
     flags = ["--map-by", random.choice(("slot", "node")), "--spin-time", random.choice(("0", "20"))]
     flags += [] if transport == "shm" else ["--transport", transport]
@@ -77,7 +82,8 @@ def plan_run(seed: int) -> Plan:
     )
     if work == "heal":
         flags += ["--spares", str(random.randint(0, 2)), "--checkpoint-copies", "7"]
-    blows = draw_blows(random, transport)
+    blows = draw_blows(random, work, transport)
     # Now and then the last faults hit a job that is ending.
     enough_at = random.choice(blows).time if random.random() < 0.25 else blows[-1].time
-    return Plan(seed, work, transport, slots, flags, blows, random.random() < 0.2, enough_at)
+    strikes_at_once = work != "accept" and random.random() < 0.2
+    return Plan(seed, work, transport, slots, flags, blows, strikes_at_once, enough_at)

@@ -21,7 +21,6 @@ from plan import Blow, Plan
 
 # Far beyond any recovery. It turns a hang into a failure, and measures nothing.
 PATIENCE = 30
-RECORDS = ("out", "err", "journal")
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,34 @@ def comes_true(condition: Callable[[], object]) -> bool:
     return True
 
 
+class Job:
+    """An mpiexec on the first host. Its records are files that are named after its role."""
+
+    def __init__(self, role: str, plan: Plan, cluster: Cluster, setup: Setup) -> None:
+        self.records = [cluster.workplace / f"{role}.{kind}" for kind in ("out", "err", "journal")]
+        out, err, journal = self.records
+        hosts = ",".join(f"{cluster.hosts[host].name}:{ranks}" for host, ranks in plan.slots)
+        program = setup.build / "tests/chaos" / ("chaos_actors" if role == "actors" else "chaos_work")
+        words = [str(setup.build / "bin/mpiexec"), "--with-ft", "ulfm", "--bind-to", "none", "-H", hosts]
+        words += ["--failure-timeout", str(setup.failure_timeout), "--journal", journal.name, *plan.flags]
+        self.words = [*words, str(program), role]
+        # The shell stays between them, since nsenter would stop whenever mpiexec does.
+        command = cluster.hosts[0].command("sh", "-c", f'cd {WORKPLACE} && "$@"; exit', "job", *self.words)
+        variables = os.environ | {"CHAOS_SEED": str(plan.seed), "HOME": WORKPLACE, "TMPDIR": WORKPLACE}
+        with open(out, "w") as output, open(err, "w") as errors:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, env=variables
+            )
+
+    def output(self) -> str:
+        return self.records[0].read_text(errors="replace")
+
+    def ending(self) -> verdict.Ending:
+        return verdict.Ending(
+            self.process.returncode, *(each.read_text(errors="replace") for each in self.records)
+        )
+
+
 class Run:
     def __init__(self, plan: Plan, cluster: Cluster, setup: Setup) -> None:
         self.plan, self._cluster, self._setup = plan, cluster, setup
@@ -54,7 +81,9 @@ class Run:
 
     def play(self) -> None:
         (self._place / "data").mkdir()
-        self._job = self._start()
+        roles = [self.plan.work] + (["connect"] if self.plan.work == "accept" else [])
+        self._jobs = [Job(role, self.plan, self._cluster, self._setup) for role in roles]
+        self._diary += [" ".join(job.words) for job in self._jobs]
         self.complaints = self._see_through() or self._find_litter()
         if self.complaints:
             self._keep_evidence()
@@ -62,28 +91,14 @@ class Run:
             shutil.rmtree(self._place)
             self._place.mkdir()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        plan, build = self.plan, self._setup.build
-        hosts = ",".join(f"{self._cluster.hosts[host].name}:{ranks}" for host, ranks in plan.slots)
-        program = "chaos_actors" if plan.work == "actors" else "chaos_work"
-        words = [str(build / "bin/mpiexec"), "--with-ft", "ulfm", "--bind-to", "none", "--journal", "journal"]
-        words += ["--failure-timeout", str(self._setup.failure_timeout), "-H", hosts, *plan.flags]
-        words += [str(build / "tests/chaos" / program), plan.work]
-        self._diary.append(" ".join(words))
-        # The shell stays between them, since nsenter would stop whenever mpiexec does.
-        command = self._launcher.command("sh", "-c", f'cd {WORKPLACE} && "$@"; exit', "job", *words)
-        variables = os.environ | {"CHAOS_SEED": str(plan.seed), "HOME": WORKPLACE, "TMPDIR": WORKPLACE}
-        with open(self._place / "out", "w") as out, open(self._place / "err", "w") as err:
-            return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=variables)
-
-    def _read(self, record: str) -> str:
-        return (self._place / record).read_text(errors="replace")
-
     def _has_ended(self) -> bool:
-        return self._job.poll() is not None
+        return all(job.process.poll() is not None for job in self._jobs)
 
     def _first_ranks(self) -> list[Process]:
-        return sorted(filter(is_rank, self._launcher.processes()), key=lambda rank: rank.pid)
+        ranks = [each for each in self._launcher.processes() if is_rank(each)]
+        return sorted(
+            (each for each in ranks if each.last_argument() == self.plan.work), key=lambda each: each.pid
+        )
 
     def _see_through(self) -> list[str]:
         own_ranks = dict(self.plan.slots)[0]
@@ -91,7 +106,7 @@ class Run:
         def has_begun() -> bool:
             if self.plan.strikes_at_once:
                 return len(self._first_ranks()) >= own_ranks
-            return "working" in self._read("out")
+            return "working" in self._jobs[0].output()
 
         if not comes_true(lambda: has_begun() or self._has_ended()) or self._has_ended():
             return ["the work has not begun"]
@@ -106,12 +121,12 @@ class Run:
             remedy.join()
         if not comes_true(self._has_ended):
             return ["the job hangs"]
-        out, err, journal = map(self._read, RECORDS)
-        return list(verdict.complaints(self._job.returncode, out, err, journal, saboteur))
+        job, *guests = (each.ending() for each in self._jobs)
+        return list(verdict.complaints(job, guests[0] if guests else None, saboteur))
 
     def _strike(self, saboteur: Saboteur, blow: Blow) -> None:
         hit = saboteur.strike(blow.fault, blow.seed)
-        out = self._read("out")
+        out = self._jobs[0].output()
         phase = "ending" if "done" in out else "working" if "working" in out else "starting"
         self.landed[blow.fault, phase if hit else "missed"] += 1
         self._diary.append(f"{blow}, {phase if hit else 'missed'}; killed so far: {sorted(saboteur.killed)}")
@@ -120,23 +135,29 @@ class Run:
             self._remedies.append(threading.Timer(length, hit.remedy))
             self._remedies[-1].start()
 
+    def _records(self) -> list[Path]:
+        return [each for job in self._jobs for each in job.records if each.exists()]
+
     def _find_litter(self) -> list[str]:
         hosts = self._cluster.hosts[: len(self.plan.slots)]
         comes_true(lambda: not any(host.processes() for host in hosts))
         found = [what for host in hosts for what in host.litter()]
-        found += set(os.listdir(self._place)) - {*RECORDS, "data", "enough"}
+        found += set(os.listdir(self._place)) - {*(each.name for each in self._records()), "data", "enough"}
         return [f"litter: {what}" for what in found]
 
     def _keep_evidence(self) -> None:
         folder = self._setup.evidence / str(self.plan.seed)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "run").write_text("\n".join(self._diary + self.complaints) + "\n")
-        for record in RECORDS:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copy(self._place / record, folder)
+        for record in self._records():
+            shutil.copy(record, folder)
         left = [each for host in self._cluster.hosts for each in host.processes()]
         troupe = str(self._setup.build / "bin/troupe")
-        questions = {"why": self._launcher.command(troupe, "why", "--stacks")} if left else {}
+        questions = {
+            f"why.{each.pid}": each.host.command(troupe, "why", str(each.pid), "--stacks")
+            for each in left
+            if each.name == "mpiexec"
+        }
         for each in left:
             gdb = each.host.command("gdb", "-batch", "-p", str(each.pid), "-ex", "thread apply all backtrace")
             questions[f"stack.{each.host.name}.{each.pid}.{each.name}"] = gdb
@@ -145,4 +166,5 @@ class Run:
                 subprocess.run(command, stdout=answer, stderr=answer, timeout=PATIENCE)
         for each in left:
             each.signal(signal.SIGKILL)
-        self._job.wait()
+        for job in self._jobs:
+            job.process.wait()

@@ -3,7 +3,7 @@ must be one that a fault explains."""
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from faults import Saboteur
 
@@ -12,6 +12,13 @@ SILENCES = ("has been silent", "did not hear from mpiexec", "cannot reach each o
 BEHEADINGS = ("its supervisor has ended", "its supervisor was killed by signal 1 ")
 
 Event = dict[str, Any]
+
+
+class Ending(NamedTuple):
+    status: int
+    out: str
+    err: str
+    journal: str
 
 
 def is_explained(event: Event, faults: Saboteur, lost_hosts: set[str]) -> bool:
@@ -31,29 +38,36 @@ def is_explained(event: Event, faults: Saboteur, lost_hosts: set[str]) -> bool:
     return kind not in ("crashed", "aborted", "stopping")
 
 
-def may_have_died_finalized(events: list[Event]) -> bool:
-    """Its status would count (fault rule 18)."""
+def may_end_as_killed(events: list[Event]) -> bool:
+    """Fault rule 18: if a process was killed after MPI_Finalize, or if none finalized."""
 
     def ranks(kind: str) -> set[tuple[int, int]]:
         return {(event["world"], event["rank"]) for event in events if event["event"] == kind}
 
-    return bool(ranks("finalizing") & ranks("failed"))
+    return bool(ranks("finalizing") & ranks("failed")) or not ranks("finished")
 
 
-def complaints(status: int, out: str, err: str, journal: str, faults: Saboteur) -> Iterator[str]:
-    lines = out.splitlines()
-    yield from (line for line in lines if line.startswith("wrong"))
-    answers = {line for line in lines if line.startswith("done")}
-    if len(answers) > 1:
-        yield f"survivors disagree: {sorted(answers)}"
-    events: list[Event] = [json.loads(line) for line in journal.split("\n")[1:-1]]
-    if faults.has_ended_job:
+def check_job(job: Ending, faults: Saboteur, was_ended: bool) -> Iterator[str]:
+    events: list[Event] = [json.loads(line) for line in job.journal.split("\n")[1:-1]]
+    if was_ended:
         yield from (event["text"] for event in events if event["event"] == "crashed")
         return
     lost_hosts = {event["host"] for event in events if event["event"] == "host_lost"}
     yield from (event["text"] for event in events if not is_explained(event, faults, lost_hosts))
-    yield from (line for line in err.splitlines() if not line.startswith("mpiexec: "))
-    if not answers:
+    yield from (line for line in job.err.splitlines() if not line.startswith("mpiexec: "))
+    if job.status != 0 and not (job.status == KILLED and may_end_as_killed(events)):
+        yield f"mpiexec exited with {job.status}"
+
+
+def complaints(job: Ending, guest: Ending | None, faults: Saboteur) -> Iterator[str]:
+    lines = (job.out + (guest.out if guest else "")).splitlines()
+    yield from (line for line in lines if line.startswith("wrong"))
+    answers = {line for line in lines if line.startswith("done")}
+    # Jobs that lose their link go on apart.
+    if len(answers) > 1 and not (guest and faults.has_ended_job):
+        yield f"survivors disagree: {sorted(answers)}"
+    if "done" not in job.out and not faults.has_ended_job:
         yield "there is no answer"
-    if status != 0 and not (status == KILLED and may_have_died_finalized(events)):
-        yield f"mpiexec exited with {status}"
+    yield from check_job(job, faults, faults.has_ended_job)
+    if guest:
+        yield from check_job(guest, faults, faults.has_ended_job or faults.has_ended_guest)

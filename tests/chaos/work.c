@@ -1,7 +1,7 @@
 /* Does exercises, whoever dies, until a file named "enough" appears and a dozen more have gone well.
  * Survivors then print the same line.
  *
- *   chaos_work shrink|replace|heal       with CHAOS_SEED in the environment */
+ *   chaos_work shrink|replace|heal|accept|connect     with CHAOS_SEED in the environment */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,6 +97,22 @@ static void work_by_hand(MPI_Comm comm) {
   MPI_Comm_free(&comm);
 }
 
+/* Two jobs become one communicator. No fault comes before that. */
+static MPI_Comm unite_jobs(bool accepts) {
+  char port[MPI_MAX_PORT_NAME] = "";
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank == 0 && accepts) {
+    MPI_Open_port(MPI_INFO_NULL, port);
+    REQUIRE(symlink(port, "data/port") == 0);
+  }
+  while (readlink("data/port", port, sizeof port - 1) < 0) usleep(2000);
+  MPI_Comm both = MPI_COMM_NULL;
+  REQUIRE(SUCCEEDS(
+      (accepts ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &both)));
+  return join(both, accepts == history.seed % 2);
+}
+
 /* -- Healing -------------------------------------------------------------------------------------------- */
 
 static void work_and_heal(MPI_Comm comm, void* start) {
@@ -137,6 +153,10 @@ static bool play(const char* role, uint64_t seed) {
     exercise_as_child(parents);
   } else if (strcmp(role, "newcomer") == 0) {
     comm = join(parents, true);
+  } else if (strcmp(role, "accept") == 0 || strcmp(role, "connect") == 0) {
+    history.seed = seed;
+    comm = unite_jobs(strcmp(role, "accept") == 0);
+    history.wanted_size = seed % 3 == 0 ? size_of(comm) : 0;
   } else {
     history.seed = seed;
     if (strcmp(role, "replace") == 0) history.wanted_size = size_of(MPI_COMM_WORLD);
