@@ -5,6 +5,7 @@
 #include "actors/rank/local_rank.hpp"
 #include "mpi_api/healing.hpp"
 #include "mpi_api/lost_thread.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::api {
 namespace {
@@ -33,8 +34,11 @@ ref<error_subject> record_exception() {
     latest = {summons.code, "the program raised an error", MPI_SUCCESS};
   } catch (const error& problem) {
     latest = {code_of(problem.kind()), problem.what()};
-  } catch (const std::bad_alloc&) {
-    latest = {MPI_ERR_NO_MEM, "out of memory"};
+  } catch (const std::bad_alloc& problem) {
+    latest = {MPI_ERR_NO_MEM, os::explain(problem)};
+  } catch (const std::system_error& problem) {
+    latest = {problem.code() == std::errc::not_enough_memory ? MPI_ERR_NO_MEM : MPI_ERR_OTHER,
+              problem.what()};
   } catch (const std::exception& problem) {
     latest = {MPI_ERR_OTHER, problem.what()};
   } catch (...) {

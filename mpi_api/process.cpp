@@ -9,6 +9,7 @@
 #include "mpi_api/healing.hpp"
 #include "mpi_api/objects.hpp"
 #include "mpi_api/progress_thread.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::api {
 
@@ -28,7 +29,7 @@ rank_process* start_process() {
     load_settings();
     return new rank_process(the_lock);
   } catch (const std::exception& problem) {
-    fmt::print(stderr, "troupe: {}\n", problem.what());
+    fmt::print(stderr, "troupe: {}\n", os::explain(problem));
     std::_Exit(EXIT_FAILURE);
   }
 }

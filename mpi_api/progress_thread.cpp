@@ -5,6 +5,7 @@
 #include "actors/rank/local_rank.hpp"
 #include "model/settings.hpp"
 #include "mpi_api/process.hpp"
+#include "os/limits.hpp"
 #include "os/threads.hpp"
 
 namespace troupe::api {
@@ -26,7 +27,7 @@ void start_progress_thread() {
   the_lock.enable();
   const rank_guard guard(the_lock);
   const os::signals_blocked quietly;
-  helper = new std::thread(keep_polling);
+  helper = new std::thread(os::start_thread(keep_polling));
 }
 
 void stop_progress_thread() {

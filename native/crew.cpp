@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "os/limits.hpp"
 #include "os/threads.hpp"
 
 namespace troupe::native {
@@ -92,7 +93,7 @@ void crew::work() {
 void crew::recruit() {
   if (reserves_ > 0) return post_is_free_.notify_one();
   ++reserves_;
-  std::thread([this] { work(); }).detach();
+  os::start_thread([this] { work(); }).detach();
 }
 
 /// Returns when the baton is to be taken.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 
 #include "os/event_loop.hpp"
@@ -22,11 +23,13 @@ private:
   struct shared_state;
 
   void collect();
+  void report(std::size_t written);
 
   std::shared_ptr<shared_state> shared_;
   std::function<void(int)> on_broken_;
   std::deque<std::function<void()>> callbacks_;
-  watch on_progress_;
+  std::optional<watch> on_progress_;
+  timer written_directly_;
 };
 
 }  // namespace troupe::os

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
+#include <cerrno>
 #include <string>
-#include <system_error>
 
 #include "os/system_error.hpp"
 
@@ -43,7 +43,7 @@ memory_file::locator memory_file::locate() const {
 mapping memory_file::map(std::size_t size) const {
   // The kernel would answer with SIGXFSZ.
   if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
-    throw std::system_error(EFBIG, std::generic_category(), "cannot size shared memory");
+    throw_error(EFBIG, "cannot size shared memory");
   checked(::ftruncate(file_.get(), static_cast<off_t>(size)), "cannot size shared memory");
   return {file_.get(), 0, size};
 }

@@ -15,8 +15,8 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
-#include <system_error>
 
+#include "os/limits.hpp"
 #include "os/stream.hpp"
 #include "os/system_error.hpp"
 
@@ -104,9 +104,11 @@ void close_private_descriptors(int kept) {
   ::dup2(null.get(), STDIN_FILENO);
   ::dup2(null.get(), STDOUT_FILENO);
   std::vector<int> files;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+  std::error_code problem;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", problem)) {
     files.push_back(std::stoi(entry.path().filename()));
   }
+  if (problem) throw_error(problem.value(), "cannot list /proc/self/fd");
   for (const int file : files) {
     if (file != kept && file != null.get() && ::fcntl(file, F_GETFD) == FD_CLOEXEC) ::close(file);
   }
@@ -132,16 +134,18 @@ process process::start(const command& what) {
   process started(pid, descriptor(handle));
   if (child.error == 0) return started;
   started.reap();
-  throw std::system_error(child.error, std::generic_category(), fmt::format("cannot run {}", what.file));
+  throw_error(child.error, fmt::format("cannot run {}", what.file));
 }
 
 process process::fork(int kept, const std::function<int()>& body) {
   const pid_t pid = checked(::fork(), "cannot create a process");
   if (pid == 0) {
-    [&]() noexcept {
+    try {
       close_private_descriptors(kept);
       ::_exit(body());
-    }();
+    } catch (const std::exception& problem) {
+      perish(problem);
+    }
   }
   descriptor handle = open_handle(pid);
   checked(handle.get(), "cannot watch a process");

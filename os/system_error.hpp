@@ -5,7 +5,8 @@
 
 namespace troupe::os {
 
-/// Throws std::system_error for the current errno.
+/// Throws std::system_error, with the text of `describe_error`.
+[[noreturn]] void throw_error(int number, std::string_view doing);
 [[noreturn]] void throw_errno(std::string_view doing);
 
 template <class Result>

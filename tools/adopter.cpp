@@ -8,6 +8,7 @@
 #include "actors/protocol/attachment.hpp"
 #include "actors/protocol/link.hpp"
 #include "os/host.hpp"
+#include "os/limits.hpp"
 #include "os/stream.hpp"
 #include "os/system_error.hpp"
 #include "tools/mpiexec/command_line.hpp"
@@ -42,6 +43,6 @@ int adopt_parent() {
 }  // namespace
 
 int main() try { return adopt_parent(); } catch (const std::exception& failure) {
-  std::fprintf(stderr, "troupe-adopter: %s\n", failure.what());
+  std::fprintf(stderr, "troupe-adopter: %s\n", os::explain(failure));
   return 1;
 }

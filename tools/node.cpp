@@ -11,6 +11,7 @@
 #include "actors/supervisor/node_supervisor.hpp"
 #include "os/descendants.hpp"
 #include "os/host.hpp"
+#include "os/limits.hpp"
 #include "os/network.hpp"
 #include "os/process.hpp"
 #include "os/stream.hpp"
@@ -82,6 +83,6 @@ int keep_node() {
 }  // namespace
 
 int main() try { return keep_node(); } catch (const std::exception& failure) {
-  std::fprintf(stderr, "troupe-node: %s\n", failure.what());
+  std::fprintf(stderr, "troupe-node: %s\n", os::explain(failure));
   return 1;
 }

@@ -4,6 +4,7 @@
 
 #include "actors/collective/lineage.hpp"
 #include "actors/collective/team.hpp"
+#include "os/limits.hpp"
 
 namespace troupe {
 
@@ -124,14 +125,22 @@ void collective::report(error_class kind, std::string cause) {
 }
 
 void collective::absorb_exception() {
+  // Said aloud, since the revocation may make another rank end the job before this one's error is shown.
+  const auto note_shortage = [this](error_class kind, const char* cause) {
+    std::fprintf(stderr, "troupe: a collective cannot go on, and revokes its communicator: %s\n", cause);
+    fault_ = kind;
+    cause_ = cause;
+  };
   try {
     throw;
   } catch (const error& problem) {
     fault_ = problem.kind();
     cause_ = problem.what();
-  } catch (const std::bad_alloc&) {
-    fault_ = error_class::no_mem;
-    cause_ = "out of memory";
+  } catch (const std::bad_alloc& problem) {
+    note_shortage(error_class::no_mem, os::explain(problem));
+  } catch (const std::system_error& problem) {
+    note_shortage(problem.code() == std::errc::not_enough_memory ? error_class::no_mem : error_class::other,
+                  problem.what());
   } catch (...) {
     fault_ = error_class::other;
     cause_ = "a callback threw an exception";

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "model/error.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::io {
 namespace {
@@ -36,7 +37,7 @@ error_class class_of(int cause) {
 }
 
 [[noreturn]] void fail_to(const char* verb, std::string_view path, int cause = errno) {
-  fail(class_of(cause), "cannot {} '{}': {}", verb, path, std::generic_category().message(cause));
+  fail(class_of(cause), "cannot {} '{}': {}", verb, path, os::describe_error(cause));
 }
 
 /// A program's signal handlers may interrupt any call.

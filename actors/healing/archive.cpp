@@ -12,6 +12,7 @@
 
 #include "model/error.hpp"
 #include "os/descriptor.hpp"
+#include "os/limits.hpp"
 #include "os/stream.hpp"
 #include "os/text.hpp"
 
@@ -99,7 +100,7 @@ void archive::store(label which, const snapshot& part) const {
   if (problem == 0) return;
   std::filesystem::remove(draft, ignored);
   fail(problem == ENOSPC ? error_class::no_space : error_class::io, "cannot write the checkpoint {}: {}",
-       os::printable(path.string()), std::strerror(problem));
+       os::printable(path.string()), os::describe_error(problem));
 }
 
 archive::label archive::load(std::uint64_t number, snapshot& part) const {
@@ -108,7 +109,7 @@ archive::label archive::load(std::uint64_t number, snapshot& part) const {
     throw error(error_class::io, refusal_of(path, reason));
   };
   std::ifstream file(path, std::ios::binary | std::ios::ate);
-  if (!file) refuse(std::strerror(errno));
+  if (!file) refuse(os::describe_error(errno));
   const auto file_size = static_cast<std::uint64_t>(file.tellg());
   file_heading heading{};
   file.seekg(0).read(reinterpret_cast<char*>(&heading), sizeof heading);

@@ -8,6 +8,7 @@
 
 #include "actors/inspection/journal_file.hpp"
 #include "os/host.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::inspection {
 
@@ -41,7 +42,7 @@ void chronicle::store(const std::string& line) {
     if (written < 0) {
       file_ = -1;
       return complain_(
-          fmt::format("the journal ends here, since it cannot be written: {}", std::strerror(errno)));
+          fmt::format("the journal ends here, since it cannot be written: {}", os::describe_error(errno)));
     }
     rest.remove_prefix(written);
   }

@@ -8,6 +8,8 @@
 #include <cassert>
 #include <cerrno>
 
+#include "os/system_error.hpp"
+
 namespace troupe::protocol {
 namespace {
 
@@ -33,9 +35,7 @@ ssize_t send_with(int socket, std::string_view bytes, const std::vector<enclosur
 }
 
 void collect_enclosures(msghdr& message, std::deque<enclosure>& enclosures) {
-  if ((message.msg_flags & MSG_CTRUNC) != 0) {
-    throw std::runtime_error("cannot receive a descriptor: too many open files (ulimit -n)");
-  }
+  if ((message.msg_flags & MSG_CTRUNC) != 0) os::throw_error(EMFILE, "cannot receive a descriptor");
   const cmsghdr* control = CMSG_FIRSTHDR(&message);
   if (control == nullptr || control->cmsg_type != SCM_RIGHTS) return;
   const auto* files = reinterpret_cast<const int*>(CMSG_DATA(control));
@@ -59,6 +59,7 @@ bool link::flush() {
     auto& [bytes, enclosures] = outgoing_.front();
     const ssize_t size = send_with(socket(), std::string_view(bytes).substr(written_), enclosures);
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+    if (size < 0 && errno == ETOOMANYREFS) os::throw_errno("cannot pass on a descriptor");
     if (size < 0) {
       cut();
       break;

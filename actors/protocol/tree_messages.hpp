@@ -175,12 +175,16 @@ struct embassy_opened {
   std::string problem;
 };
 
+/// A rank has died of SIGKILL, and the kernel has lately killed a process for lack of memory.
+struct out_of_memory {};
+
 /// The node supervisor is about to end, and leaves no process. If it was not dismissed, `cause` says why.
 struct farewell {
   std::string cause;
 };
 
-using to_job = std::variant<heartbeat, ready, launch_failed, attached, ended, from_process, ballot, output,
-                            input_taken, unreachable, embassy_opened, findings, crash_stack, farewell>;
+using to_job =
+    std::variant<heartbeat, ready, launch_failed, attached, ended, from_process, ballot, output, input_taken,
+                 unreachable, embassy_opened, findings, crash_stack, out_of_memory, farewell>;
 
 }  // namespace troupe::protocol

@@ -7,6 +7,7 @@
 #include "actors/rank/current_call.hpp"
 #include "model/error.hpp"
 #include "model/settings.hpp"
+#include "os/limits.hpp"
 #include "os/processor.hpp"
 #include "transport/shm/wake.hpp"
 
@@ -28,6 +29,14 @@ constexpr unsigned turns_between_clock_reads = 32;
 constexpr unsigned turns_between_reports = 4;
 constexpr unsigned vain_tests_before_yield = 256;
 
+/// What a poll drops, for lack of memory or of a descriptor, is no call's own business: an error would
+/// reach the wrong one, and another would wait for ever. A death is something that everybody hears of.
+[[noreturn, gnu::cold]] void perish_of_shortage() try { throw; } catch (const std::bad_alloc& problem) {
+  os::perish(problem);
+} catch (const std::system_error& problem) {
+  os::perish(problem);
+}
+
 }  // namespace
 
 transport& progress_engine::transport_to(process_id peer) {
@@ -47,7 +56,7 @@ void progress_engine::schedule_after(std::chrono::nanoseconds delay, task& work)
   delayed_.insert(earlier.base(), work);
 }
 
-bool progress_engine::poll() {
+bool progress_engine::poll() try {
   bool happened = read_mail();
   for (const auto& route : transports_) happened |= route->poll();
   if (!delayed_.empty()) [[unlikely]]
@@ -57,6 +66,8 @@ bool progress_engine::poll() {
   if constexpr (is_inspectable) outside_.page.done.turns.add();
   if (outside_.lock.is_enabled()) outside_.lock.spread_news();
   return true;
+} catch (...) {
+  perish_of_shortage();
 }
 
 void progress_engine::poll_politely(purpose why) {
@@ -74,11 +85,13 @@ void progress_engine::poll_politely(purpose why) {
   if (observer_ != nullptr && --next_look_.vain_tests == 0) next_look_ = observer_->on_vain_test(why);
 }
 
-void progress_engine::take_mail() {
+void progress_engine::take_mail() try {
   outside_.page.mail = 0;
   outside_.page.done.turns.add();
   outside_.read_mail();
   outside_.lock.spread_news();
+} catch (...) {
+  perish_of_shortage();
 }
 
 bool progress_engine::run_tasks() {

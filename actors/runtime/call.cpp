@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "os/limits.hpp"
 #include "os/network.hpp"
 
 namespace troupe::runtime {
@@ -28,8 +29,12 @@ call::call(os::event_loop& loop, const protocol::contact& callee, errand purpose
   for (const auto& address : callee.addresses) {
     os::descriptor socket = os::start_connecting(address, callee.port);
     if (!socket) {
+      outcome_.lacked_descriptors = errno == EMFILE || errno == ENFILE;
       note_failure(address);
-      continue;
+      if (!outcome_.lacked_descriptors) continue;
+      // The other addresses may be ones that never answer.
+      attempts_.clear();
+      break;
     }
     const auto added =
         attempts_.insert(attempts_.end(), {address, std::move(socket), {purpose, make_nonce()}});
@@ -77,7 +82,7 @@ step_reader::result call::advance(attempt& current) {
 
 void call::note_failure(const std::string& address) {
   outcome_.failures +=
-      fmt::format("{}{}: {}", outcome_.failures.empty() ? "" : "; ", address, std::strerror(errno));
+      fmt::format("{}{}: {}", outcome_.failures.empty() ? "" : "; ", address, os::describe_error(errno));
 }
 
 }  // namespace troupe::runtime

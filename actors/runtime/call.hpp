@@ -16,6 +16,7 @@ public:
     os::descriptor socket;  ///< none if every address failed
     std::string address;
     std::string failures;
+    bool lacked_descriptors = false;
   };
 
   /// `on_done` is called once, from the loop, and may destroy the call. There is no time limit.

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "os/network.hpp"
+#include "os/system_error.hpp"
 
 namespace troupe::runtime {
 namespace {
@@ -51,18 +52,24 @@ gate::~gate() = default;
 
 void gate::accept() {
   os::descriptor socket = os::accept_tcp(listener_.get());
-  const bool exhausted = !socket && (errno == EMFILE || errno == ENFILE);
-  if (exhausted && visitors_.empty()) {
-    watch_.want(os::interest::none);
-    pause_.start(std::chrono::milliseconds(100));
-  } else if (exhausted || visitors_.size() == max_visitors) {
-    visitors_.pop_front();
-  }
+  if (!socket && (errno == EMFILE || errno == ENFILE)) return wait_for_descriptors(errno);
   if (!socket) return;
+  shortage_.end();
+  if (visitors_.size() == max_visitors) visitors_.pop_front();
   const auto guest = visitors_.emplace(visitors_.end());
   guest->socket = std::move(socket);
   guest->watch.emplace(loop_, guest->socket.get(), os::interest::reading, [this, guest] { serve(guest); });
   guest->patience.emplace(loop_, [this, guest] { visitors_.erase(guest); }).start(visitor_patience);
+}
+
+void gate::wait_for_descriptors(int cause) {
+  if (shortage_.has_lasted()) {
+    if (visitors_.empty()) os::throw_error(cause, "cannot accept a connection");
+    // They have had time enough to prove themselves.
+    visitors_.clear();
+  }
+  watch_.want(os::interest::none);
+  pause_.start(std::chrono::milliseconds(100));
 }
 
 void gate::serve(std::list<visitor>::iterator guest) {

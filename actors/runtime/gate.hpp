@@ -6,6 +6,7 @@
 
 #include "actors/runtime/handshake.hpp"
 #include "os/event_loop.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::runtime {
 
@@ -27,6 +28,7 @@ private:
   struct visitor;
 
   void accept();
+  void wait_for_descriptors(int cause);
   void serve(std::list<visitor>::iterator guest);
   step_reader::result advance(visitor& guest) const;
 
@@ -38,6 +40,7 @@ private:
   protocol::contact contact_;
   os::watch watch_;
   os::timer pause_;
+  os::shortage shortage_;
   std::list<visitor> visitors_;
 };
 

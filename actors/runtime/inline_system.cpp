@@ -7,6 +7,8 @@
 #include <deque>
 #include <limits>
 
+#include "os/limits.hpp"
+
 namespace troupe::runtime {
 
 class inline_scheduler : public caf::scheduler::abstract_coordinator, private caf::execution_unit {
@@ -95,7 +97,7 @@ caf::error inline_system::as_error(caf::scheduled_actor* /*failing*/, std::excep
   try {
     std::rethrow_exception(thrown);
   } catch (const std::exception& failure) {
-    return caf::make_error(caf::sec::runtime_error, std::string(failure.what()));
+    return caf::make_error(caf::sec::runtime_error, std::string(os::explain(failure)));
   }
 }
 

@@ -12,6 +12,7 @@
 
 #include "actors/protocol/job_settings.hpp"
 #include "os/host.hpp"
+#include "os/limits.hpp"
 #include "os/network.hpp"
 #include "os/stream.hpp"
 #include "os/text.hpp"
@@ -155,7 +156,7 @@ host_list read_host_file(const std::string& path, bare_host meaning) {
   std::error_code ignored;
   if (!file || std::filesystem::is_directory(path, ignored)) {
     throw std::invalid_argument(
-        fmt::format("cannot read the host file {}: {}", path, std::strerror(file ? EISDIR : errno)));
+        fmt::format("cannot read the host file {}: {}", path, os::describe_error(file ? EISDIR : errno)));
   }
   std::string content;
   while (const auto part = os::read_some(file.get())) {

@@ -6,6 +6,7 @@
 
 #include "actors/protocol/attachment.hpp"
 #include "os/host.hpp"
+#include "os/limits.hpp"
 #include "os/local_socket.hpp"
 
 namespace troupe::supervisor {
@@ -39,6 +40,7 @@ child_process::child_process(os::event_loop& loop, process_id id, os::process ad
 os::process child_process::start(os::command what) {
   const std::string socket = fmt::format("troupe-rank-{:016x}", os::random_number());
   listener_ = os::listen_locally(socket);
+  os::require_descriptors_above(listener_.get());
   what.environment.push_back(fmt::format("{}={} {}", protocol::supervisor_variable, TROUPE_VERSION, socket));
   return os::process::start(what);
 }

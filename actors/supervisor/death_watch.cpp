@@ -2,9 +2,8 @@
 
 #include <sys/eventfd.h>
 
-#include <thread>
-
 #include "os/life_sign.hpp"
+#include "os/limits.hpp"
 #include "os/system_error.hpp"
 #include "transport/shm/process_page.hpp"
 
@@ -26,11 +25,12 @@ struct death_watch::shared_state {
 death_watch::death_watch(os::event_loop& loop, pid_t pid, os::mapping page,
                          std::function<void(os::exit_status)> on_death)
     : shared_(std::make_shared<shared_state>()) {
+  os::require_descriptors_above(shared_->news.get());
   on_news_.emplace(loop, shared_->news.get(), os::interest::reading, [this, on_death = std::move(on_death)] {
     on_news_.reset();
     if (!is_running() && shared_->status) on_death(*shared_->status);
   });
-  std::thread([shared = shared_, pid, page = std::move(page)]() mutable {
+  os::start_thread([shared = shared_, pid, page = std::move(page)]() mutable {
     shared->keep(pid, page);
   }).detach();
 }

@@ -10,6 +10,7 @@
 #include "actors/supervisor/job_core.hpp"
 #include "actors/supervisor/node_supervisor.hpp"
 #include "actors/supervisor/services.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::supervisor {
 namespace {
@@ -148,6 +149,13 @@ private:
   void on(host_index host, protocol::findings& answer) { inspector_.receive(host, answer); }
   void on(host_index /*host*/, protocol::crash_stack& crash) { inspector_.receive(crash); }
 
+  void on(host_index host, protocol::out_of_memory& /*news*/) {
+    tell_user(
+        fmt::format("the kernel on {} has killed a process for lack of memory: raise the job's memory limit "
+                    "(its cgroup's, or Slurm's --mem), or put fewer ranks there",
+                    core_.hosts()[host].name));
+  }
+
   void on(host_index host, protocol::output& text) {
     const protocol::output_taken credit{text.from, text.text.size()};
     output_.print(std::move(text), [this, host, credit] {
@@ -186,7 +194,7 @@ private:
 
   void on_broken_output(int cause) {
     if (cause == EPIPE) return job_.stop(128 + SIGPIPE, "");
-    job_.stop(1, fmt::format("cannot write the job's output: {}", std::strerror(cause)));
+    job_.stop(1, fmt::format("cannot write the job's output: {}", os::describe_error(cause)));
   }
 
   void review() {
@@ -273,7 +281,7 @@ int run_job(const job_request& request, const std::function<void(caf::actor_syst
   os::become_supervisor();
   os::event_loop loop;
   runtime::inline_system runtime;
-  const caf::actor root = runtime.actors().spawn<job_supervisor>(&runtime, &loop, &request);
+  const caf::actor root = spawn_root<job_supervisor>(runtime.actors(), &runtime, &loop, &request);
   if (on_start) on_start(runtime.actors());
   runtime.run(loop);
   return caf::actor_cast<job_supervisor*>(root)->finish();

@@ -9,6 +9,7 @@
 
 #include "actors/runtime/handshake.hpp"
 #include "os/host.hpp"
+#include "os/limits.hpp"
 #include "os/local_socket.hpp"
 #include "os/stream.hpp"
 #include "os/text.hpp"
@@ -47,7 +48,7 @@ void write_file(const std::string& path, const std::string& content) {
   if (problem == 0 && ::rename(draft.c_str(), path.c_str()) != 0) problem = errno;
   if (problem == 0) return;
   if (file) ::unlink(draft.c_str());
-  fail(error_class::service, "cannot write {} (TROUPE_NAMES): {}", path, std::strerror(problem));
+  fail(error_class::service, "cannot write {} (TROUPE_NAMES): {}", path, os::describe_error(problem));
 }
 
 }  // namespace

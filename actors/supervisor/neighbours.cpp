@@ -109,6 +109,11 @@ void neighbours::finish_call(neighbour& callee, const runtime::errand& purpose,
     callee.errands.push_front(purpose);
     callee.redial.start(redial_delay);
   };
+  if (!result.lacked_descriptors) {
+    shortage_.end();
+  } else if (shortage_.has_lasted()) {
+    throw std::runtime_error("cannot call " + result.failures);
+  }
   if (!result.socket) {
     callee.proven_address.reset();
     return try_again();

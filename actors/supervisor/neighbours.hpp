@@ -48,6 +48,7 @@ private:
   callbacks owner_;
   std::map<protocol::host_index, std::unique_ptr<neighbour>> hosts_;
   runtime::gate gate_;
+  os::shortage shortage_;
 };
 
 }  // namespace troupe::supervisor

@@ -13,6 +13,7 @@
 #include "actors/supervisor/node_core.hpp"
 #include "actors/supervisor/nursery.hpp"
 #include "actors/supervisor/services.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::supervisor {
 namespace {
@@ -253,8 +254,8 @@ int run_node(const protocol::node_charter& charter, os::descriptor link, bool le
   ::prctl(PR_SET_NAME, "troupe-node");
   os::event_loop loop;
   runtime::inline_system runtime;
-  const caf::actor root = runtime.actors().spawn<node_supervisor>(&runtime, &loop, charter,
-                                                                  protocol::enclose(std::move(link)), leased);
+  const caf::actor root = spawn_root<node_supervisor>(runtime.actors(), &runtime, &loop, charter,
+                                                      protocol::enclose(std::move(link)), leased);
   ::prctl(PR_SET_PDEATHSIG, SIGHUP);
   auto& supervisor = *caf::actor_cast<node_supervisor*>(root);
   try {
@@ -262,7 +263,7 @@ int run_node(const protocol::node_charter& charter, os::descriptor link, bool le
     supervisor.say_farewell("");
     return 0;
   } catch (const std::exception& failure) {
-    supervisor.say_farewell(failure.what());
+    supervisor.say_farewell(os::explain(failure));
     return 1;
   }
 }

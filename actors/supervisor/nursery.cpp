@@ -23,11 +23,6 @@ constexpr std::chrono::milliseconds burial_delay{10};
 // As a shell has them.
 constexpr int status_not_found = 127, status_cannot_run = 126;
 
-std::string_view limit_behind(const std::system_error& failure) {
-  if (failure.code() == std::errc::too_many_files_open) return " (ulimit -H -n)";
-  return failure.code() == std::errc::resource_unavailable_try_again ? " (ulimit -u)" : "";
-}
-
 /// Such a rank starts last, since it would hold up the supervisor for as long as it takes to load.
 bool takes_this_processor(const protocol::seat& seat) {
   return std::ranges::count(seat.cpus, static_cast<std::uint32_t>(::sched_getcpu())) > 0;
@@ -86,9 +81,6 @@ void nursery::start_next() {
     waiting_.erase(next);
   } catch (const not_found& missing) {
     refuse(rank.order->world.index, missing.what(), status_not_found);
-  } catch (const std::system_error& failure) {
-    refuse(rank.order->world.index, fmt::format("{}{}", failure.what(), limit_behind(failure)),
-           status_cannot_run);
   } catch (const std::runtime_error& obstacle) {
     refuse(rank.order->world.index, obstacle.what(), status_cannot_run);
   }
@@ -152,6 +144,7 @@ void nursery::on_attached(process_id rank, pid_t pid, os::descriptor link) {
 void nursery::on_ended(const protocol::ended& news) {
   if (const auto found = running_.find(news.process); found != running_.end())
     host_page_.as<shm::host_page>().set_dormant(found->second->page(), false);
+  has_unexplained_kill_ |= news.status && news.status->number() == 128 + SIGKILL;
   unburied_.insert(running_.extract(news.process));
   count_crowd();
   burial_.start(burial_delay);
@@ -159,7 +152,14 @@ void nursery::on_ended(const protocol::ended& news) {
   parent_.on_ended(news);
 }
 
+void nursery::look_for_cause_of_kills() {
+  if (!std::exchange(has_unexplained_kill_, false)) return;
+  const std::uint64_t before = std::exchange(kills_for_memory_, os::kills_for_memory());
+  if (kills_for_memory_ > before) send_(protocol::out_of_memory{});
+}
+
 void nursery::bury() {
+  look_for_cause_of_kills();
   // The dead have had their `pid` cleared, so nobody starts a copy that is not seen here.
   std::set<pid_t> in_use;
   for (const auto& [id, rank] : running_) in_use.insert(rank->page().copying_with);
@@ -181,6 +181,7 @@ void nursery::reap_orphans() const {
 }
 
 void nursery::kill_everything() {
+  look_for_cause_of_kills();
   waiting_.clear();
   signal_all(SIGKILL);
   running_.clear();

@@ -3,6 +3,7 @@
 
 #include "actors/supervisor/child_process.hpp"
 #include "actors/supervisor/rank_streams.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::supervisor {
 
@@ -44,6 +45,7 @@ private:
   void on_attached(process_id rank, pid_t pid, os::descriptor link) override;
   void on_ended(const protocol::ended& news) override;
   void bury();
+  void look_for_cause_of_kills();
   void count_crowd();
 
   os::event_loop& loop_;
@@ -55,7 +57,8 @@ private:
   shm::segment memory_;
   os::mapping host_page_ = memory_.map_host_page();
   std::size_t processors_ = 1;
-  bool suspended_ = false;
+  bool suspended_ = false, has_unexplained_kill_ = false;
+  std::uint64_t kills_for_memory_ = os::kills_for_memory();
 
   std::map<process_id, unborn> waiting_;
   std::map<process_id, std::unique_ptr<child_process>> running_, unburied_;

@@ -10,6 +10,7 @@
 #include "actors/inspection/entry.hpp"
 #include "actors/runtime/inline_system.hpp"
 #include "actors/supervisor/restart_budget.hpp"
+#include "os/limits.hpp"
 
 namespace troupe::supervisor {
 
@@ -97,5 +98,13 @@ private:
   bool beating_ = false;
   std::map<protocol::host_index, detector::duration> watched_;
 };
+
+/// A root that fails in its constructor has left services behind that CAF would run as it shuts down.
+template <class Root, class... Arguments>
+caf::actor spawn_root(caf::actor_system& system, Arguments&&... arguments) try {
+  return system.spawn<Root>(std::forward<Arguments>(arguments)...);
+} catch (const std::exception& problem) {
+  os::perish(problem);
+}
 
 }  // namespace troupe::supervisor

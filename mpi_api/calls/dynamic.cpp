@@ -11,6 +11,7 @@
 #include "actors/collective/meeting.hpp"
 #include "model/settings.hpp"
 #include "mpi_api/parent.hpp"
+#include "os/limits.hpp"
 #include "os/stream.hpp"
 
 namespace troupe::api {
@@ -19,7 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 using protocol::topic;
 
-constexpr std::size_t max_host_file_size = 4 << 20;
+constexpr std::size_t max_host_file_size = 4 << 20, max_spawn_size = 16 << 20, max_service_length = 64 << 10;
 
 /// A handle is reused once it is freed, so the context says whether it is still the parent's.
 MPI_Comm parent_handle = MPI_COMM_NULL;
@@ -55,7 +56,7 @@ const ref<communicator>& outcome_of(const meeting& gathering) {
 /// It is a file of the root's host, which need not be mpiexec's.
 std::string read_host_file(const std::string& path) {
   const os::descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) fail(error_class::spawn, "cannot read the host file {}: {}", path, std::strerror(errno));
+  if (!file) fail(error_class::spawn, "cannot read the host file {}: {}", path, os::describe_error(errno));
   std::string content;
   while (const auto part = os::read_some(file.get())) {
     content += *part;
@@ -65,13 +66,31 @@ std::string read_host_file(const std::string& path) {
   return content;
 }
 
-protocol::spawn_command command_of(const char* program, char** arguments, int count, const info& hints) {
-  const auto hint = [&](const char* key) { return std::string(hints.find(key).value_or("")); };
+/// The text of a spawn travels in one message, so it is counted as it is copied.
+class spawn_text {
+public:
+  std::string take(std::string_view text) {
+    size_ += sizeof(std::size_t) + text.size();
+    if (size_ > max_spawn_size)
+      fail(error_class::spawn, "the commands, arguments, info and host files of a spawn exceed {} MiB",
+           max_spawn_size >> 20);
+    return std::string(text);
+  }
+
+private:
+  std::size_t size_ = 0;
+};
+
+protocol::spawn_command command_of(const char* program, char** arguments, int count, const info& hints,
+                                   spawn_text& text) {
+  const auto hint = [&](const char* key) { return text.take(hints.find(key).value_or("")); };
   const auto directory = hint("wdir");
   protocol::spawn_command command{
-      .arguments = {std::string(arg::string(program, "command"))},
+      .arguments = {text.take(arg::string(program, "command"))},
       .count = arg::natural(count, "maxprocs"),
-      .directory = directory.empty() ? std::filesystem::current_path() : std::filesystem::absolute(directory),
+      .directory = text.take(
+          std::filesystem::absolute(directory.empty() ? std::filesystem::current_path().native() : directory)
+              .native()),
       .search_path = hint("path"),
       .environment = hint("env"),
       .error_handler = hint("mpi_initial_errhandler"),
@@ -80,17 +99,18 @@ protocol::spawn_command command_of(const char* program, char** arguments, int co
       .added_hosts = hint("add-host"),
       .host_file_name = hint("hostfile")};
   for (; arguments != MPI_ARGV_NULL && *arguments != nullptr; ++arguments)
-    command.arguments.emplace_back(*arguments);
+    command.arguments.push_back(text.take(*arguments));
   return command;
 }
 
-protocol::wish spawn_of(std::vector<protocol::spawn_command> commands) {
+protocol::wish spawn_of(std::vector<protocol::spawn_command> commands, spawn_text& text) {
   if (std::ranges::all_of(commands, [](const auto& command) { return command.count == 0; }))
     fail(error_class::arg, "no process is asked for");
   protocol::spawn_wish wish{std::move(commands), std::filesystem::current_path()};
   try {
     for (auto& command : wish.commands) {
-      if (!command.host_file_name.empty()) command.host_file = read_host_file(command.host_file_name);
+      if (!command.host_file_name.empty())
+        command.host_file = text.take(read_host_file(command.host_file_name));
     }
   } catch (const error& mistake) {
     wish.obstacle = mistake.what();
@@ -110,6 +130,20 @@ void spawn(comm_object& comm, int root, std::optional<protocol::wish> wish, MPI_
 
 // -- Ports --------------------------------------------------------------------------------------------------
 
+std::string_view bounded(std::string_view port) {
+  if (port.empty() || port.size() >= MPI_MAX_PORT_NAME)
+    fail(error_class::port, "port_name has {} characters, but must have from 1 to {}", port.size(),
+         MPI_MAX_PORT_NAME - 1);
+  return port;
+}
+
+std::string_view bounded_service(std::string_view name, error_class otherwise = error_class::service) {
+  if (name.size() > max_service_length)
+    fail(otherwise, "service_name has {} characters, but can have at most {}", name.size(),
+         max_service_length);
+  return name;
+}
+
 template <class Wish>
 MPI_Comm meet_at(const char* port, MPI_Info hints, int root, comm_object& comm) {
   std::optional<std::chrono::milliseconds> time_limit;
@@ -120,7 +154,7 @@ MPI_Comm meet_at(const char* port, MPI_Info hints, int root, comm_object& comm) 
       time_limit.emplace(value_of(setting::connect_timeout));
     }
     if (port == nullptr) fail(error_class::port, "port_name is a null pointer");
-    return Wish{port};
+    return Wish{std::string(bounded(port))};
   });
   meeting gathering(*comm.core, root, std::move(wish));
   gathering.set_time_limit(time_limit);
@@ -152,7 +186,7 @@ struct calling_card {
 
 calling_card swap_cards(int socket, const calling_card& own) {
   if (::send(socket, &own, sizeof own, MSG_NOSIGNAL) != sizeof own)
-    fail(error_class::arg, "cannot write to the socket {}: {}", socket, std::strerror(errno));
+    fail(error_class::arg, "cannot write to the socket {}: {}", socket, os::describe_error(errno));
   calling_card theirs{};
   for (std::size_t received = 0; received < sizeof theirs;) {
     this_rank().progress().wait_until([&] { return is_ready(socket, POLLIN); });
@@ -187,19 +221,13 @@ ref<communicator> join_over(int socket, const std::string& port) {
   return outcome_of(gathering);
 }
 
-std::string_view bounded(std::string_view port) {
-  if (port.empty() || port.size() >= MPI_MAX_PORT_NAME)
-    fail(error_class::port, "port_name has {} characters, but must have from 1 to {}", port.size(),
-         MPI_MAX_PORT_NAME - 1);
-  return port;
-}
-
 }  // namespace
 
 void comm_spawn(const char* command, char** argv, int maxprocs, MPI_Info hints, int root, comm_object& comm,
                 MPI_Comm& intercomm, int* array_of_errcodes) {
   const auto read = [&] {
-    return spawn_of({command_of(command, argv, maxprocs, arg::hints(hints, "info"))});
+    spawn_text text;
+    return spawn_of({command_of(command, argv, maxprocs, arg::hints(hints, "info"), text)}, text);
   };
   spawn(comm, root, wish_of(comm, root, read), intercomm, array_of_errcodes);
 }
@@ -212,13 +240,14 @@ void comm_spawn_multiple(int count, char** array_of_commands, char*** array_of_a
     const auto counts = arg::array(array_of_maxprocs, count, "array_of_maxprocs");
     const auto hints = arg::array(array_of_info, count, "array_of_info");
     std::vector<protocol::spawn_command> commands;
+    spawn_text text;
     commands.reserve(count);
     for (int index = 0; index < count; ++index) {
       commands.push_back(command_of(programs[index],
                                     array_of_argv == MPI_ARGVS_NULL ? nullptr : array_of_argv[index],
-                                    counts[index], arg::hints(hints[index], "array_of_info")));
+                                    counts[index], arg::hints(hints[index], "array_of_info"), text));
     }
-    return spawn_of(std::move(commands));
+    return spawn_of(std::move(commands), text);
   };
   spawn(comm, root, wish_of(comm, root, read), intercomm, array_of_errcodes);
 }
@@ -262,7 +291,9 @@ void open_port(const info& /*hints*/, char* port_name) {
   copy_text(inquire(supervised_rank(), topic::open_port, "", ""), port_name, MPI_MAX_PORT_NAME);
 }
 
-void close_port(std::string_view port_name) { inquire(supervised_rank(), topic::close_port, "", port_name); }
+void close_port(std::string_view port_name) {
+  inquire(supervised_rank(), topic::close_port, "", bounded(port_name));
+}
 
 void comm_accept(const char* port_name, MPI_Info hints, int root, comm_object& comm, MPI_Comm& newcomm) {
   newcomm = meet_at<protocol::accept_wish>(port_name, hints, root, comm);
@@ -289,15 +320,17 @@ void comm_join(int fd, MPI_Comm& intercomm) {
 }
 
 void publish_name(std::string_view service_name, const info& /*hints*/, std::string_view port_name) {
-  inquire(supervised_rank(), topic::publish_name, service_name, bounded(port_name));
+  inquire(supervised_rank(), topic::publish_name, bounded_service(service_name), bounded(port_name));
 }
 
 void lookup_name(std::string_view service_name, const info& /*hints*/, char* port_name) {
-  copy_text(inquire(supervised_rank(), topic::lookup_name, service_name, ""), port_name, MPI_MAX_PORT_NAME);
+  copy_text(
+      inquire(supervised_rank(), topic::lookup_name, bounded_service(service_name, error_class::name), ""),
+      port_name, MPI_MAX_PORT_NAME);
 }
 
 void unpublish_name(std::string_view service_name, const info& /*hints*/, std::string_view port_name) {
-  inquire(supervised_rank(), topic::unpublish_name, service_name, port_name);
+  inquire(supervised_rank(), topic::unpublish_name, bounded_service(service_name), bounded(port_name));
 }
 
 }  // namespace troupe::api

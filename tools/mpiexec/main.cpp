@@ -4,6 +4,7 @@
 #include "actors/inspection/journal_file.hpp"
 #include "actors/spawner/binding.hpp"
 #include "os/host.hpp"
+#include "os/limits.hpp"
 #include "os/text.hpp"
 #include "tools/mpiexec/command_line.hpp"
 
@@ -50,6 +51,6 @@ int run(mpiexec::invocation request) {
 int main(int count, char** values) try {
   return run(mpiexec::parse({values + 1, values + count}));
 } catch (const std::exception& failure) {
-  std::fprintf(stderr, "mpiexec: %s\n", os::printable(failure.what()).c_str());
+  std::fprintf(stderr, "mpiexec: %s\n", os::printable(os::explain(failure)).c_str());
   return 1;
 }

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include "os/futex.hpp"
+#include "os/limits.hpp"
 #include "os/system_error.hpp"
 
 namespace troupe::shm {
@@ -17,9 +18,12 @@ sockaddr_un alarm_address(process_id owner) {
   return address;
 }
 
-os::descriptor datagram_socket() {
+/// A wake-up that is dropped would leave another process asleep for ever.
+os::descriptor datagram_socket() try {
   return os::descriptor(
       os::checked(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "cannot open a socket"));
+} catch (const std::system_error& problem) {
+  os::perish(problem);
 }
 
 void sound_alarm(process_id owner) {

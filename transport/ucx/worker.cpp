@@ -1,9 +1,12 @@
 #include "transport/ucx/worker.hpp"
 
+#include <fcntl.h>
 #include <netdb.h>
 
 #include <array>
 
+#include "model/error.hpp"
+#include "os/limits.hpp"
 #include "os/network.hpp"
 #include "os/threads.hpp"
 #include "transport/ucx/hardware.hpp"
@@ -24,9 +27,19 @@ std::string interface_of(int socket) {
   return "all";
 }
 
+/// UCX aborts if they run out while it starts.
+void require_descriptors(int any) {
+  std::array<os::descriptor, 32> room;
+  for (os::descriptor& each : room) {
+    each = os::descriptor(::fcntl(any, F_DUPFD_CLOEXEC, 0));
+    if (!each) fail(error_class::other, "cannot start UCX: {}", os::describe_error(errno));
+  }
+}
+
 }  // namespace
 
 worker::worker(int socket, int events, handler on_parcel) : on_parcel_(std::move(on_parcel)) {
+  require_descriptors(socket);
   const os::signals_blocked meanwhile;  // UCX starts a thread.
   create_context(socket);
   create_worker(events);
