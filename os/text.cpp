@@ -31,6 +31,12 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+bool is_word(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](unsigned char letter) {
+    return std::isalnum(letter) != 0 || punctuation.find(letter) != std::string_view::npos;
+  });
+}
+
 std::optional<std::int32_t> to_number(std::string_view text, std::int32_t least, std::int32_t most) {
   std::int32_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
@@ -39,10 +45,7 @@ std::optional<std::int32_t> to_number(std::string_view text, std::int32_t least,
 }
 
 std::string shell_quote(std::string_view word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("+,-./:=@_").find(letter) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  if (is_word(word, "+,-./:=@_")) return std::string(word);
   std::string quoted = "'";
   for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
   return quoted + "'";

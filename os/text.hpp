@@ -15,6 +15,8 @@ inline constexpr std::string_view blanks = " \t\r\n\v\f";
 std::vector<std::string> split(std::string_view text, std::string_view separators = blanks);
 std::string join(const std::vector<std::string>& words, std::string_view separator = " ");
 std::string lower_case(std::string_view text);
+/// Whether it is not empty, and holds only letters, digits and that punctuation.
+bool is_word(std::string_view text, std::string_view punctuation);
 /// Gives nothing unless all of `text` is a number from `least` to `most`.
 std::optional<std::int32_t> to_number(std::string_view text, std::int32_t least, std::int32_t most);
 

@@ -65,6 +65,10 @@ struct file_name {
   std::uint64_t number;
   int rank, ranks;
   std::string suffix;
+
+  [[nodiscard]] std::string text() const {
+    return fmt::format("checkpoint-{}.rank-{}-of-{}{}", number, rank, ranks, suffix);
+  }
 };
 
 std::vector<std::pair<std::filesystem::path, file_name>> files_in(const std::filesystem::path& directory) {
@@ -78,7 +82,8 @@ std::vector<std::pair<std::filesystem::path, file_name>> files_in(const std::fil
                     &parsed.ranks, &length) != 3)
       continue;
     parsed.suffix = name.substr(length);
-    found.emplace_back(entry.path(), parsed);
+    // Numbers with blanks, signs or leading zeros are somebody else's.
+    if (parsed.text() == name) found.emplace_back(entry.path(), parsed);
   }
   return found;
 }
@@ -86,7 +91,7 @@ std::vector<std::pair<std::filesystem::path, file_name>> files_in(const std::fil
 }  // namespace
 
 std::filesystem::path archive::path_of(std::uint64_t number) const {
-  return directory_ / fmt::format("checkpoint-{}.rank-{}-of-{}", number, rank_, ranks_);
+  return directory_ / file_name{number, rank_, ranks_}.text();
 }
 
 void archive::store(label which, const snapshot& part) const {

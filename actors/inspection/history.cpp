@@ -44,7 +44,8 @@ public:
   void operator()(const news::revoked& /*news*/) { push_latest(past_.repairs, entry_, most_repairs); }
   void operator()(const news::shrunk& /*news*/) { push_latest(past_.repairs, entry_, most_repairs); }
   void operator()(const news::replaced& seat) {
-    process_story& original = world(1).ranks.at(seat.place);
+    if (past_.find(label{1, seat.place}) == nullptr) throw std::out_of_range("its place is unknown");
+    process_story& original = world(1).ranks[seat.place];
     original.stand_in = entry_.about.who;
     ++original.replacements;
     process().place = seat.place;

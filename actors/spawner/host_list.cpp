@@ -34,10 +34,7 @@ std::int32_t parse_slots(std::string_view text) {
 
 /// A leading dash would make it an option of ssh.
 bool is_name(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && text.size() < 256 && text[0] != '-' &&
-         std::ranges::all_of(text, [&](unsigned char c) {
-           return std::isalnum(c) != 0 || punctuation.find(c) != std::string_view::npos;
-         });
+  return os::is_word(text, punctuation) && text.size() < 256 && text[0] != '-';
 }
 
 /// [user@]host[:slots], where an IPv6 address with slots stands in brackets.
@@ -57,7 +54,8 @@ host_entry parse_entry(std::string_view text) {
   if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
   entry.name = name;
   const bool is_ipv6 = name.find(':') != std::string_view::npos;
-  if (is_ipv6 ? os::resolve(entry.name, false).empty() : !is_name(name, "-._")) refuse(text, "is not a host");
+  if (is_ipv6 ? !is_name(name, ":%-._") || os::resolve(entry.name, false).empty() : !is_host_name(name))
+    refuse(text, "is not a host");
   return entry;
 }
 
@@ -117,6 +115,12 @@ private:
 
 }  // namespace
 
+bool is_host_name(std::string_view text) { return is_name(text, "-._"); }
+
+void refuse_more_hosts() {
+  throw std::invalid_argument(fmt::format("a job can have at most {} hosts", protocol::max_hosts));
+}
+
 host_list parse_host_list(std::string_view text) {
   host_list hosts;
   for (const auto& item : os::split(text, ", \t\r\n")) {
@@ -173,9 +177,7 @@ void normalise_names(host_list& hosts) {
     const auto [entry, is_new] = spellings.try_emplace(os::lower_case(host.name), host.name);
     if (is_new && own.include(entry->first)) entry->second = os::host_name();
     host.name = entry->second;
-    if (spellings.size() > protocol::max_hosts) {
-      throw std::invalid_argument(fmt::format("a job can have at most {} hosts", protocol::max_hosts));
-    }
+    if (spellings.size() > protocol::max_hosts) refuse_more_hosts();
   }
 }
 

@@ -20,6 +20,10 @@ struct host_entry {
 /// In the user's order. A host may stand in it more than once.
 using host_list = std::vector<host_entry>;
 
+/// Not an IPv6 address.
+bool is_host_name(std::string_view text);
+[[noreturn]] void refuse_more_hosts();
+
 /// Such as "a:2,user@b". A host without a number has one slot.
 host_list parse_host_list(std::string_view text);
 

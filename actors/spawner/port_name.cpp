@@ -27,7 +27,9 @@ std::string port_name::text() const {
 port_name port_name::parse(std::string_view text) {
   // A name that was read from a file may still have its line's end.
   const auto words = os::split(text);
-  const auto parts = os::split(words.size() == 1 ? words[0] : "", "/");
+  const bool is_one_word =
+      words.size() == 1 && words[0].size() <= max_name_length && os::is_word(words[0], "-./:,");
+  const auto parts = os::split(is_one_word ? words[0] : "", "/");
   if (parts.size() == 6 && parts[0] == prefix) {
     const auto job = os::to_number(parts[1], 0, (1 << job_bits) - 1),
                port = os::to_number(parts[4], 1, 65535);

@@ -13,8 +13,8 @@ namespace troupe::spawner {
 namespace {
 
 [[noreturn]] void refuse(std::string_view text) {
-  throw std::invalid_argument(
-      fmt::format("cannot understand '{}' in Slurm's description of the allocation", text));
+  throw std::invalid_argument(fmt::format("cannot understand '{}' in Slurm's description of the allocation",
+                                          os::printable(text.substr(0, 80))));
 }
 
 std::int32_t number_in(std::string_view text, std::int32_t most) {
@@ -23,21 +23,24 @@ std::int32_t number_in(std::string_view text, std::int32_t most) {
   return *number;
 }
 
-void expand(const std::string& pattern, host_list& hosts) {
-  const auto open = pattern.find('[');
-  const auto close = pattern.find(']');
-  if (close < open || (open == std::string::npos) != (close == std::string::npos)) refuse(pattern);
-  if (hosts.size() >= protocol::max_hosts) refuse(pattern);
-  if (open == std::string::npos) return hosts.push_back({pattern});
-  for (const auto& range : os::split(pattern.substr(open + 1, close - open - 1), ",")) {
+/// Each pair of brackets adds to the name and gives some host, so the limits on those bound the work.
+void expand(std::string name, std::string_view rest, host_list& hosts) {
+  const auto open = rest.find('[');
+  name += rest.substr(0, open);
+  if (!name.empty() && !is_host_name(name)) refuse(name);
+  if (open == std::string_view::npos) {
+    if (hosts.size() == protocol::max_hosts) refuse_more_hosts();
+    return hosts.push_back({name});
+  }
+  const auto close = rest.find(']', open);
+  const auto ranges = os::split(rest.substr(open + 1, close - open - 1), ",");
+  if (close == std::string_view::npos || ranges.empty()) refuse(rest);
+  for (const auto& range : ranges) {
     const auto ends = os::split(range, "-");
     if (ends.empty() || ends.size() > 2) refuse(range);
     const std::int32_t last = number_in(ends.back(), INT_MAX - 1);
-    for (std::int32_t number = number_in(ends[0], last); number <= last; ++number) {
-      expand(fmt::format("{}{:0{}}{}", pattern.substr(0, open), number, ends[0].size(),
-                         pattern.substr(close + 1)),
-             hosts);
-    }
+    for (std::int32_t number = number_in(ends[0], last); number <= last; ++number)
+      expand(fmt::format("{}{:0{}}", name, number, ends[0].size()), rest.substr(close + 1), hosts);
   }
 }
 
@@ -51,7 +54,7 @@ host_list parse_slurm_hosts(std::string_view node_list, std::string_view tasks_p
     if (letter == ',' && !in_brackets) letter = ' ';
   }
   host_list hosts;
-  for (const auto& pattern : os::split(patterns)) expand(pattern, hosts);
+  for (const auto& pattern : os::split(patterns)) expand("", pattern, hosts);
 
   auto host = hosts.begin();
   for (const auto& run : os::split(tasks_per_node, ",")) {

@@ -181,11 +181,14 @@ BOOST_AUTO_TEST_CASE(a_journal_outlives_a_killed_supervisor_and_bad_ones_are_ref
     sed '1s/"version":1/"version":2/' j >newer; troupe tree --journal newer; echo "status $?"
     sed '3s/.*/nonsense/' j >damaged; troupe report --journal damaged
     sed 's/"rank":3/"rank":99/' j >odd; troupe tree --journal odd
+    { head -2 j; for world in 1 2 3; do sed -n 3p j | jq -c ".world = $world | .placement[0].ranks = 1000000"; done; } >vast
+    troupe events --journal vast >/dev/null
     troupe events --journal out; troupe events --journal absent; troupe report --journal j -o j
     mpiexec --journal out true; grep -c ready out; mpiexec --journal /dev/full -n 1 true; echo "full $?")")),
              {"it may have ended", R"(["unknown","unknown","unknown","unknown"])",
               "is cut off, and left out\n3\n4\n4\n", "version 2, which is newer", "status 1",
-              "line 3 of damaged is damaged", "its rank is unknown", "out is not a journal",
+              "line 3 of damaged is damaged", "its rank is unknown",
+              "line 5 of vast is damaged: it starts too many ranks", "out is not a journal",
               "cannot read absent", "would replace its own journal", "out exists, and is not a journal\n4\n",
               "No space left on device\nfull 0"});
 }
