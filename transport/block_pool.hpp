@@ -15,17 +15,21 @@ public:
   static constexpr std::size_t page = 4096, skew = page / 2;
 
   struct release {
-    void operator()(std::byte* start) const { ::operator delete (start - skew, std::align_val_t{page}); }
+    /// Valgrind reports memory as lost if nothing points to its first byte.
+    void* allocation;
+
+    void operator()(std::byte* /*start*/) const { ::operator delete (allocation, std::align_val_t{page}); }
   };
   using block = std::unique_ptr<std::byte, release>;
 
   explicit block_pool(std::size_t block_size) : block_size_(block_size) {}
 
   block take() {
-    // Uninitialised, so that only the pages that get used cost memory.
-    if (spares_.empty())
-      return block(static_cast<std::byte*>(::operator new (skew + block_size_, std::align_val_t{page})) +
-                   skew);
+    if (spares_.empty()) {
+      // Uninitialised, so that only the pages that get used cost memory.
+      void* const allocation = ::operator new (skew + block_size_, std::align_val_t{page});
+      return {static_cast<std::byte*>(allocation) + skew, release{allocation}};
+    }
     block spare = std::move(spares_.back());
     spares_.pop_back();
     return spare;

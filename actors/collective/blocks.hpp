@@ -11,13 +11,16 @@ namespace troupe {
 
 inline buffer no_data() { return raw_bytes(nullptr, 0); }
 
+/// Padding would put uninitialised bytes on a socket, which valgrind reports to the user.
 template <class Value>
+concept unpadded = std::has_unique_object_representations_v<Value>;
+
+template <unpadded Value>
 buffer bytes_of(const Value& value) {
-  static_assert(std::is_trivially_copyable_v<Value>);
   return raw_bytes(&value, sizeof value);
 }
 
-template <class Value>
+template <unpadded Value>
 buffer bytes_of(const std::vector<Value>& values) {
   return raw_bytes(values.data(), values.size() * sizeof(Value));
 }

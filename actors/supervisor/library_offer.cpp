@@ -39,6 +39,8 @@ void preload(variables& all, const std::string& abi) {
   std::string& list = all["LD_PRELOAD"];
   // Last, so that a preloaded profiler still sees the calls.
   list += (list.empty() ? "" : ":") + (has_space ? name : library_folder() + '/' + name);
+  // AddressSanitizer refuses to come after any library, in case that has a malloc. Troupe's has none.
+  put_first(all["ASAN_OPTIONS"], "verify_asan_link_order=0");
 }
 
 void redirect(variables& all) {

@@ -14,6 +14,7 @@
 #include "actors/supervisor/nursery.hpp"
 #include "actors/supervisor/services.hpp"
 #include "os/limits.hpp"
+#include "os/memory_checkers.hpp"
 
 namespace troupe::supervisor {
 namespace {
@@ -69,6 +70,9 @@ public:
     if (std::exchange(said_farewell_, true)) return;
     if (children_) children_->kill_everything();
     output_.drain_all();
+    // After its farewell it may be killed. One that mpiexec forked has lost the threads that owned some
+    // memory.
+    if (leased_) os::search_for_leaks();
     to_job(protocol::farewell{cause});
     job_.flush();
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "actors/protocol/attachment.hpp"
@@ -29,13 +30,23 @@ void add_ranks(variables& all, const protocol::launch& order, std::size_t index)
   set(order.seats.size(), {"TROUPE_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"});
 }
 
+std::string path_in(const variables& all) { return all.contains("PATH") ? all.at("PATH") : "/usr/bin:/bin"; }
+
 std::string find_file(const protocol::program& program, const variables& all, const std::string& origin) {
   const std::string& name = program.arguments[0];
-  const std::string path =
-      program.search_path + ":" + (all.contains("PATH") ? all.at("PATH") : "/usr/bin:/bin") + ":.";
+  const std::string path = program.search_path + ":" + path_in(all) + ":.";
   if (auto file = os::find_program(name, path, program.directory)) return *file;
   if (const auto file = os::find_program(name, ".", origin)) return std::filesystem::path(origin) / *file;
   throw not_found(fmt::format("cannot find the program {}", name));
+}
+
+/// Valgrind is looked through, so that it is spared the auditor wherever its program would be.
+std::string file_that_uses_mpi(const os::command& what, const variables& all) {
+  const auto client = std::find_if(what.arguments.begin() + 1, what.arguments.end(),
+                                   [](const std::string& word) { return !word.starts_with('-'); });
+  if (std::filesystem::path(what.file).filename() != "valgrind" || client == what.arguments.end())
+    return what.file;
+  return os::find_program(*client, path_in(all), what.directory).value_or(what.file);
 }
 
 }  // namespace
@@ -58,7 +69,7 @@ os::command command_for(const protocol::launch& order, std::size_t index) {
                    .arguments = program.arguments,
                    .directory = program.directory,
                    .cpus = seat.cpus};
-  offer_library(all, std::filesystem::path(program.directory) / what.file);
+  offer_library(all, std::filesystem::path(program.directory) / file_that_uses_mpi(what, all));
   for (const auto& [name, value] : all) what.environment.push_back(fmt::format("{}={}", name, value));
   return what;
 }

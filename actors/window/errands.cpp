@@ -5,6 +5,7 @@
 #include "actors/collective/blocks.hpp"
 #include "actors/window/commands.hpp"
 #include "actors/window/near_memory.hpp"
+#include "os/memory_checkers.hpp"
 
 namespace troupe::rma {
 namespace {
@@ -56,6 +57,7 @@ errand::errand(const roster& members, int target, const piece& part, std::byte* 
   if (part.runs.size() < fewest_runs || members.is_gone(target) || std::exchange(notice.is_in_use, true))
     return;
   notice_ = &notice;
+  if (!writes) os::count_as_initialised(bytes, part.size);
   notice.runs = reinterpret_cast<std::uint64_t>(part.runs.data());
   notice.run_count = static_cast<std::uint32_t>(part.runs.size());
   notice.bytes = reinterpret_cast<std::uint64_t>(bytes);

@@ -106,7 +106,7 @@ private:
   [[nodiscard]] std::int64_t slack_of(int rank) const {
     return all_[rank].wish.alignment > os::page_size() && !is_packed(rank) ? all_[rank].wish.alignment : 0;
   }
-  [[nodiscard]] bool is_packed(int rank) const { return rank > 0 && all_[rank].wish.is_contiguous; }
+  [[nodiscard]] bool is_packed(int rank) const { return rank > 0 && all_[rank].wish.is_contiguous != 0; }
   [[nodiscard]] std::int64_t own_padding() const {
     const std::int64_t slack = allocates(own_.kind) ? slack_of(members_.self()) : 0;
     return slack == 0 ? 0 : -reinterpret_cast<std::int64_t>(members_.own().base) & (slack - 1);

@@ -8,9 +8,9 @@
 
 namespace troupe::rma {
 
-enum class flavour : std::uint8_t { created, allocated, shared, dynamic };
+enum class flavour : std::uint64_t { created, allocated, shared, dynamic };
 
-/// What one member asks for.
+/// What one member asks for. It is sent as it is, so its fields are wide enough to leave no padding.
 struct specification {
   flavour kind;
   std::byte* base = nullptr;  ///< of a created window
@@ -18,7 +18,7 @@ struct specification {
   std::int64_t unit = 1;
   std::int64_t alignment = 1;  ///< a power of two
   /// In a shared window: whether the member's part must follow the one before without a gap.
-  bool is_contiguous = false;
+  std::uint64_t is_contiguous = 0;
 };
 
 /// A collective of `parent`. It fills in the roster and `memory`, even as far as a fault lets it.

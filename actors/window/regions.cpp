@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/checked.hpp"
+#include "os/memory_checkers.hpp"
 
 namespace troupe::rma {
 namespace {
@@ -49,6 +50,7 @@ void region_journal::attach(const void* base, std::int64_t size) {
   if (current_.overlaps(region))
     fail(error_class::rma_attach, "the {} bytes at {} overlap memory that is attached already", size, base);
   record(region);
+  os::count_as_initialised(base, size);
 }
 
 void region_journal::detach(const void* base) {

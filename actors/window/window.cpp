@@ -2,6 +2,7 @@
 #include "actors/window/window.hpp"
 
 #include "actors/collective/construction.hpp"
+#include "os/memory_checkers.hpp"
 
 namespace troupe::rma {
 namespace {
@@ -23,6 +24,7 @@ window::window(communicator& parent, const specification& own)
     if (members_.own().control) near_memory::shut_out_visitors(members_);
     throw;
   }
+  if (kind_ == flavour::created) os::count_as_initialised(own.base, own.size);
   if (kind_ == flavour::dynamic) attached_.emplace(members_.own().control->regions);
   for (int rank = 0; rank < members_.size(); ++rank) {
     if (members_.is_near(rank) && !members_[rank].is_mapped && !errands_) errands_.emplace(members_);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "os/memory_checkers.hpp"
+
 namespace troupe::shm {
 namespace {
 
@@ -49,6 +51,8 @@ bool ring_writer::find_room_and_write(const packet_header& header, const payload
     if (free < needed) return false;
   }
   if (wraps) {
+    // `append` looks at the payloads of the last lap, of which a program may have left some bytes unset.
+    os::count_as_initialised(memory_ + areas[area_].begin, areas[area_].size());
     clear_until_ = areas[area_].begin + free - until_end;
     jump_and_append(area_, header, bytes);
   } else {

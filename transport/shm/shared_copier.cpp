@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "os/memory_checkers.hpp"
+
 namespace troupe::shm {
 namespace {
 
@@ -124,7 +126,9 @@ pull_state shared_copier::pull(const loan& lent, std::span<std::byte> destinatio
   if (peer_vanished_) return pull_state::waiting;
   if (result != copy_result::copied) return pull_state::faulted;
   if (!cut.are_all_claimed(state)) return pull_state::copying;
-  return state.pushing ? pull_state::waiting : pull_state::complete;
+  if (state.pushing) return pull_state::waiting;
+  if (state.pushed > 0) os::count_as_initialised(destination.data(), destination.size());
+  return pull_state::complete;
 }
 
 bool shared_copier::stop(const loan& lent) {

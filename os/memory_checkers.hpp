@@ -1,0 +1,25 @@
+// What valgrind and AddressSanitizer cannot see for themselves. Without them, none of this does anything.
+#pragma once
+
+#include <valgrind/memcheck.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+#include <cstddef>
+
+namespace troupe::os {
+
+/// For memory that another process writes to, or whose content does not matter to the one who reads it.
+inline void count_as_initialised(const void* first, std::size_t size) {
+  VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(first, size);
+}
+
+/// For a process that ends without `exit`, which is where the search is usually made.
+inline void search_for_leaks() {
+#ifdef __SANITIZE_ADDRESS__
+  ::__lsan_do_leak_check();
+#endif
+}
+
+}  // namespace troupe::os
