@@ -6,6 +6,7 @@ option(BUILD_TESTING "Build the tests" ON)
 option(TROUPE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/settings.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/dependencies.cmake)
 
 # Each folder links only to those listed before it.

@@ -65,7 +65,8 @@ void life_sign::hold() {
   ::pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
   ::pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
   ::pthread_mutex_init(&mutex_, &kind);
-  ::pthread_mutex_lock(&mutex_);
+  // It is free. A call that could wait would put it into ThreadSanitizer's order of the program's locks.
+  ::pthread_mutex_trylock(&mutex_);
 }
 
 std::optional<exit_status> life_sign::await_last_instruction(pid_t pid) {

@@ -85,7 +85,7 @@ struct birth {
     // Unlike execve, this runs a script that has no #! line.
     if (child.prepare()) ::execvpe(child.what.file.c_str(), child.arguments.data(), child.environment.data());
     child.error = errno;
-    ::_exit(127);
+    return 127;
   }
 };
 

@@ -29,7 +29,7 @@ target_link_libraries(unit_supervisor PRIVATE troupe_simulation)
 target_link_libraries(unit_transport PRIVATE troupe_shm troupe_ucx)
 target_compile_definitions(unit_model PRIVATE TROUPE_SOURCE_TREE="${PROJECT_SOURCE_DIR}")
 
-add_library(test_support STATIC support/job.cpp)
+add_library(test_support STATIC support/job.cpp support/sanitizer_log.cpp)
 target_compile_definitions(test_support PRIVATE TROUPE_BUILD_TREE="${PROJECT_BINARY_DIR}"
                                                 TROUPE_SOURCE_TREE="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC troupe_os Boost::unit_test_framework)
@@ -88,4 +88,10 @@ if(job_tests)
   add_executable(jobs ${job_tests})
   target_link_libraries(jobs PRIVATE test_support test_main)
   troupe_test(jobs)
+endif()
+
+add_subdirectory(fuzz)
+
+if(TROUPE_SANITIZE)
+  include(sanitized.cmake)
 endif()

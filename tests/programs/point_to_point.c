@@ -49,6 +49,9 @@ SCENARIO(large_messages_need_no_right_to_read_other_processes, .ranks = 2) {
   OK(prctl(PR_SET_DUMPABLE, 0));
   OK(MPI_Sendrecv(NULL, 0, MPI_BYTE, 1 - rank, 0, NULL, 0, MPI_BYTE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE));
   pass_every_size_round_the_ring();
+  /* LeakSanitizer traces its own process at the end. */
+  OK(seteuid(getuid()));
+  OK(prctl(PR_SET_DUMPABLE, 1));
 }
 
 SCENARIO(early_messages_of_every_size_wait_for_their_receives, .ranks = 2, .networked = true) {

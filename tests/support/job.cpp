@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <boost/test/unit_test.hpp>
 #include <csignal>
 #include <stdexcept>
 
@@ -77,6 +78,7 @@ job::job(const command& words, std::string_view input) {
   pid_ = os::checked(::fork(), "cannot fork");
   if (pid_ == 0) {
     ::setpgid(0, 0);
+    log_.receive_from_descendants();
     ::dup2(in.get(), STDIN_FILENO);
     ::dup2(out.writing.get(), STDOUT_FILENO);
     ::dup2(err.writing.get(), STDERR_FILENO);
@@ -91,6 +93,12 @@ job::~job() {
   if (pid_ == 0) return;
   ::kill(-pid_, SIGKILL);
   ::waitpid(pid_, nullptr, 0);
+  fail_on_reports();
+}
+
+void job::fail_on_reports() const {
+  const std::string reports = log_.reports();
+  if (!reports.empty()) BOOST_ERROR("a sanitizer complains of " << title_ << '\n' << reports << result_.err);
 }
 
 bool job::read_some() {
@@ -119,6 +127,7 @@ ending job::finish() {
   int status = 0;
   ::waitpid(std::exchange(pid_, 0), &status, 0);
   result_.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  fail_on_reports();
   return result_;
 }
 

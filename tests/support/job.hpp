@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "os/descriptor.hpp"
+#include "tests/support/sanitizer_log.hpp"
 
 namespace troupe::test {
 
@@ -31,6 +32,7 @@ std::size_t occurrences(std::string_view text, std::string_view part);
 inline bool contains(std::string_view text, std::string_view part) { return occurrences(text, part) > 0; }
 
 /// A running command, in a process group of its own. One that hangs is killed, and fails its test.
+/// So does one in which a sanitizer reports anything.
 class job {
 public:
   explicit job(const command& words, std::string_view input = "");
@@ -45,7 +47,9 @@ public:
 
 private:
   bool read_some();
+  void fail_on_reports() const;
 
+  sanitizer_log log_;
   std::string title_;
   pid_t pid_ = 0;
   os::descriptor out_, err_;

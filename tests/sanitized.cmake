@@ -1,0 +1,39 @@
+# How the tests run in a build with sanitizers. support/sanitizer_log.hpp is what makes a report fail a test.
+
+set(support ${CMAKE_CURRENT_SOURCE_DIR}/support)
+set(environment
+    # Tests preload libraries, and ask for more memory than there is.
+    ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1
+    # mpiexec has threads when it forks its node supervisor. ThreadSanitizer checks only those of other hosts.
+    TSAN_OPTIONS=die_after_fork=0:allocator_may_return_null=1:atexit_sleep_ms=0:suppressions='${support}/races.supp'
+    LSAN_OPTIONS=suppressions='${support}/leaks.supp':print_suppressions=0
+    UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+    "TROUPE_CC=${CMAKE_C_COMPILER} -fsanitize=${TROUPE_SANITIZE}"
+    "TROUPE_CXX=${CMAKE_CXX_COMPILER} -fsanitize=${TROUPE_SANITIZE}")
+if(TROUPE_SANITIZE MATCHES thread)
+  # A rank behind a wrapper gets the auditor, under which glibc has too little room for ThreadSanitizer.
+  list(APPEND environment GLIBC_TUNABLES=glibc.rtld.optional_static_tls=1048576)
+endif()
+get_property(tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${tests} PROPERTIES ENVIRONMENT "${environment}")
+
+function(leave_out test)
+  list(TRANSFORM ARGN PREPEND BOOST_TEST_RUN_FILTERS=path_list_append:!)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT_MODIFICATION ${ARGN})
+endfunction()
+
+# Their programs are built without the sanitizer: against another MPI, from packages, or for valgrind.
+leave_out(jobs foreign installation memory_checkers)
+set_target_properties(mpich_layer mpich_abi PROPERTIES EXCLUDE_FROM_ALL ON)
+set_property(DIRECTORY ${PROJECT_SOURCE_DIR}/bench PROPERTY EXCLUDE_FROM_ALL ON)
+
+# A sanitizer needs memory, descriptors and processes of its own, and takes over the report of a crash.
+leave_out(jobs limits inspecting/a_crash_comes_with_its_call_stack)
+
+# The simulator changes stacks, which the sanitizers are not told of.
+leave_out(unit_supervisor simulated_runs_* a_seed_replays_*)
+
+# It measures memory, which a sanitizer multiplies.
+set(measures_memory point_to_point/a_fast_sender_cannot_fill_a_slow_receivers_memory)
+leave_out(scenarios ${measures_memory})
+leave_out(scenarios_across_hosts ${measures_memory}*)
