@@ -75,6 +75,12 @@ constexpr std::array<setting_definition, setting_count> definitions{{
      .measure = count,
      .initial = 1,
      .most = most_checkpoint_copies},
+    {.name = "fan_out",
+     .meaning = "How many hosts mpiexec tells of an event itself. In a larger job those pass it on.",
+     .measure = count,
+     .initial = 32,
+     .least = 1,
+     .most = 1 << 14},
 }};
 
 constexpr std::array<std::int64_t, setting_count> initial_values() {

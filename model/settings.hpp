@@ -21,8 +21,9 @@ enum class setting : std::uint8_t {
   connect_timeout,
   spares,
   checkpoint_copies,
+  fan_out,
 };
-inline constexpr std::size_t setting_count = 10;
+inline constexpr std::size_t setting_count = 11;
 
 inline constexpr int most_checkpoint_copies = 7;
 

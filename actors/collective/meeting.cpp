@@ -82,7 +82,7 @@ void meeting::on_mail(const protocol::to_rank& mail) {
     return complete(outcome->problem->kind);
   }
   // Made now, since the very next mail may tell of a member's end.
-  made_ = make_ref<communicator>(comm_->owner(), outcome->context, make_ref<group>(outcome->everyone),
+  made_ = make_ref<communicator>(comm_->owner(), outcome->context, make_ref<group>(outcome->everyone.all()),
                                  outcome->boundary);
   comm_->finish_collective(number_);
   complete();

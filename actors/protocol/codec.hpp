@@ -14,6 +14,7 @@
 
 #include "actors/protocol/enclosure.hpp"
 #include "actors/protocol/fields.hpp"
+#include "actors/protocol/process_list.hpp"
 
 namespace troupe::protocol {
 
@@ -43,6 +44,7 @@ public:
   }
   void put(bool value) { put(static_cast<std::uint8_t>(value)); }
   void put(const std::string& text) { put_sequence(text); }
+  void put(const process_list& processes) { put(processes.blocks()); }
   void put(const enclosure& file) { target_.enclosures.push_back(file); }
   template <class Value>
   void put(const std::vector<Value>& values) {
@@ -90,6 +92,11 @@ public:
   }
   void get(bool& value) { value = next<std::uint8_t>() != 0; }
   void get(std::string& text) { text = take(next<std::uint32_t>()); }
+  void get(process_list& processes) {
+    auto list = process_list::of_blocks(next<std::vector<process_list::block>>());
+    if (!list) throw malformed("a list of processes is unsound or too long");
+    processes = std::move(*list);
+  }
   void get(enclosure& file) {
     if (enclosures_.empty()) throw malformed("a message lacks its descriptor");
     file = std::move(enclosures_.front());

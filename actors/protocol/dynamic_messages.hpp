@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "actors/protocol/process_list.hpp"
 #include "model/error.hpp"
-#include "model/identity.hpp"
 
 namespace troupe::protocol {
 
@@ -65,7 +65,7 @@ struct met {
   context_id meeting;
   std::optional<setback> problem;
   context_id context;
-  std::vector<process_id> everyone;
+  process_list everyone;
   std::int32_t boundary;
   std::vector<spawn_count> counts;
 };

@@ -28,6 +28,8 @@ struct job_settings {
   route_settings routes{};
   network_settings network;
   bool terminal_output = false;
+  /// A job with more hosts than this has a relay tree.
+  std::uint32_t fan_out = max_hosts;
 
   [[nodiscard]] std::chrono::milliseconds failure_timeout() const {
     return std::chrono::milliseconds(failure_timeout_ms);

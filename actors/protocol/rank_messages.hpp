@@ -49,7 +49,7 @@ struct route_settings {
 /// The node supervisor's answer to a new rank. The host's shared memory comes with it.
 struct welcome {
   process_id self;
-  std::vector<process_id> world;
+  process_list world;
   context_id world_context;
   std::int32_t application;  ///< MPI_APPNUM
   std::int32_t universe_size;
@@ -107,14 +107,14 @@ struct reported {
 /// Every live process of `members` is to get `revoked`.
 struct revoke {
   context_id context;
-  std::vector<process_id> members;
+  process_list members;
 };
 
 /// One member's part in the agreement number `round` of a communicator.
 struct contribution {
   context_id context;
   std::uint64_t round;
-  std::vector<process_id> members;
+  process_list members;
   std::uint32_t boundary;  ///< where an intercommunicator's second group starts, else the size of `members`
   std::uint32_t flag;
   std::vector<process_id> acknowledged;

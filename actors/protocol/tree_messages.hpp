@@ -2,7 +2,7 @@
 #pragma once
 
 #include "actors/protocol/inspection_messages.hpp"
-#include "actors/protocol/job_settings.hpp"
+#include "actors/protocol/relay_messages.hpp"
 #include "os/exit_status.hpp"
 
 namespace troupe::protocol {
@@ -12,7 +12,12 @@ using world_index = std::uint32_t;
 enum class stream : std::uint8_t { out, err };
 
 /// The node supervisor sends it, and the job supervisor's echo renews its lease.
-struct heartbeat {};
+struct heartbeat {
+  std::uint64_t number;
+  /// In a relay tree: how many bulletins the host has, or in the echo how many of its reports have come.
+  std::uint64_t received;
+  bool is_fed;  ///< whether its parent has passed on the latest of those bulletins
+};
 
 // -- Down the tree ------------------------------------------------------------------------------------------
 
@@ -23,6 +28,11 @@ struct survey {
 
 struct roster {
   std::vector<std::pair<host_index, contact>> hosts;
+};
+
+/// By index. It comes before any launch that could use them.
+struct host_names {
+  std::vector<std::string> names;
 };
 
 struct host_gone {
@@ -40,13 +50,12 @@ struct program {
 
 struct world_description {
   world_index index;
-  std::vector<process_id> members;
+  process_list members;
   context_id context;
   std::vector<program> programs;
   std::string origin;  ///< the working directory of whoever asked for the world
   std::string initial_error_handler;
   std::int32_t universe_size;
-  std::vector<std::string> host_names;
   std::vector<process_id> parents;
 };
 
@@ -63,10 +72,13 @@ struct seat {
 struct launch {
   world_description world;
   std::vector<seat> seats;
+  std::vector<process_id> processes;  ///< by seat
+  std::string host_name;
 };
 
+/// Those on other hosts are ignored.
 struct to_processes {
-  std::vector<process_id> processes;
+  process_list processes;
   to_rank message;
 };
 
@@ -104,9 +116,9 @@ struct alliance_ended {
 struct dismiss {};
 
 /// A bare `down` is for every rank of the host.
-using to_node =
-    std::variant<heartbeat, survey, roster, host_gone, launch, down, to_processes, kill_processes,
-                 pass_signal, input, output_taken, alliance, alliance_ended, examine, perish, dismiss>;
+using to_node = std::variant<heartbeat, survey, roster, host_gone, launch, down, to_processes, kill_processes,
+                             pass_signal, input, output_taken, alliance, alliance_ended, examine, perish,
+                             dismiss, host_names, appointment, bulletin, letter>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -147,8 +159,8 @@ struct from_process {
 struct ballot {
   context_id context;
   std::uint64_t round;
-  std::vector<process_id> members;
-  std::vector<process_id> contributors;
+  process_list members;
+  process_list contributors;
   std::uint32_t low_flag, high_flag;
   std::vector<process_id> acknowledged;  ///< by every contributor; sorted
 };
@@ -185,6 +197,6 @@ struct farewell {
 
 using to_job =
     std::variant<heartbeat, ready, launch_failed, attached, ended, from_process, ballot, output, input_taken,
-                 unreachable, embassy_opened, findings, crash_stack, out_of_memory, farewell>;
+                 unreachable, embassy_opened, findings, crash_stack, out_of_memory, farewell, bundle>;
 
 }  // namespace troupe::protocol

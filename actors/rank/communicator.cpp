@@ -32,9 +32,14 @@ peer& communicator::look_up(int position) {
   return *peers_[position];
 }
 
+const protocol::process_list& communicator::roll() {
+  if (roll_.blocks().empty()) roll_ = everyone_->members();
+  return roll_;
+}
+
 void communicator::revoke() {
   if (is_revoked_) return;
-  owner_.tell(protocol::revoke{context_, everyone_->members()});
+  owner_.tell(protocol::revoke{context_, roll()});
   owner_.on_revoked(context_);
 }
 

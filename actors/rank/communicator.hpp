@@ -36,6 +36,8 @@ public:
   [[nodiscard]] local_rank& owner() const { return owner_; }
   [[nodiscard]] context_id context() const { return context_; }
   [[nodiscard]] const ref<const group>& everyone() const { return everyone_; }
+  /// Everyone, as messages to the supervisors have it.
+  const protocol::process_list& roll();
   [[nodiscard]] int boundary() const { return boundary_; }
   [[nodiscard]] int position() const { return position_; }
 
@@ -111,6 +113,7 @@ private:
   std::uint64_t finished_by_the_dead_ = std::numeric_limits<std::uint64_t>::max();
   std::size_t milestone_slot_ = 0;
   std::array<const char*, calls_remembered> calls_{};
+  protocol::process_list roll_;
 };
 
 }  // namespace troupe

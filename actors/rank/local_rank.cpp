@@ -26,7 +26,7 @@ void rehearse_failure() try {
 
 local_rank::local_rank(protocol::welcome welcome, progress_engine::surroundings outside, uplink parent)
     : welcome_(std::move(welcome)),
-      world_(make_ref<group>(std::move(welcome_.world))),
+      world_(make_ref<group>(welcome_.world.all())),
       page_(outside.page),
       parent_(std::move(parent)),
       progress_(std::move(outside)) {}

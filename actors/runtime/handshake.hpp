@@ -19,6 +19,9 @@ namespace troupe::runtime {
 /// Stands for the job supervisor where a host is expected.
 inline constexpr protocol::host_index the_job = ~protocol::host_index{0};
 
+/// Stands for the caller, where a process is expected, on a link of the relay tree.
+inline constexpr process_id the_relay{~std::uint64_t{0}};
+
 /// What a connection is for. Without processes, it is for the supervisors themselves.
 struct errand {
   protocol::host_index caller, callee;

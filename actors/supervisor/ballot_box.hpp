@@ -18,17 +18,28 @@ protocol::decision decide(const protocol::ballot& all, const process_test& has_f
 
 class ballot_box {
 public:
-  /// Gives the fold once each member that is `expected` has contributed or been excused.
-  std::optional<protocol::ballot> add(protocol::ballot part, const process_test& expected);
-  /// Stops waiting for `member`, and gives the folds that waited only for it.
-  std::vector<protocol::ballot> excuse(process_id member);
+  /// A node supervisor's box is for the processes of its `node`. The job supervisor's is for whole hosts.
+  explicit ballot_box(process_test is_expected, std::optional<std::uint64_t> node = {})
+      : is_expected_(std::move(is_expected)), node_(node) {}
+
+  /// Gives the fold once each member that is expected has contributed.
+  std::optional<protocol::ballot> add(protocol::ballot part);
+  /// Call it when a process is no longer expected. Gives the folds that waited only for it.
+  std::vector<protocol::ballot> review();
 
 private:
   struct open_ballot {
     protocol::ballot fold;
-    std::unordered_set<process_id> awaited;
+    std::vector<protocol::process_list::row> awaited;
+    std::unordered_set<std::uint64_t> voters;
   };
 
+  [[nodiscard]] std::uint64_t voter_of(process_id id) const { return node_ ? serial_of(id) : node_of(id); }
+  /// Tells whether it is complete.
+  bool advance(open_ballot& count) const;
+
+  process_test is_expected_;
+  std::optional<std::uint64_t> node_;
   std::map<std::pair<context_id, std::uint64_t>, open_ballot> open_;
 };
 

@@ -37,6 +37,7 @@ void job_core::record(const event& news) {
 
 void job_core::on_linked(host_index host) {
   linked_.insert(host);
+  tree_.add(host);
   survey(host);
 }
 
@@ -53,6 +54,7 @@ void job_core::survey(host_index host) {
 }
 
 void job_core::receive(const detector::finding& news) {
+  tree_.tidy();
   const std::chrono::duration<double> timeout = request_.settings.failure_timeout();
   if (const auto* silence = std::get_if<detector::silent>(&news))
     lose_host(silence->peer, fmt::format("it has been silent for {} s", timeout.count()));
@@ -62,6 +64,7 @@ void job_core::unlink(host_index host, bool said_farewell) {
   linked_.erase(host);
   lookout_.forget(host);
   out_.unlink(host, said_farewell);
+  tree_.remove(host, !job_.over());
 }
 
 void job_core::lose_host(host_index host, const std::string& cause) {
@@ -79,25 +82,40 @@ void job_core::write_off(host_index host, const std::string& cause) {
 
 void job_core::resume_placing() {
   if (std::ranges::any_of(hosts_, &spawner::host_view::is_awaited)) return;
-  job_.broadcast(roster_);
+  protocol::host_names all;
+  for (const auto& host : hosts_) all.names.push_back(host.name);
+  broadcast(std::move(all));
+  broadcast(roster_);
   worlds_.resume();
 }
 
 // -- Messages -----------------------------------------------------------------------------------------------
 
 void job_core::send(host_index host, protocol::to_node message) {
-  if (linked_.contains(host)) out_.transmit(host, std::move(message));
+  if (linked_.contains(host)) tree_.send(host, std::move(message));
 }
 
 void job_core::receive(host_index host, protocol::to_job message) {
-  if (!linked_.contains(host)) return;  // a lost host is never heard again
   lookout_.heard(host);
+  take(host, message);
+}
+
+void job_core::take(host_index host, protocol::to_job& message) {
+  if (!linked_.contains(host)) return;  // a lost host is never heard again
   std::visit([&](auto& held) { on(host, held); }, message);
   out_.on_message(host, message);
 }
 
+void job_core::on(host_index /*host*/, protocol::bundle& relayed) {
+  for (protocol::report& each : relayed.reports) {
+    const host_index origin = each.from;
+    for (protocol::to_job& message : tree_.receive(std::move(each))) take(origin, message);
+  }
+}
+
 void job_core::on(host_index host, protocol::ready& news) {
   hosts_[host].cores = std::move(news.cores);
+  if (news.reachable_at.port != 0) tree_.enrol(host, news.reachable_at);
   roster_.hosts.emplace_back(host, std::move(news.reachable_at));
   liaison_.on_host_ready(host);
   resume_placing();

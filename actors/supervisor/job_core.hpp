@@ -6,6 +6,7 @@
 #include "actors/supervisor/job_supervisor.hpp"
 #include "actors/supervisor/launchpad.hpp"
 #include "actors/supervisor/liaison.hpp"
+#include "actors/supervisor/relay_root.hpp"
 
 namespace troupe::supervisor {
 
@@ -47,8 +48,10 @@ private:
   void unlink(protocol::host_index host, bool said_farewell);
   void write_off(protocol::host_index host, const std::string& cause);
   void resume_placing();
+  void take(protocol::host_index host, protocol::to_job& message);
 
-  void on(protocol::host_index host, protocol::heartbeat& beat) { send(host, beat); }
+  void on(protocol::host_index host, protocol::heartbeat& beat) { send(host, tree_.answer(host, beat)); }
+  void on(protocol::host_index host, protocol::bundle& relayed);
   void on(protocol::host_index host, protocol::ready& news);
   void on(protocol::host_index /*host*/, protocol::attached& news) { job_.receive(news); }
   void on(protocol::host_index /*host*/, protocol::ballot& part) { job_.receive(std::move(part)); }
@@ -61,6 +64,7 @@ private:
   template <class ForTheDriver>
   void on(protocol::host_index /*host*/, ForTheDriver& /*message*/) {}
 
+  void broadcast(const protocol::to_node& message) override { tree_.broadcast(message); }
   void tell_user(const std::string& line) override { out_.tell_user(line); }
   void record(const event& news) override;
   void after(std::chrono::milliseconds delay, std::function<void()> action) override {
@@ -75,6 +79,7 @@ private:
   std::vector<spawner::host_view> hosts_;
   std::set<protocol::host_index> linked_;
   protocol::roster roster_;
+  relay_root tree_{request_.settings.fan_out, std::bind_front(&driver::transmit, &out_)};
   job_protocol job_{request_.settings, *this};
   liaison liaison_;
   launchpad worlds_{hosts_, job_, liaison_.meetings(), out_};

@@ -13,6 +13,14 @@ using protocol::progress;
 /// A shell sees only the low byte, and a failure must not come out as 0.
 std::int32_t status_of_abort(std::int32_t code) { return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff; }
 
+bool spans_more_hosts(const protocol::process_list& processes, std::size_t than) {
+  std::set<std::uint64_t> nodes;
+  return std::ranges::any_of(processes.rows(), [&](const auto& row) {
+    nodes.insert(node_of(row.first));
+    return nodes.size() > than;
+  });
+}
+
 }  // namespace
 
 // -- Starting and stopping ----------------------------------------------------------------------------------
@@ -24,21 +32,28 @@ protocol::world_description job_protocol::start_world(const spawner::world_reque
                                     .initial_error_handler = request.initial_error_handler,
                                     .universe_size = where.universe_size,
                                     .parents = request.parents};
-  for (const auto& host : state_.hosts()) world.host_names.push_back(host.name);
   for (const auto& each : request.programs) {
     world.programs.push_back(each.program);
     world.programs.back().count = 0;
   }
-  std::map<protocol::host_index, std::vector<protocol::seat>> seats;
+  std::vector<process_id> members;
+  std::map<protocol::host_index, protocol::launch> orders;
   for (const auto& seat : where.seats) {
-    seats[seat.host].push_back(seat);
-    const std::uint32_t serial = state_.hosts()[seat.host].last_serial + seats[seat.host].size();
-    world.members.push_back(make_process_id(settings_.job, seat.host, serial));
+    protocol::launch& order = orders[seat.host];
+    order.seats.push_back(seat);
+    const std::uint32_t serial = state_.hosts()[seat.host].last_serial + order.seats.size();
+    members.push_back(make_process_id(settings_.job, seat.host, serial));
+    order.processes.push_back(members.back());
     ++world.programs[seat.program].count;
   }
-  world.context = make_context(static_cast<std::uint64_t>(world.members.front()), 0, where.crowded);
-  note(events::world_started{world.members, world.programs, world.parents});
-  for (auto& [host, own] : seats) out_.send(host, protocol::launch{world, std::move(own)});
+  world.members = members;
+  world.context = make_context(static_cast<std::uint64_t>(members.front()), 0, where.crowded);
+  note(events::world_started{std::move(members), world.programs, world.parents});
+  for (auto& [host, order] : orders) {
+    order.world = world;
+    order.host_name = state_.hosts()[host].name;
+    out_.send(host, std::move(order));
+  }
   return world;
 }
 
@@ -152,7 +167,7 @@ void job_protocol::announce(const protocol::down& notice) {
   if (notice.failed || state_.worlds().size() > 1 || state_.worlds().begin()->second.working > 0)
     broadcast(notice);
   out_.announced(notice);
-  excuse(notice.process);
+  review_agreements();
 }
 
 void job_protocol::on(process_id /*sender*/, const protocol::tolerant& /*message*/) {
@@ -219,8 +234,8 @@ void job_protocol::carry_out_abort() { kill(std::exchange(condemned_, {})); }
 
 void job_protocol::on(process_id sender, const protocol::finalizing& /*message*/) {
   note(events::finalizing{sender});
-  finalizers_[state_.process(sender).world].push_back(sender);
-  excuse(sender);
+  finalizers_[state_.process(sender).world].insert(sender);
+  review_agreements();
   release_finalizers();
 }
 
@@ -228,18 +243,17 @@ void job_protocol::release_finalizers() {
   if (!withheld_.empty()) return;
   std::erase_if(finalizers_, [&](const auto& entry) {
     if (state_.worlds().at(entry.first).working > 0) return false;
-    tell(entry.second, protocol::released{});
+    tell(std::vector(entry.second.begin(), entry.second.end()), protocol::released{});
     return true;
   });
 }
 
 void job_protocol::receive(protocol::ballot part) {
-  const auto expected = [&](process_id id) { return is_expected(id); };
-  if (const auto all = agreements_.add(std::move(part), expected)) conclude(*all);
+  if (const auto all = agreements_.add(std::move(part))) conclude(*all);
 }
 
-void job_protocol::excuse(process_id member) {
-  for (const auto& all : agreements_.excuse(member)) conclude(all);
+void job_protocol::review_agreements() {
+  for (const auto& all : agreements_.review()) conclude(all);
 }
 
 void job_protocol::conclude(const protocol::ballot& all) {
@@ -250,9 +264,7 @@ void job_protocol::conclude(const protocol::ballot& all) {
 
 void job_protocol::on(process_id sender, const protocol::revoke& message) {
   if (!revocations_.insert(message.context)) return;
-  auto untold = message.members;
-  std::erase_if(untold, [&](process_id id) { return node_of(id) == node_of(sender); });
-  tell(untold, protocol::revoked{message.context});
+  tell(message.members, protocol::revoked{message.context}, host_of(sender));
   note(events::revoked{sender, static_cast<std::int32_t>(message.members.size())});
 }
 
@@ -268,30 +280,27 @@ void job_protocol::note(const event& news) {
   out_.record(news);
 }
 
-void job_protocol::broadcast(const protocol::to_node& message) {
-  for (protocol::host_index host = 0; host < state_.hosts().size(); ++host) {
-    if (!state_.hosts()[host].lost) out_.send(host, message);
-  }
-}
-
-template <class Message>
-void job_protocol::send_by_host(const std::vector<process_id>& processes, Message message) {
+std::map<protocol::host_index, std::vector<process_id>> job_protocol::running_by_host(
+    const std::vector<process_id>& processes) const {
   std::map<protocol::host_index, std::vector<process_id>> by_host;
   for (const process_id id : processes) {
     if (state_.is_running(id)) by_host[host_of(id)].push_back(id);
   }
-  for (auto& [host, own] : by_host) {
-    message.processes = std::move(own);
-    out_.send(host, message);
+  return by_host;
+}
+
+void job_protocol::tell(const protocol::process_list& processes, protocol::to_rank message,
+                        std::optional<protocol::host_index> in_the_know) {
+  if (spans_more_hosts(processes, settings_.fan_out))
+    return broadcast(protocol::to_processes{processes, std::move(message)});
+  for (const auto& [host, own] : running_by_host(processes.all())) {
+    if (host != in_the_know) out_.send(host, protocol::to_processes{own, message});
   }
 }
 
-void job_protocol::tell(const std::vector<process_id>& processes, protocol::to_rank message) {
-  send_by_host(processes, protocol::to_processes{.message = std::move(message)});
-}
-
 void job_protocol::kill(const std::vector<process_id>& processes) {
-  send_by_host(processes, protocol::kill_processes{});
+  for (auto& [host, own] : running_by_host(processes))
+    out_.send(host, protocol::kill_processes{std::move(own)});
 }
 
 std::string job_protocol::name_of(process_id id) const {

@@ -22,6 +22,7 @@ public:
   struct effects {
     virtual ~effects() = default;
     virtual void send(protocol::host_index host, protocol::to_node message) = 0;
+    virtual void broadcast(const protocol::to_node& message) = 0;
     virtual void tell_user(const std::string& line) = 0;
     virtual void record(const event& news) = 0;
     virtual void after(std::chrono::milliseconds delay, std::function<void()> action) = 0;
@@ -56,8 +57,10 @@ public:
   void stop(std::optional<std::int32_t> status, const std::string& reason);
   /// Passes on a signal that should end the job. Those that outlast it, or a second one, are killed.
   void interrupt(int signal);
-  void broadcast(const protocol::to_node& message);
-  void tell(const std::vector<process_id>& processes, protocol::to_rank message);
+  void broadcast(const protocol::to_node& message) { out_.broadcast(message); }
+  /// Those on the host `in_the_know` need not be told.
+  void tell(const protocol::process_list& processes, protocol::to_rank message,
+            std::optional<protocol::host_index> in_the_know = {});
   /// Whether an agreement waits for this process.
   [[nodiscard]] bool is_expected(process_id id) const {
     return state_.is_working(id) || withheld_.contains(id);
@@ -65,8 +68,8 @@ public:
 
 private:
   void note(const event& news);
-  template <class Message>
-  void send_by_host(const std::vector<process_id>& processes, Message message);
+  [[nodiscard]] std::map<protocol::host_index, std::vector<process_id>> running_by_host(
+      const std::vector<process_id>& processes) const;
   void kill(const std::vector<process_id>& processes);
   [[nodiscard]] std::string name_of(process_id id) const;
 
@@ -88,7 +91,7 @@ private:
   void fail(const protocol::ended& news, const std::string& cause);
   void give_up(const protocol::ended& news);
   void announce(const protocol::down& notice);
-  void excuse(process_id member);
+  void review_agreements();
   void conclude(const protocol::ballot& all);
   void release_finalizers();
   void carry_out_abort();
@@ -101,11 +104,11 @@ private:
   std::map<process_id, protocol::down> withheld_;
   /// Ends before MPI_Init, which become failures if another member of the world uses MPI (fault rule 2).
   std::map<protocol::world_index, std::vector<protocol::ended>> early_ends_;
-  std::map<protocol::world_index, std::vector<process_id>> finalizers_;
+  std::map<protocol::world_index, std::set<process_id>> finalizers_;
   /// The victims of an abort of the first world, and those of them that may still have something to say.
   std::vector<process_id> condemned_;
   std::set<process_id> speaking_;
-  ballot_box agreements_;
+  ballot_box agreements_{[this](process_id id) { return is_expected(id); }};
   recent_set<context_id> revocations_;
   std::set<std::pair<process_id, process_id>> suspicions_;
   std::unordered_set<process_id> expelled_;

@@ -4,15 +4,15 @@
 
 namespace troupe::supervisor {
 
-std::set<std::uint32_t> jobs_of(const std::vector<process_id>& processes) {
+std::set<std::uint32_t> jobs_of(const protocol::process_list& processes) {
   std::set<std::uint32_t> jobs;
-  for (const process_id id : processes) jobs.insert(job_of(id));
+  for (const auto& block : processes.blocks()) jobs.insert(job_of(block.top.first));
   return jobs;
 }
 
 void joint_agreements::begin(const protocol::ballot& own) {
   protocol::job_part part{own_job_, own};
-  std::ranges::copy_if(own.members, std::back_inserter(part.gone),
+  std::ranges::copy_if(own.members.all(), std::back_inserter(part.gone),
                        [&](process_id id) { return !out_.is_alive(id); });
   open_[{own.context, own.round}].parts.emplace(own_job_, std::move(part));
   advance();
@@ -64,8 +64,9 @@ void joint_agreements::conclude(const tally& count) {
   out_.tell(own.contributors, decide(all, [&](process_id id) { return gone.contains(id); }));
 }
 
-bool joint_agreements::takes_part(std::uint32_t job, const std::vector<process_id>& members) const {
-  return std::ranges::any_of(members, [&](process_id id) { return job_of(id) == job && out_.is_alive(id); });
+bool joint_agreements::takes_part(std::uint32_t job, const protocol::process_list& members) const {
+  return std::ranges::any_of(members.all(),
+                             [&](process_id id) { return job_of(id) == job && out_.is_alive(id); });
 }
 
 }  // namespace troupe::supervisor

@@ -17,7 +17,7 @@ public:
     /// Whether an agreement waits for this process, of any job.
     [[nodiscard]] virtual bool is_alive(process_id id) const = 0;
     virtual void to_job(std::uint32_t job, protocol::to_ally message) = 0;
-    virtual void tell(const std::vector<process_id>& processes, protocol::to_rank message) = 0;
+    virtual void tell(const protocol::process_list& processes, protocol::to_rank message) = 0;
   };
 
   joint_agreements(std::uint32_t own_job, effects& out) : own_job_(own_job), out_(out) {}
@@ -38,13 +38,13 @@ private:
   /// Tells whether it is over.
   bool advance(tally& count);
   void conclude(const tally& count);
-  [[nodiscard]] bool takes_part(std::uint32_t job, const std::vector<process_id>& members) const;
+  [[nodiscard]] bool takes_part(std::uint32_t job, const protocol::process_list& members) const;
 
   std::uint32_t own_job_;
   effects& out_;
   std::map<std::pair<context_id, std::uint64_t>, tally> open_;
 };
 
-std::set<std::uint32_t> jobs_of(const std::vector<process_id>& processes);
+std::set<std::uint32_t> jobs_of(const protocol::process_list& processes);
 
 }  // namespace troupe::supervisor

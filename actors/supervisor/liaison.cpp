@@ -117,7 +117,7 @@ void liaison::on_launch_failed(const protocol::launch_failed& news) {
   for (const process_id child : world->second.members) meetings_.on_stillborn(child, news.cause);
 }
 
-void liaison::tell(const std::vector<process_id>& processes, protocol::to_rank message) {
+void liaison::tell(const protocol::process_list& processes, protocol::to_rank message) {
   if (!std::holds_alternative<protocol::met>(message)) return job_.tell(processes, std::move(message));
   outcomes_.push_back({processes, std::move(message)});
   pass_on_outcomes();
@@ -139,15 +139,15 @@ void liaison::pass_on_outcomes() {
 void liaison::pass_on(protocol::to_processes mail) {
   const auto& outcome = std::get<protocol::met>(mail.message);
   for (const std::uint32_t job : other_jobs_of(mail.processes)) {
-    protocol::to_processes theirs = mail;
-    std::erase_if(theirs.processes, [&](process_id id) { return job_of(id) != job; });
-    to_job(job, std::move(theirs));
+    std::vector<process_id> theirs = mail.processes.all();
+    std::erase_if(theirs, [&](process_id id) { return job_of(id) != job; });
+    to_job(job, protocol::to_processes{theirs, mail.message});
   }
   // Of a process that died before its job was linked to this one, nothing else would tell.
-  for (const process_id id : outcome.everyone) {
+  for (const process_id id : outcome.everyone.all()) {
     if (job_of(id) != settings_.job && !is_alive(id)) job_.broadcast(protocol::down{id, true});
   }
-  for (const process_id id : mail.processes) judges_.erase({id, outcome.meeting});
+  for (const process_id id : mail.processes.all()) judges_.erase({id, outcome.meeting});
   job_.tell(mail.processes, std::move(mail.message));
 }
 
@@ -157,7 +157,8 @@ void liaison::to_job(std::uint32_t job, protocol::to_ally message) {
       mail != nullptr ? std::get_if<protocol::met>(&mail->message) : std::get_if<protocol::met>(&message);
   const auto* visit = std::get_if<protocol::knock>(&message);
   if (outcome != nullptr || visit != nullptr) {
-    for (const std::uint32_t third : other_jobs_of(outcome != nullptr ? outcome->everyone : visit->members)) {
+    for (const std::uint32_t third :
+         other_jobs_of(outcome != nullptr ? outcome->everyone : protocol::process_list(visit->members))) {
       if (const auto known = allies_.find(third); known != allies_.end() && third != job)
         links_.send(job, protocol::referral{known->second.card});
     }
@@ -271,7 +272,7 @@ bool liaison::is_alive(process_id id) const {
   return found != allies_.end() && found->second.alive.contains(id);
 }
 
-std::set<std::uint32_t> liaison::other_jobs_of(const std::vector<process_id>& members) const {
+std::set<std::uint32_t> liaison::other_jobs_of(const protocol::process_list& members) const {
   auto jobs = jobs_of(members);
   jobs.erase(settings_.job);
   return jobs;

@@ -51,9 +51,9 @@ private:
   void befriend(const protocol::introduction& hello);
   void lose(std::uint32_t job, const std::string& cause);
   [[nodiscard]] bool is_alive(process_id id) const override;
-  [[nodiscard]] std::set<std::uint32_t> other_jobs_of(const std::vector<process_id>& members) const;
+  [[nodiscard]] std::set<std::uint32_t> other_jobs_of(const protocol::process_list& members) const;
 
-  void tell(const std::vector<process_id>& processes, protocol::to_rank message) override;
+  void tell(const protocol::process_list& processes, protocol::to_rank message) override;
   void spawn(context_id meeting, process_id root, const protocol::agenda& plan) override;
   void discard(protocol::world_index world) override { job_.discard_world(world); }
   std::uint32_t knock(const protocol::knock& visit) override;

@@ -13,7 +13,7 @@ protocol::met union_of(context_id meeting, context_id context, std::vector<proce
                        const std::vector<process_id>& high) {
   const auto boundary = static_cast<std::int32_t>(low.size());
   low.insert(low.end(), high.begin(), high.end());
-  return {.meeting = meeting, .context = context, .everyone = std::move(low), .boundary = boundary};
+  return {.meeting = meeting, .context = context, .everyone = low, .boundary = boundary};
 }
 
 template <class Map, class Test>
@@ -87,7 +87,7 @@ void matchmaker::call_off(context_id meeting, const protocol::setback& reason) {
 void matchmaker::settle(protocol::met outcome) {
   const auto entry = meetings_.extract(outcome.meeting);
   if (!entry) return;
-  const meeting& all = entry.mapped();
+  meeting& all = entry.mapped();
   for (auto& [name, door] : ports_) std::erase(door.acceptors, outcome.meeting);
   const auto* wish = all.plan ? std::get_if<protocol::spawn_wish>(&all.plan->wanted) : nullptr;
   if (wish != nullptr) {
@@ -96,13 +96,14 @@ void matchmaker::settle(protocol::met outcome) {
       outcome.counts[index].wanted = wish->commands[index].count;
   }
   if (all.world && outcome.problem) {
-    for (const process_id member : all.family.everyone) {
+    for (const process_id member : all.family.everyone.all()) {
       if (const auto child = unborn_.find(member); child != unborn_.end() && child->second == outcome.meeting)
         unborn_.erase(child);
     }
     outcome.context = all.family.context;
     out_.discard(*all.world);
   }
+  std::ranges::sort(all.present);
   out_.tell(all.present, std::move(outcome));
 }
 
@@ -118,10 +119,10 @@ void matchmaker::on_down(process_id process) {
 void matchmaker::on_launched(context_id meeting, const protocol::world_description& world) {
   auto& all = meetings_.at(meeting);
   all.world = world.index;
-  all.family = union_of(meeting, protocol::family_context(world.context), world.parents, world.members);
+  all.family = union_of(meeting, protocol::family_context(world.context), world.parents, world.members.all());
   for (const auto& program : world.programs) all.family.counts.push_back({.started = program.count});
   all.unborn = world.members.size();
-  for (const process_id child : world.members) unborn_[child] = meeting;
+  for (const process_id child : world.members.all()) unborn_[child] = meeting;
 }
 
 void matchmaker::on_attached(process_id child) {
@@ -171,7 +172,8 @@ void matchmaker::pair_off(port& door) {
                      is_crowded(host) || is_crowded(visit.meeting));
     auto outcome = union_of(visit.meeting, context,
                             meetings_.at(host).plan.value_or(protocol::agenda{}).members, visit.members);
-    if (std::set(outcome.everyone.begin(), outcome.everyone.end()).size() < outcome.everyone.size()) {
+    if (const auto everyone = outcome.everyone.all();
+        std::set(everyone.begin(), everyone.end()).size() < everyone.size()) {
       turn_away(visit, {error_class::port, "the group that accepts has a process of the one that connects"});
       continue;
     }

@@ -14,7 +14,7 @@ class matchmaker {
 public:
   struct effects {
     virtual ~effects() = default;
-    virtual void tell(const std::vector<process_id>& processes, protocol::to_rank message) = 0;
+    virtual void tell(const protocol::process_list& processes, protocol::to_rank message) = 0;
     /// Answered by `on_launched` or `call_off`. Throws std::invalid_argument for a wish that makes no sense.
     virtual void spawn(context_id meeting, process_id root, const protocol::agenda& plan) = 0;
     virtual void discard(protocol::world_index world) = 0;

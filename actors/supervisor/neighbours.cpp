@@ -136,6 +136,7 @@ void neighbours::finish_call(neighbour& callee, const runtime::errand& purpose,
 void neighbours::admit(const runtime::errand& purpose, os::descriptor socket) {
   neighbour* caller = find(purpose.caller);
   if (caller == nullptr) return;
+  if (purpose.from == runtime::the_relay) return owner_.on_child(purpose.caller, std::move(socket));
   if (!is_pulse(purpose))
     return owner_.on_connected(purpose.to, {purpose.from, false, protocol::enclose(std::move(socket))});
   caller->incoming = std::make_unique<pulse>(loop_, std::move(socket), [caller](bool alive) {

@@ -18,6 +18,9 @@ public:
     /// From now on the host should be heard after each `beat`.
     std::function<void(protocol::host_index)> on_attended;
     std::function<void(protocol::host_index)> on_heard;
+    /// A child in the relay tree has called.
+    std::function<void(protocol::host_index, os::descriptor)> on_child = [](protocol::host_index,
+                                                                            os::descriptor) {};
   };
 
   neighbours(os::event_loop& loop, protocol::node_charter charter, callbacks owner);

@@ -13,11 +13,10 @@ node_core::node_core(const protocol::node_charter& charter, bool leased, detecto
       leased_(leased),
       lookout_(lookout),
       out_(out),
-      ranks_(charter.settings, *this) {}
+      ranks_(charter.settings, charter.host, *this),
+      tree_(charter.host, out, std::bind_front(&node_core::take, this)) {}
 
-void node_core::to_job(protocol::to_job message) { out_.transmit(std::move(message)); }
-
-void node_core::receive(protocol::to_node message) {
+void node_core::take(protocol::to_node message) {
   std::visit([this](const auto& held) { on(held); }, message);
   out_.on_message(message);
 }
@@ -25,7 +24,7 @@ void node_core::receive(protocol::to_node message) {
 void node_core::receive(const detector::finding& news) {
   const auto* silence = std::get_if<detector::silent>(&news);
   if (silence == nullptr) {
-    if (!leased_ || lookout_.watches(runtime::the_job)) to_job(protocol::heartbeat{});
+    if (!leased_ || lookout_.watches(runtime::the_job)) tree_.beat();
   } else if (lookout_.watches(silence->peer)) {
     if (silence->peer == runtime::the_job)
       throw std::runtime_error("it did not hear from mpiexec in time, and ended itself");
@@ -37,7 +36,11 @@ void node_core::renew_lease() {
   if (leased_) lookout_.watch(runtime::the_job, spans_.lease());
 }
 
-void node_core::on(const protocol::heartbeat& /*echo*/) { lookout_.heard(runtime::the_job); }
+// The job supervisor counts from the heartbeat, so an echo that was held up is worth that much less.
+void node_core::on(const protocol::heartbeat& echo) {
+  if (lookout_.watches(runtime::the_job))
+    lookout_.watch(runtime::the_job, spans_.lease() - tree_.age_of(echo) * spans_.heartbeat());
+}
 
 void node_core::on(const protocol::survey& order) {
   if (order.networked) lookout_.start_beating();

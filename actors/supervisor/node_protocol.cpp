@@ -9,12 +9,13 @@ namespace troupe::supervisor {
 namespace {
 
 std::vector<std::pair<std::string, std::string>> info_env(const protocol::world_description& world,
-                                                          const protocol::seat& seat) {
+                                                          const protocol::seat& seat,
+                                                          const std::string& host) {
   const protocol::program& program = world.programs[seat.program];
   return {{"command", program.arguments[0]},
           {"argv", os::join({program.arguments.begin() + 1, program.arguments.end()})},
           {"maxprocs", std::to_string(program.count)},
-          {"host", world.host_names[seat.host]},
+          {"host", host},
           {"wdir", program.directory},
           {"mpi_initial_errhandler", program.initial_error_handler.empty() ? world.initial_error_handler
                                                                            : program.initial_error_handler}};
@@ -24,8 +25,8 @@ std::vector<std::pair<std::string, std::string>> info_env(const protocol::world_
 
 void node_protocol::admit(const protocol::launch& order) {
   const auto world = std::make_shared<const protocol::world_description>(order.world);
-  for (const auto& seat : order.seats) {
-    const process_id id = world->members[seat.rank];
+  for (std::size_t index = 0; const auto& seat : order.seats) {
+    const process_id id = order.processes[index++];
     members_[id].world = world;
     members_[id].seat = seat;
     last_serial_ = std::max(last_serial_, serial_of(id));
@@ -45,10 +46,10 @@ protocol::welcome node_protocol::attach(process_id rank, std::int32_t pid) {
           .fault_tolerant = settings_.on_death != protocol::fault_policy::stop,
           .may_give_up = settings_.on_death == protocol::fault_policy::automatic,
           .bound = newcomer.seat.exclusive,
-          .environment = info_env(world, newcomer.seat),
+          .environment = info_env(world, newcomer.seat, host_names_.at(newcomer.seat.host)),
           .earlier_failures = failures_,
           .routes = settings_.routes,
-          .host_names = world.host_names,
+          .host_names = host_names_,
           .parents = world.parents,
           .command = world.programs[newcomer.seat.program].arguments};
 }
@@ -71,7 +72,7 @@ void node_protocol::end(const protocol::ended& news) {
     announced_early_.insert(news.process);
   }
   out_.to_job(news);
-  excuse(news.process);
+  review_agreements();
 }
 
 void node_protocol::receive(process_id sender, protocol::from_rank message) {
@@ -88,21 +89,18 @@ void node_protocol::receive(process_id sender, protocol::from_rank message) {
                                 },
                                 [&](protocol::revoke& order) {
                                   if (!revocations_.insert(order.context)) return;
-                                  for (const process_id id : order.members) {
-                                    if (node_of(id) == node_of(sender))
-                                      deliver(id, protocol::revoked{order.context});
-                                  }
+                                  for (const process_id id : order.members.on_node(node_).all())
+                                    deliver(id, protocol::revoked{order.context});
                                   pass_on(std::move(order));
                                 },
                                 [&](protocol::contribution& part) {
-                                  auto fold = agreements_.add(ballot_of(sender, std::move(part)),
-                                                              [&](process_id id) { return is_working(id); });
+                                  auto fold = agreements_.add(ballot_of(sender, std::move(part)));
                                   if (fold) pass_up(std::move(*fold));
                                 },
                                 [&](protocol::finalizing& news) {
                                   members_.at(sender).finalizing = true;
                                   pass_on(news);
-                                  excuse(sender);
+                                  review_agreements();
                                 },
                                 [&](auto& other) { pass_on(std::move(other)); }},
              message);
@@ -129,8 +127,7 @@ void node_protocol::announce(const protocol::down& notice) {
   for (const auto& [id, each] : members_) {
     // A rank that attaches later finds the failures in its welcome. One in MPI_Finalize may still be sending
     // to other worlds.
-    if (notice.failed ? each.attached
-                      : !each.finalizing || std::ranges::count(each.world->members, notice.process) == 0)
+    if (notice.failed ? each.attached : !each.finalizing || !each.world->members.position_of(notice.process))
       deliver(id, message);
   }
 }
@@ -138,7 +135,7 @@ void node_protocol::announce(const protocol::down& notice) {
 void node_protocol::deliver(const protocol::to_processes& mail) {
   const auto* revocation = std::get_if<protocol::revoked>(&mail.message);
   if (revocation != nullptr && !revocations_.insert(revocation->context)) return;
-  for (const process_id id : mail.processes) deliver(id, mail.message);
+  for (const process_id id : mail.processes.on_node(node_).all()) deliver(id, mail.message);
 }
 
 void node_protocol::deliver(process_id rank, const protocol::to_rank& message) {
@@ -153,12 +150,12 @@ void node_protocol::deliver(process_id rank, const protocol::to_rank& message) {
 void node_protocol::pass_up(protocol::ballot fold) {
   // While one contributor is at work, the job supervisor waits for this ballot. Once none is, it may have
   // decided without them, and would take a late ballot for a new agreement.
-  if (std::ranges::any_of(fold.contributors, [&](process_id id) { return is_working(id); }))
+  if (std::ranges::any_of(fold.contributors.all(), [&](process_id id) { return is_working(id); }))
     out_.to_job(std::move(fold));
 }
 
-void node_protocol::excuse(process_id rank) {
-  for (auto& fold : agreements_.excuse(rank)) pass_up(std::move(fold));
+void node_protocol::review_agreements() {
+  for (auto& fold : agreements_.review()) pass_up(std::move(fold));
 }
 
 bool node_protocol::is_working(process_id rank) const {

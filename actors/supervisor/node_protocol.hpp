@@ -18,8 +18,10 @@ public:
     virtual void to_rank(process_id rank, protocol::to_rank message) = 0;
   };
 
-  node_protocol(protocol::job_settings settings, effects& out) : settings_(std::move(settings)), out_(out) {}
+  node_protocol(protocol::job_settings settings, protocol::host_index host, effects& out)
+      : settings_(std::move(settings)), node_(node_of(make_process_id(settings_.job, host, 0))), out_(out) {}
 
+  void learn(const protocol::host_names& news) { host_names_ = news.names; }
   void admit(const protocol::launch& order);
   /// The welcome must reach the rank before anything else, and `catch_up` must follow.
   protocol::welcome attach(process_id rank, std::int32_t pid);
@@ -43,19 +45,21 @@ private:
   void deliver(process_id rank, const protocol::to_rank& message);
   void note_failure(const protocol::down& notice);
   void pass_up(protocol::ballot fold);
-  void excuse(process_id rank);
+  void review_agreements();
   [[nodiscard]] bool is_working(process_id rank) const;
   [[nodiscard]] bool job_goes_on() const;
 
   protocol::job_settings settings_;
+  std::uint64_t node_;
   effects& out_;
+  std::vector<std::string> host_names_;
   std::map<process_id, member> members_;
   std::uint32_t last_serial_ = 0;
   protocol::failure_list failures_;
   process_set unreported_;
   std::unordered_set<process_id> announced_early_;
   bool tolerance_passed_up_ = false;
-  ballot_box agreements_;
+  ballot_box agreements_{[this](process_id id) { return is_working(id); }, node_};
   recent_set<context_id> revocations_;
 };
 

@@ -12,6 +12,7 @@
 #include "actors/supervisor/embassies.hpp"
 #include "actors/supervisor/node_core.hpp"
 #include "actors/supervisor/nursery.hpp"
+#include "actors/supervisor/relay_links.hpp"
 #include "actors/supervisor/services.hpp"
 #include "os/limits.hpp"
 #include "os/memory_checkers.hpp"
@@ -54,10 +55,13 @@ public:
     monitor(job_.far_end());
     set_down_handler([this](const caf::down_msg& notice) {
       if (notice.source == job_.far_end()) runtime_.stop();
+      kin_.on_down(notice);
       detector_.restart_after(notice);
     });
     core_.start();
     return {[this](protocol::to_node& message) { core_.receive(std::move(message)); },
+            [this](protocol::to_child& message) { kin_.receive(std::move(message)); },
+            [this](protocol::to_parent& message) { core_.tree().on_child(std::move(message)); },
             [this](child_news& message) { on(std::get<protocol::ended>(message)); },
             [this](detector::finding& news) {
               core_.receive(news);
@@ -84,10 +88,8 @@ private:
     std::visit([this](auto& held) { on(held); }, message);
   }
 
-  // These end at the core.
-  void on(const protocol::heartbeat& /*echo*/) {}
-  void on(const protocol::down& /*notice*/) {}
-  void on(const protocol::to_processes& /*mail*/) {}
+  template <class ForTheCore>
+  void on(const ForTheCore& /*message*/) {}
 
   void on(const protocol::survey& order) {
     if (order.networked && !neighbours_) meet_neighbours();
@@ -101,12 +103,13 @@ private:
   }
 
   void on(protocol::host_gone news) {
+    kin_.drop(news.host);
     if (neighbours_) neighbours_->forget(news.host);
   }
 
   void on(protocol::launch& order) {
     if (!charter_.adopted || order.world.index > 0) return children_->launch(std::move(order));
-    children_->adopt(order.world.members[0], charter_.adopted->pid, take_over(charter_.adopted->link));
+    children_->adopt(order.processes[0], charter_.adopted->pid, take_over(charter_.adopted->link));
   }
 
   void on(const protocol::alliance& news) {
@@ -149,8 +152,16 @@ private:
                                     protocol_.deliver({{own}, std::move(news)});
                                   },
                               .on_attended = [this](protocol::host_index host) { core_.on_attended(host); },
-                              .on_heard = [this](protocol::host_index host) { detector_.heard(host); }});
+                              .on_heard = [this](protocol::host_index host) { detector_.heard(host); },
+                              .on_child = std::bind_front(&relay_links::admit, &kin_)});
   }
+
+  void call_parent(const protocol::appointment& order) override { kin_.call_parent(order); }
+  void to_parent(protocol::to_parent message) override { kin_.send(std::move(message)); }
+  void to_child(protocol::host_index child, protocol::to_child message) override {
+    kin_.send(child, std::move(message));
+  }
+  void start_lingering() override { linger_.start(relay::linger); }
 
   // -- From the ranks ---------------------------------------------------------------------------------------
 
@@ -232,6 +243,8 @@ private:
   detector_service detector_{*this, {charter_.settings.failure_timeout()}};
   node_core core_{charter_, leased_, detector_, *this};
   node_protocol& protocol_ = core_.ranks();
+  relay_links kin_{*this, loop_, charter_, core_.tree()};
+  os::timer linger_{loop_, [this] { core_.tree().end_linger(); }};
 
   os::descriptor signals_ =
       os::capture_signals({SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGPIPE, SIGUSR1, SIGUSR2});

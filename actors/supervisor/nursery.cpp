@@ -52,7 +52,7 @@ void nursery::launch(protocol::launch order) {
   for (std::size_t seat = 0; seat < shared->seats.size(); ++seat) {
     const std::int32_t rank = shared->seats[seat].rank;
     const bool reads_input = shared->world.index == 0 && rank == 0;
-    waiting_[shared->world.members[rank]] = {shared, seat, reads_input ? input_.open() : os::descriptor()};
+    waiting_[shared->processes[seat]] = {shared, seat, reads_input ? input_.open() : os::descriptor()};
   }
   count_crowd();
   next_start_.start();
@@ -104,7 +104,7 @@ void nursery::refuse(protocol::world_index world, const std::string& cause, int 
   for (const auto& [id, rank] : waiting_) {
     if (rank.order->world.index == world) unstarted.push_back(id);
   }
-  const std::string& host = waiting_.at(unstarted[0]).order->world.host_names[host_of(unstarted[0])];
+  const std::string& host = waiting_.at(unstarted[0]).order->host_name;
   send_(protocol::launch_failed{world, fmt::format("on {}: {}", host, cause), status});
   for (const process_id id : unstarted) kill(id);
 }

@@ -109,6 +109,21 @@ BOOST_AUTO_TEST_CASE(rule_21_lost_hosts_are_survived_and_one_that_is_cut_off_end
              result);
 }
 
+// With a fan-out of 1 the tree is a chain, so at least two of the three that are lost have a child.
+BOOST_AUTO_TEST_CASE(a_relay_tree_links_the_hosts_and_survives_the_loss_of_its_relays) {
+  const ending result = play(5, R"--(
+    hosts=node1,node2,node3,node4,node5
+    links() { for host in ${hosts//,/ }; do
+      nsenter --net=/run/netns/$host ss -Htn state established 'sport != 22 and dport != 22'; done | wc -l; }
+    mpiexec --fan-out 1 -H $hosts sh -c 'until [ -e go ]; do sleep 0.05; done' &
+    await '[ $(links) = 16 ]'  # both ends of four links to mpiexec, and of four in the chain
+    touch go; wait $!
+    mpiexec --with-ft ulfm --fan-out 1 -H $hosts:2 endings survivors_agree_on_the_dead 3 \
+      'cluster cut node2 && cluster crash node3 && cluster crash node4'
+    echo "status $?")--");
+  BOOST_TEST(result.out == "PASS\nPASS\nPASS\nstatus 0\n", result);
+}
+
 BOOST_AUTO_TEST_CASE(rule_21_of_two_hosts_that_lose_each_other_one_is_expelled) {
   const ending result = play(3, R"--(
     mpiexec --with-ft ulfm -H node1,node2,node3 endings hosts_part_while_their_ranks_compute

@@ -32,6 +32,7 @@ cluster::cluster(timeline& time, job_plan plan, hooks owner)
       request(request_for(this->plan)),
       net(time, this->plan.delays),
       job(*this) {
+  net.is_metered = this->plan.is_metered;
   job.actor::after({}, [this] { job.core().start(); });
 }
 
@@ -120,8 +121,8 @@ void host::to_rank(process_id rank, protocol::to_rank message) {
 
 void host::on_message(protocol::to_node& message) {
   const auto launch = [this](const protocol::launch& order) {
-    for (const protocol::seat& seat : order.seats) {
-      const process_id id = order.world.members[seat.rank];
+    for (std::size_t index = 0; const protocol::seat& seat : order.seats) {
+      const process_id id = order.processes[index++];
       all.processes[id] = all.owner.make_process(*this, id, order.world.programs[seat.program]);
       children_[id] = all.processes[id].get();
     }
@@ -133,7 +134,10 @@ void host::on_message(protocol::to_node& message) {
   };
   std::visit(
       protocol::handlers{launch, kill, [this](const protocol::survey&) { core_.to_job(survey_of(all.plan)); },
-                         [this](const protocol::host_gone& news) { gone_.insert(news.host); },
+                         [this](const protocol::host_gone& news) {
+                           gone_.insert(news.host);
+                           drop_child(news.host);
+                         },
                          [this](const protocol::dismiss&) { end(""); }, [](const auto&) {}},
       std::as_const(message));
 }
@@ -190,6 +194,8 @@ void host::end(const std::optional<std::string>& cause) {
   note("ends");
   if (cause) core_.to_job(protocol::farewell{*cause});
   kill_everything();
+  reset_relay_link();
+  for (const auto& [index, link] : below_) link->tell_child_of_end();
   const auto close = [this] { all.job.core().lose_host(place, "its supervisor has ended"); };
   cause ? up_.signal(close) : up_.snap_and_tell(close);
 }
@@ -202,6 +208,62 @@ void host::lose_power() {
 void host::reset_link() {
   up_.snap_and_tell([this] { all.job.core().lose_host(place, "its link is broken"); });
   down_.snap_and_tell([this] { end(""); });
+}
+
+// -- The relay tree's links ---------------------------------------------------------------------------------
+
+void host::call_parent(const protocol::appointment& order) {
+  if (branch* old = std::exchange(above_, nullptr)) old->tell_parent_of_end();
+  if (!order.parent) return;
+  above_ = &calls_.emplace_back(*this, all.hosts[*order.parent]);
+  above_->up.signal([link = above_] {
+    if (link->parent.gone_.contains(link->child.place)) return link->tell_child_of_end();
+    link->parent.below_[link->child.place] = link;
+    link->parent.core_.tree().on_child_linked(link->child.place);
+  });
+}
+
+void host::to_parent(protocol::to_parent message) {
+  above_->up.send(std::move(message), [&parent = above_->parent](protocol::to_parent arrived) {
+    parent.core_.tree().on_child(std::move(arrived));
+  });
+}
+
+void host::to_child(host_index child, protocol::to_child message) {
+  branch* link = below_.at(child);
+  link->down.send(std::move(message), [link](protocol::to_child arrived) {
+    if (link->child.above_ == link) link->child.core_.tree().on_parent(std::move(arrived));
+  });
+}
+
+void host::drop_child(host_index child) {
+  if (const auto entry = below_.extract(child)) entry.mapped()->tell_child_of_end();
+  core_.tree().on_child_lost(child);
+}
+
+bool host::reset_relay_link() {
+  if (above_ == nullptr) return false;
+  above_->tell_parent_of_end();
+  above_->tell_child_of_end();
+  return true;
+}
+
+host::branch::branch(host& child, host& parent)
+    : child(child), parent(parent), up(child.all.net, child, parent), down(child.all.net, parent, child) {}
+
+void host::branch::tell_child_of_end() {
+  down.snap_and_tell([this] {
+    if (child.above_ != this) return;
+    child.above_ = nullptr;
+    child.core_.tree().on_parent_lost();
+  });
+}
+
+void host::branch::tell_parent_of_end() {
+  up.snap_and_tell([this] {
+    const auto found = parent.below_.find(child.place);
+    if (found != parent.below_.end() && found->second == this) parent.drop_child(child.place);
+  });
 }
 
 // -- The job supervisor -------------------------------------------------------------------------------------

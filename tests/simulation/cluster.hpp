@@ -2,6 +2,8 @@
 // links, and the processes that a test puts under them.
 #pragma once
 
+#include <deque>
+#include <list>
 #include <map>
 #include <memory>
 
@@ -81,6 +83,8 @@ public:
   void lose_power();
   /// Both ends of its link read the end of the stream.
   void reset_link();
+  /// Likewise, of its link to its parent in the relay tree. False if it has none.
+  bool reset_relay_link();
 
   cluster& all;
 
@@ -88,14 +92,32 @@ private:
   friend process;
   friend class launcher;
 
+  /// From a child in the relay tree to its parent.
+  struct branch {
+    branch(host& child, host& parent);
+
+    void tell_child_of_end();
+    void tell_parent_of_end();
+
+    host &child, &parent;
+    wire up, down;
+  };
+
   void on_attached(process& child);
   void on_rank(process& child, protocol::from_rank message);
   void on_ended(process& child, os::exit_status status);
   void on_finding(const detector::finding& news);
   void attend(host_index other);
   void kill_everything();
+  void drop_child(host_index child);
 
   void transmit(protocol::to_job message) override;
+  void call_parent(const protocol::appointment& order) override;
+  void to_parent(protocol::to_parent message) override;
+  void to_child(host_index child, protocol::to_child message) override;
+  void start_lingering() override {
+    after(supervisor::relay::linger, [this] { core_.tree().end_linger(); });
+  }
   void to_rank(process_id rank, protocol::to_rank message) override;
   void on_message(protocol::to_node& message) override;
 
@@ -104,6 +126,9 @@ private:
   wire up_, down_;
   std::map<process_id, process*> children_;
   std::set<host_index> attended_, gone_;
+  std::list<branch> calls_;
+  branch* above_ = nullptr;
+  std::map<host_index, branch*> below_;
 };
 
 /// The job supervisor.
@@ -147,6 +172,7 @@ struct job_plan {
   bool has_login_host = false;
   int cores = 4;
   latencies delays;
+  bool is_metered = false;
 };
 
 class cluster {

@@ -16,12 +16,13 @@ constexpr int most_faults = 6;
 mayhem::mayhem(cluster& all, exchange& routes, referee& judge)
     : all_(all), routes_(routes), judge_(judge), left_(random_.between(0, most_faults)) {
   const std::initializer_list<std::pair<fault, int>> rarities{
-      {&mayhem::kill_rank, 1},         {&mayhem::kill_rank, 2},
-      {&mayhem::pause_rank, 3},        {&mayhem::break_connection, 3},
-      {&mayhem::cut_power, 4},         {&mayhem::kill_node_supervisor, 4},
-      {&mayhem::isolate_host, 3},      {&mayhem::pause_node_supervisor, 3},
-      {&mayhem::cut_between_hosts, 3}, {&mayhem::pause_job_supervisor, 6},
-      {&mayhem::reset_link, 6},        {&mayhem::kill_job_supervisor, 20}};
+      {&mayhem::kill_rank, 1},           {&mayhem::kill_rank, 2},
+      {&mayhem::pause_rank, 3},          {&mayhem::break_connection, 3},
+      {&mayhem::cut_power, 4},           {&mayhem::kill_node_supervisor, 4},
+      {&mayhem::isolate_host, 3},        {&mayhem::pause_node_supervisor, 3},
+      {&mayhem::cut_between_hosts, 3},   {&mayhem::pause_job_supervisor, 6},
+      {&mayhem::reset_link, 6},          {&mayhem::reset_relay_link, 3},
+      {&mayhem::kill_job_supervisor, 20}};
   for (const auto& [kind, rarity] : rarities) {
     if (random_.one_in(rarity)) repertoire_.push_back(kind);
   }
@@ -159,6 +160,11 @@ void mayhem::reset_link() {
   announce("reset the link of " + victim->name);
   endanger(victim->place);
   victim->reset_link();
+}
+
+void mayhem::reset_relay_link() {
+  host& victim = random_.pick(all_.hosts);
+  if (victim.reset_relay_link()) announce("reset the link of " + victim.name + " to its parent");
 }
 
 void mayhem::pause_job_supervisor() {

@@ -28,6 +28,7 @@ private:
   void isolate_host();
   void cut_between_hosts();
   void reset_link();
+  void reset_relay_link();
   void pause_job_supervisor();
   void kill_job_supervisor();
 

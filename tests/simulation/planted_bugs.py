@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SOURCES = Path(__file__).resolve().parents[2]
-SEEDS = 2000
+SEEDS = 1000
 
 
 class Bug(NamedTuple):
@@ -24,8 +24,8 @@ BUGS = [
     Bug(
         "an agreement goes on waiting for a member that has died",
         "actors/supervisor/job_protocol.cpp",
-        "  excuse(notice.process);\n",
-        "",
+        "out_.announced(notice);\n  review_agreements();",
+        "out_.announced(notice);",
     ),
     Bug(
         "a lost host is heard again",
@@ -36,8 +36,20 @@ BUGS = [
     Bug(
         "a host that is cut off outlives its lease",
         "actors/supervisor/node_core.cpp",
-        "spans_.lease()",
-        "2 * spans_.lease()",
+        "spans_.lease() - ",
+        "2 * spans_.lease() - ",
+    ),
+    Bug(
+        "a bulletin overtakes a letter",
+        "actors/supervisor/relay_root.cpp",
+        "latest_letters_[host] = ++found->second.letters;",
+        "",
+    ),
+    Bug(
+        "reports that a relay has lost are not sent again",
+        "actors/supervisor/relay.cpp",
+        "std::ranges::move(std::exchange(unconfirmed_, {}), std::back_inserter(outbox_.reports));",
+        "",
     ),
     Bug(
         "a revocation is forgotten if it comes before its communicator",

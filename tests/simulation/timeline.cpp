@@ -24,6 +24,7 @@ bool timeline::step(instant limit) {
   agenda_.pop_back();
   now_ = std::max(now_, next.due);
   round_ = next.round;
+  most_rounds_ = std::max(most_rounds_, round_);
   ++steps_;
   fingerprint_ = scramble(fingerprint_ + now_.time_since_epoch().count()) + next.number;
   next.what();

@@ -31,9 +31,9 @@ public:
   /// False if nothing is due by then.
   bool step(instant limit = never);
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
-  /// How many messages, one causing the next, have led to this step.
-  [[nodiscard]] int round() const { return round_; }
-  void begin_rounds() { round_ = 0; }
+  /// The longest chain of messages, each causing the next, since `begin_rounds`.
+  [[nodiscard]] int most_rounds() const { return most_rounds_; }
+  void begin_rounds() { round_ = most_rounds_ = 0; }
 
   [[nodiscard]] bool is_traced() const { return static_cast<bool>(trace); }
   void note(const std::string& who, const std::string& what) const;
@@ -56,12 +56,14 @@ private:
   std::vector<event> agenda_;
   instant now_{1s};
   std::uint64_t scheduled_ = 0, steps_ = 0, fingerprint_ = 0;
-  int round_ = 0;
+  int round_ = 0, most_rounds_ = 0;
 };
 
 /// What an actor has had to do.
 struct load {
   std::uint64_t sent = 0, received = 0, bytes = 0;
+
+  [[nodiscard]] std::uint64_t messages() const { return sent + received; }
 };
 
 /// A process, which can be paused and killed.

@@ -34,6 +34,7 @@ job_plan plan_job(dice& random) {
   const int hosts = random.one_in(4) ? random.between(5, 8) : random.between(1, 4);
   for (int host = 0; host < hosts; ++host)
     plan.ranks_on_hosts.push_back(hosts == 1 ? random.between(2, 8) : random.between(1, 12 / hosts));
+  if (random.one_in(2)) plan.settings.fan_out = random.between(1, 2);
   return plan;
 }
 

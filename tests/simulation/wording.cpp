@@ -32,6 +32,20 @@ private:
   void put(process_id id) { word(describe(id)); }
   void put(context_id context) { word(describe(context)); }
   void put(const std::string& text) { word('"' + text + '"'); }
+  void put(const protocol::process_list& processes) { put(processes.all()); }
+  void put(const protocol::bulletin& news) {
+    put_envelope<protocol::to_node>("bulletin", news.number, news.content);
+  }
+  void put(const protocol::letter& mail) {
+    put_envelope<protocol::to_node>("letter after", mail.bulletins, mail.content);
+  }
+  void put(const protocol::report& mail) {
+    put_envelope<protocol::to_job>(fmt::format("host{}'s report", mail.from), mail.number, mail.content);
+  }
+  template <class Content>
+  void put_envelope(const std::string& kind, std::uint64_t number, const std::string& content) {
+    word(fmt::format("{} {}: {}", kind, number, describe(protocol::decode<Content>(content))));
+  }
   // These say nothing about a fault, and the simulator sends none.
   void put(const protocol::enclosure& /*file*/) {}
   void put(const protocol::findings& /*answer*/) {}
@@ -76,6 +90,8 @@ std::string describe(const protocol::to_node& message) { return scribe::write(me
 std::string describe(const protocol::welcome& message) {
   return "welcome" + scribe::write(message.earlier_failures);
 }
+std::string describe(const protocol::to_child& message) { return scribe::write(message); }
+std::string describe(const protocol::to_parent& message) { return scribe::write(message); }
 std::string describe(const protocol::to_rank& message) { return scribe::write(message); }
 std::string describe(const protocol::from_rank& message) { return scribe::write(message); }
 

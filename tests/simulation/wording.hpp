@@ -16,6 +16,8 @@ std::string describe(const std::vector<process_id>& processes);
 std::string describe(const protocol::to_job& message);
 std::string describe(const protocol::to_node& message);
 std::string describe(const protocol::welcome& message);
+std::string describe(const protocol::to_child& message);
+std::string describe(const protocol::to_parent& message);
 std::string describe(const protocol::to_rank& message);
 std::string describe(const protocol::from_rank& message);
 

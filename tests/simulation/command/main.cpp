@@ -3,7 +3,9 @@
 
 #include <cstdio>
 
+#include "model/settings.hpp"
 #include "os/text.hpp"
+#include "tests/simulation/scale.hpp"
 #include "tests/simulation/trial.hpp"
 
 namespace {
@@ -13,6 +15,7 @@ using namespace troupe::simulation;
 
 constexpr const char* usage = R"(usage: simulate run FIRST COUNT   runs that many seeds, until one goes wrong
        simulate trace SEED        runs one, and prints all that happens
+       simulate scale HOSTS RANKS [FAN_OUT]   measures a job with that many ranks on each host
 )";
 
 int number_in(const std::string& word, int least) {
@@ -30,6 +33,18 @@ int report(const tally& total) {
   return total.problem.empty() ? 0 : 1;
 }
 
+int report(const std::vector<cost>& costs) {
+  fmt::print(
+      "| Event | Messages | Rounds | Job supervisor | Busiest node supervisor |\n|---|--:|--:|--:|--:|\n");
+  const auto text = [](const load& work) {
+    return fmt::format("{} ({:.1f} kB)", work.messages(), static_cast<double>(work.bytes) / 1e3);
+  };
+  for (const cost& each : costs)
+    fmt::print("| {} | {} | {} | {} | {} |\n", each.event, each.messages, each.rounds, text(each.job),
+               text(each.busiest_node));
+  return 0;
+}
+
 void print_line(const std::string& line) {
   fmt::print("{}\n", line);
   std::fflush(stdout);
@@ -43,6 +58,10 @@ int main(int count, char** arguments) try {
     return report(run_seeds(number_in(words[1], 0), number_in(words[2], 1)));
   if (words.size() == 2 && words[0] == "trace")
     return report(run_seeds(number_in(words[1], 0), 1, print_line));
+  if ((words.size() == 3 || words.size() == 4) && words[0] == "scale")
+    return report(
+        measure(number_in(words[1], 2), number_in(words[2], 1),
+                words.size() == 4 ? number_in(words[3], 1) : definition_of(setting::fan_out).initial));
   std::fputs(usage, stderr);
   return 2;
 } catch (const std::exception& problem) {

@@ -21,7 +21,7 @@ public:
     void to_job(std::uint32_t other, protocol::to_ally message) override {
       all.links_[{number, other}].push_back(std::move(message));
     }
-    void tell(const std::vector<process_id>& /*processes*/, protocol::to_rank message) override {
+    void tell(const protocol::process_list& /*processes*/, protocol::to_rank message) override {
       decisions.push_back(std::get<protocol::decision>(message));
     }
 

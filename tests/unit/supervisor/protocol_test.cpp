@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "tests/simulation/puppets.hpp"
+#include "tests/simulation/scale.hpp"
 
 using namespace troupe;
 using namespace troupe::protocol;
@@ -179,4 +180,63 @@ BOOST_AUTO_TEST_CASE(a_rank_in_finalize_hears_that_one_of_another_world_has_ende
   child.exit({});
   tree.settle();
   BOOST_TEST(tree[0].received<down>().size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(an_echo_that_was_held_up_does_not_let_a_host_outlive_the_failure_timeout) {
+  puppet_job tree(plan_of(2, 2, fault_policy::go_on));
+  const auto timeout = tree.all.plan.settings.failure_timeout();
+  tree.all.net.cut(0, 1, tree.time.now() + timeout * 6 / 10);
+  tree.wait(timeout / 10);
+  tree.all.net.cut(1, 0, simulation::never);
+  tree.wait(timeout * 9 / 10);
+  BOOST_TEST(!tree[1].is_alive());
+}
+
+BOOST_AUTO_TEST_CASE(the_relay_tree_is_whole_again_after_relays_are_lost) {
+  auto plan = plan_of(20, 20, fault_policy::go_on);
+  plan.settings.fan_out = 4;
+  puppet_job tree(plan);
+  const auto copies_of_a_broadcast = [&] {
+    tree.wait(all_delays);
+    const auto before = tree.all.job.work.sent;
+    tree.job().broadcast(roster{});
+    return tree.all.job.work.sent - before;
+  };
+  BOOST_TEST(copies_of_a_broadcast() == 4U);
+  for (int host = 1; host < 8; ++host) tree.all.hosts[host].lose_power();
+  BOOST_TEST(copies_of_a_broadcast() <= 4U);
+}
+
+BOOST_AUTO_TEST_CASE(four_times_the_hosts_cost_the_job_supervisor_no_more_messages_and_no_squared_bytes) {
+  const auto small = simulation::measure(16, 8, 4), large = simulation::measure(64, 8, 4);
+  for (std::size_t event = 0; event < small.size(); ++event) {
+    BOOST_TEST_CONTEXT(small[event].event) {
+      BOOST_TEST(large[event].job.bytes < 6 * small[event].job.bytes);
+      if (event > 0) BOOST_TEST(large[event].job.sent <= 2 * small[event].job.sent);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_process_list_keeps_any_order_and_regular_ones_in_few_blocks) {
+  std::vector<process_id> by_slot, by_node, odd;
+  for (std::uint32_t rank = 0; rank < 60; ++rank) {
+    by_slot.push_back(make_process_id(7, rank / 6, 1 + rank % 6));
+    by_node.push_back(make_process_id(7, rank % 20, 1 + rank / 20));
+    if (rank % 2 == 1) odd.push_back(by_slot.back());
+  }
+  BOOST_TEST((process_list(by_slot).blocks().size() == 1 && process_list(odd).blocks().size() == 1));
+  BOOST_TEST(process_list(by_node).blocks().size() == 3U);
+  by_slot.insert(by_slot.end(), {make_process_id(7, max_hosts - 1, 1), make_process_id(8, 0, 1),
+                                 make_process_id(8, 0, 1 << 20)});
+  for (simulation::dice random(1); by_slot.size() > 1;
+       by_slot.erase(by_slot.begin() + random.below(by_slot.size()))) {
+    std::swap(random.pick(by_slot), random.pick(by_slot));
+    const auto list = decode<process_list>(encode(process_list(by_slot)).bytes);
+    BOOST_TEST((list.all() == by_slot));
+    for (std::size_t position = 0; const process_id id : by_slot)
+      BOOST_TEST((list.position_of(id) == position++));
+    BOOST_TEST(!list.position_of(make_process_id(7, 0, 7)));
+  }
+  const std::vector<process_list::block> vast{{{make_process_id(7, 0, 1), 1 << 20, 1}, 1000}};
+  BOOST_CHECK_THROW(decode<process_list>(encode(vast).bytes), malformed);
 }
