@@ -197,6 +197,8 @@ bool healer::commit(std::uint64_t number, bool stores) {
 
 void healer::top_up() {
   crew_.muster(purpose::top_up);
+  // The spares would not see the revocation, and would wait for ever in a spawn that the others have left.
+  if (interrupter_) interrupter_->exempt(crew_.comm().context());
   crew_.grow_to(crew_.seats() + options_.spares);
 }
 

@@ -29,6 +29,7 @@ public:
     return true;
   }
 
+  void exempt(context_id context) { older_.insert(std::ranges::lower_bound(older_, context), context); }
   [[nodiscard]] bool covers(context_id context) const { return !std::ranges::binary_search(older_, context); }
 
 private:

@@ -88,7 +88,8 @@ static bool came_from(const struct part* own, int rank) {
   return is_sum(own, own->in, own->count, rank, rank, 0);
 }
 
-/* A constructor may succeed at some ranks only, and those must not go on to wait for the others. */
+/* A collective may succeed at some ranks only. Those must not go on alone to one that no revocation ends,
+ * such as an agreement or a call on a new communicator. */
 static bool all_have(const struct part* own, bool is_made) { return own->heals || agree(own->comm, is_made); }
 
 /* Completes the request, even a wildcard receive that a failure would leave pending. */
@@ -359,7 +360,7 @@ static bool threads(struct part* own) {
     pthread_t thread;
     void* outcome = NULL;
     REQUIRE(pthread_create(&thread, NULL, exercise_aside, &other) == 0);
-    is_well = exchanges(own) && windows(own);
+    is_well = all_have(own, exchanges(own)) && windows(own);
     if (!is_well) MPIX_Comm_revoke(own->comm);
     pthread_join(thread, &outcome);
     is_well &= outcome != NULL;

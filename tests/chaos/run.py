@@ -151,19 +151,21 @@ class Run:
         (folder / "run").write_text("\n".join(self._diary + self.complaints) + "\n")
         for record in self._records():
             shutil.copy(record, folder)
+
+        def ask(name: str, process: Process, *words: str) -> None:
+            path = folder / f"{name}.{process.host.name}.{process.pid}.{process.name}"
+            with open(path, "w") as answer, contextlib.suppress(subprocess.TimeoutExpired):
+                subprocess.run(process.host.command(*words), stdout=answer, stderr=answer, timeout=PATIENCE)
+
         left = [each for host in self._cluster.hosts for each in host.processes()]
-        troupe = str(self._setup.build / "bin/troupe")
-        questions = {
-            f"why.{each.pid}": each.host.command(troupe, "why", str(each.pid), "--stacks")
-            for each in left
-            if each.name == "mpiexec"
-        }
         for each in left:
-            gdb = each.host.command("gdb", "-batch", "-p", str(each.pid), "-ex", "thread apply all backtrace")
-            questions[f"stack.{each.host.name}.{each.pid}.{each.name}"] = gdb
-        for name, command in questions.items():
-            with open(folder / name, "w") as answer, contextlib.suppress(subprocess.TimeoutExpired):
-                subprocess.run(command, stdout=answer, stderr=answer, timeout=PATIENCE)
+            if each.name == "mpiexec":
+                ask("why", each, str(self._setup.build / "bin/troupe"), "why", str(each.pid), "--stacks")
+        # Or the others would give up a supervisor while the debugger holds it.
+        for each in left:
+            each.signal(signal.SIGSTOP)
+        for each in left:
+            ask("stack", each, "gdb", "-batch", "-p", str(each.pid), "-ex", "thread apply all backtrace")
         for each in left:
             each.signal(signal.SIGKILL)
         for job in self._jobs:

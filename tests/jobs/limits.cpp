@@ -9,7 +9,7 @@ namespace {
 /// `try TEXT COMMAND...` runs the command, which must succeed or say TEXT, must not crash, and leave no
 /// process. `sweep TEXT FIRST STEP COMMAND...` tries it with ever larger values for the @ in its words, until
 /// it works.
-const std::string tools = R"--(cd /run/cluster
+const std::string sweeping = R"--(cd /run/cluster
   left() { ps -eo stat=,comm= | grep -E '^[^Z]\S* +(mpiexec|troupe-|limits)'; }
   settle() { for _ in $(seq 600); do left >/dev/null || return 0; sleep 0.05; done; left; }
   try() {
@@ -27,7 +27,7 @@ const std::string tools = R"--(cd /run/cluster
 )--";
 
 void expect(const std::string& script, std::string_view out) {
-  const ending result = run(on_hosts(2, tools + script));
+  const ending result = run(on_hosts(2, sweeping + script));
   BOOST_TEST(result.out == out, result);
 }
 

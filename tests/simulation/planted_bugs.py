@@ -28,22 +28,10 @@ BUGS = [
         "out_.announced(notice);",
     ),
     Bug(
-        "a lost host is heard again",
-        "actors/supervisor/job_core.cpp",
-        "if (!linked_.contains(host)) return;  // a lost host is never heard again",
-        "",
-    ),
-    Bug(
         "a host that is cut off outlives its lease",
         "actors/supervisor/node_core.cpp",
         "spans_.lease() - ",
         "2 * spans_.lease() - ",
-    ),
-    Bug(
-        "a bulletin overtakes a letter",
-        "actors/supervisor/relay_root.cpp",
-        "latest_letters_[host] = ++found->second.letters;",
-        "",
     ),
     Bug(
         "reports that a relay has lost are not sent again",

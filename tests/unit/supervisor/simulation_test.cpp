@@ -11,6 +11,11 @@ BOOST_AUTO_TEST_CASE(simulated_runs_keep_the_fault_rules) {
   BOOST_TEST((total.failures > 100 && total.hosts_lost > 100));
 }
 
+// In this run an attempt ends while a spare is being replaced, and the other spare comes late to that spawn.
+BOOST_AUTO_TEST_CASE(simulated_runs_include_a_spare_that_is_late_for_a_top_up) {
+  BOOST_TEST(run_seeds(53357, 1).problem == "");
+}
+
 BOOST_AUTO_TEST_CASE(a_seed_replays_exactly_whatever_ran_before_it_and_whether_or_not_it_is_traced) {
   constexpr int seeds = 20;
   std::uint64_t one_by_one = 0;
