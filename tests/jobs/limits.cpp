@@ -10,6 +10,7 @@ namespace {
 /// process. `sweep TEXT FIRST STEP COMMAND...` tries it with ever larger values for the @ in its words, until
 /// it works.
 const std::string sweeping = R"--(cd /run/cluster
+  for inherited in $(ls /proc/$$/fd); do ((inherited > 2)) && exec {inherited}>&-; done
   left() { ps -eo stat=,comm= | grep -E '^[^Z]\S* +(mpiexec|troupe-|limits)'; }
   settle() { for _ in $(seq 600); do left >/dev/null || return 0; sleep 0.05; done; left; }
   try() {
