@@ -5,7 +5,7 @@ add_executable(mpiexec mpiexec/main.cpp)
 target_link_libraries(mpiexec PRIVATE troupe_command_line)
 
 add_executable(troupe-node node.cpp)
-target_link_libraries(troupe-node PRIVATE troupe_supervisor)
+target_link_libraries(troupe-node PRIVATE troupe_node_supervisor)
 add_executable(troupe-adopter adopter.cpp)
 target_link_libraries(troupe-adopter PRIVATE troupe_command_line)
 add_executable(troupe-stacks stacks.cpp)

@@ -8,7 +8,7 @@
 #include "actors/protocol/codec.hpp"
 #include "actors/protocol/invitation.hpp"
 #include "actors/runtime/call.hpp"
-#include "actors/supervisor/node_supervisor.hpp"
+#include "actors/supervisor/node/node_supervisor.hpp"
 #include "os/descendants.hpp"
 #include "os/host.hpp"
 #include "os/limits.hpp"

@@ -7,8 +7,8 @@
 #include <map>
 #include <memory>
 
-#include "actors/supervisor/job_core.hpp"
-#include "actors/supervisor/node_core.hpp"
+#include "actors/supervisor/job/job_core.hpp"
+#include "actors/supervisor/node/node_core.hpp"
 #include "tests/simulation/network.hpp"
 
 namespace troupe::simulation {

@@ -23,19 +23,19 @@ class Bug(NamedTuple):
 BUGS = [
     Bug(
         "an agreement goes on waiting for a member that has died",
-        "actors/supervisor/job_protocol.cpp",
+        "actors/supervisor/job/job_protocol.cpp",
         "out_.announced(notice);\n  review_agreements();",
         "out_.announced(notice);",
     ),
     Bug(
         "a host that is cut off outlives its lease",
-        "actors/supervisor/node_core.cpp",
+        "actors/supervisor/node/node_core.cpp",
         "spans_.lease() - ",
         "2 * spans_.lease() - ",
     ),
     Bug(
         "reports that a relay has lost are not sent again",
-        "actors/supervisor/relay.cpp",
+        "actors/supervisor/node/relay.cpp",
         "std::ranges::move(std::exchange(unconfirmed_, {}), std::back_inserter(outbox_.reports));",
         "",
     ),
@@ -91,7 +91,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch) / "troupe"
         shutil.copytree(SOURCES, copy, ignore=shutil.ignore_patterns("build", "build-*", ".git"))
-        configure = ["cmake", "-S", copy, "-B", copy / "build", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Debug"]
+        configure = ["cmake", f"-S{copy}", f"-B{copy}/build", "-GNinja", "-DCMAKE_BUILD_TYPE=Debug"]
         subprocess.run(
             [*configure, "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *sys.argv[1:]], check=True, capture_output=True
         )

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "actors/supervisor/job_supervisor.hpp"
+#include "actors/supervisor/job/job_supervisor.hpp"
 #include "model/settings.hpp"
 
 namespace troupe::mpiexec {

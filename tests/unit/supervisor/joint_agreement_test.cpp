@@ -5,7 +5,7 @@
 #include <random>
 
 #include "actors/protocol/codec.hpp"
-#include "actors/supervisor/joint_agreements.hpp"
+#include "actors/supervisor/job/joint_agreements.hpp"
 
 namespace {
 

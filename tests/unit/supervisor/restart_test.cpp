@@ -1,7 +1,7 @@
 // A spawner or detector that fails is restarted, and the job goes on.
 #include <boost/test/unit_test.hpp>
 
-#include "actors/supervisor/job_supervisor.hpp"
+#include "actors/supervisor/job/job_supervisor.hpp"
 #include "actors/supervisor/services.hpp"
 #include "os/host.hpp"
 

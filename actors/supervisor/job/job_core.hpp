@@ -1,0 +1,88 @@
+// All that the job supervisor decides, put together. It keeps the hosts, and passes what they say to the
+// protocol that it is for. Its driver, in mpiexec or in the simulator, has the links, the clock and the user.
+#pragma once
+
+#include "actors/detector/lookout.hpp"
+#include "actors/supervisor/job/job_supervisor.hpp"
+#include "actors/supervisor/job/launchpad.hpp"
+#include "actors/supervisor/job/liaison.hpp"
+#include "actors/supervisor/job/relay_root.hpp"
+
+namespace troupe::supervisor {
+
+class job_core : private job_protocol::effects {
+public:
+  struct driver : launchpad::effects {
+    /// Whether it is mpiexec's own host.
+    [[nodiscard]] virtual bool is_local(protocol::host_index host) const = 0;
+    virtual void transmit(protocol::host_index host, protocol::to_node message) = 0;
+    virtual void unlink(protocol::host_index host, bool said_farewell) = 0;
+    /// Gets each message of a host, after the protocols have taken from it what is theirs.
+    virtual void on_message(protocol::host_index host, protocol::to_job& message) = 0;
+    virtual void tell_user(const std::string& line) = 0;
+    virtual void record(const event& news) = 0;
+    virtual void after(std::chrono::milliseconds delay, std::function<void()> action) = 0;
+  };
+
+  /// Only ports and names use `loop`.
+  job_core(const job_request& request, os::event_loop& loop, detector::lookout& lookout, driver& out);
+
+  job_protocol& job() { return job_; }
+  launchpad& worlds() { return worlds_; }
+  matchmaker& meetings() { return liaison_.meetings(); }
+  [[nodiscard]] const std::vector<spawner::host_view>& hosts() const { return hosts_; }
+  [[nodiscard]] const std::set<protocol::host_index>& linked() const { return linked_; }
+
+  void start();
+  void on_linked(protocol::host_index host);
+  void on_unstartable(const std::vector<protocol::host_index>& hosts, const std::string& cause);
+  void receive(protocol::host_index host, protocol::to_job message);
+  void receive(const detector::finding& news);
+  /// Dropped if the host is not linked.
+  void send(protocol::host_index host, protocol::to_node message) override;
+  void lose_host(protocol::host_index host, const std::string& cause);
+
+private:
+  void start_spawn(context_id meeting, process_id root, const protocol::agenda& plan);
+  void survey(protocol::host_index host);
+  void unlink(protocol::host_index host, bool said_farewell);
+  void write_off(protocol::host_index host, const std::string& cause);
+  void resume_placing();
+  void take(protocol::host_index host, protocol::to_job& message);
+
+  void on(protocol::host_index host, protocol::heartbeat& beat) { send(host, tree_.answer(host, beat)); }
+  void on(protocol::host_index host, protocol::bundle& relayed);
+  void on(protocol::host_index host, protocol::ready& news);
+  void on(protocol::host_index /*host*/, protocol::attached& news) { job_.receive(news); }
+  void on(protocol::host_index /*host*/, protocol::ballot& part) { job_.receive(std::move(part)); }
+  void on(protocol::host_index host, protocol::from_process& mail);
+  void on(protocol::host_index host, protocol::launch_failed& news);
+  void on(protocol::host_index host, protocol::ended& news);
+  void on(protocol::host_index host, protocol::embassy_opened& news) { liaison_.on_embassy(host, news); }
+  void on(protocol::host_index host, protocol::unreachable& news);
+  void on(protocol::host_index host, protocol::farewell& news);
+  template <class ForTheDriver>
+  void on(protocol::host_index /*host*/, ForTheDriver& /*message*/) {}
+
+  void broadcast(const protocol::to_node& message) override { tree_.broadcast(message); }
+  void tell_user(const std::string& line) override { out_.tell_user(line); }
+  void record(const event& news) override;
+  void after(std::chrono::milliseconds delay, std::function<void()> action) override {
+    out_.after(delay, std::move(action));
+  }
+  void announced(const protocol::down& notice) override { liaison_.on_announced(notice); }
+  bool confer(const protocol::ballot& own) override { return liaison_.confer(own); }
+
+  const job_request& request_;
+  detector::lookout& lookout_;
+  driver& out_;
+  std::vector<spawner::host_view> hosts_;
+  std::set<protocol::host_index> linked_;
+  protocol::roster roster_;
+  relay_root tree_{request_.settings.fan_out, std::bind_front(&driver::transmit, &out_)};
+  job_protocol job_{request_.settings, *this};
+  liaison liaison_;
+  launchpad worlds_{hosts_, job_, liaison_.meetings(), out_};
+};
+
+}  // namespace troupe::supervisor

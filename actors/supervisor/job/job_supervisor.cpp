@@ -1,0 +1,290 @@
+#include "actors/supervisor/job/job_supervisor.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "actors/runtime/bridge.hpp"
+#include "actors/supervisor/job/chronicler.hpp"
+#include "actors/supervisor/job/console.hpp"
+#include "actors/supervisor/job/job_core.hpp"
+#include "actors/supervisor/node/node_supervisor.hpp"
+#include "actors/supervisor/services.hpp"
+#include "os/limits.hpp"
+
+namespace troupe::supervisor {
+namespace {
+
+using protocol::host_index;
+
+constexpr int status_timed_out = 124;  // as timeout(1) has it
+/// Once the job is over: for agents to exit and, if the job was interrupted, for its output to be read.
+constexpr std::chrono::seconds exit_patience{1};
+
+std::vector<int> signals_of_interest() {
+  std::vector<int> numbers{SIGINT, SIGTERM, SIGQUIT, SIGTSTP, SIGCONT, SIGUSR1, SIGUSR2, SIGPIPE};
+  struct sigaction on_hangup {};
+  ::sigaction(SIGHUP, nullptr, &on_hangup);
+  if (on_hangup.sa_handler != SIG_IGN) numbers.push_back(SIGHUP);  // as under nohup
+  return numbers;
+}
+
+double seconds_in(std::chrono::milliseconds span) { return std::chrono::duration<double>(span).count(); }
+
+class job_supervisor : public caf::event_based_actor, job_core::driver {
+public:
+  job_supervisor(caf::actor_config& config, runtime::inline_system* runtime, os::event_loop* loop,
+                 const job_request* request)
+      : event_based_actor(config), runtime_(*runtime), loop_(*loop), request_(*request) {
+    runtime_.escalate_from(*this);
+  }
+
+  caf::behavior make_behavior() override {
+    set_down_handler([this](const caf::down_msg& notice) { on(notice); });
+    if (const auto limit = request_.time_limit) {
+      after(*limit, [this, limit = *limit] {
+        insist();
+        inspector_.explain_standstill();
+        job_.stop(status_timed_out,
+                  fmt::format("the job has reached its time limit of {} s", seconds_in(limit)));
+      });
+    }
+    core_.start();
+    return {[this](protocol::to_job& message) {
+              if (const auto found = senders_.find(current_sender()->id()); found != senders_.end())
+                core_.receive(found->second, std::move(message));
+            },
+            [this](spawner::answer& message) {
+              std::visit([this](const auto& held) { core_.worlds().receive(held); }, message);
+            },
+            [this](detector::finding& message) { core_.receive(message); }};
+  }
+
+  /// Gives the exit status.
+  int finish() {
+    inspector_.close(job_.exit_status());
+    return job_.exit_status();
+  }
+
+private:
+  // -- Spawning ---------------------------------------------------------------------------------------------
+
+  void ask_spawner(spawner::place_world order) override { spawner_.send(spawner::order{std::move(order)}); }
+
+  void on_launched(const spawner::world_request& world, const spawner::placement& where) override {
+    if (request_.report_bindings) {
+      for (const auto& seat : where.seats) tell_user(spawner::describe(seat, core_.hosts()));
+    }
+    if (!world.parents.empty() || request_.adopted) return;
+    input_host_ = where.seats.front().host;
+    input_.read_next();
+  }
+
+  spawner::launch_agents::callbacks agent_callbacks() {
+    return {.run_node =
+                [this](protocol::node_charter charter, os::descriptor link) {
+                  charter.adopted = request_.adopted;
+                  return run_node(charter, std::move(link), false);
+                },
+            .on_linked = [this](host_index host, os::descriptor link) { link_host(host, std::move(link)); },
+            .on_failed = [this](const std::vector<host_index>& hosts,
+                                const std::string& cause) { core_.on_unstartable(hosts, cause); },
+            .on_agent_ended = [this] { review_.start(); }};
+  }
+
+  // -- Hosts ------------------------------------------------------------------------------------------------
+
+  void link_host(host_index host, os::descriptor link) {
+    const auto& node = nodes_[host] =
+        std::make_unique<runtime::bridge>(*this, protocol::link(std::move(link)),
+                                          runtime::dialect_of<protocol::to_job, protocol::to_node>, loop_);
+    senders_[node->far_end().id()] = host;
+    monitor(node->far_end());
+    if (request_.adopted && agents_.is_local(host)) {
+      ::close(request_.adopted->link);
+      ::close(request_.adopted->segment);
+    }
+    core_.on_linked(host);
+    node->flush();
+  }
+
+  [[nodiscard]] bool is_local(host_index host) const override { return agents_.is_local(host); }
+
+  void transmit(host_index host, protocol::to_node message) override {
+    send(nodes_.at(host)->far_end(), std::move(message));
+  }
+
+  void unlink(host_index host, bool said_farewell) override {
+    senders_.erase(nodes_.at(host)->far_end().id());
+    nodes_.erase(host);
+    agents_.release(host, said_farewell);
+    review_.start();
+  }
+
+  void on(const caf::down_msg& notice) {
+    if (const auto found = senders_.find(notice.source.id()); found != senders_.end()) {
+      core_.lose_host(found->second, "its supervisor has ended");
+    }
+    if (detector_.restart_after(notice)) inspector_.record({}, detector_.latest_restart());
+    if (!spawner_.restart_after(notice)) return;
+    inspector_.record({}, spawner_.latest_restart());
+    core_.worlds().resume();
+  }
+
+  // -- From the node supervisors ----------------------------------------------------------------------------
+
+  void on_message(host_index host, protocol::to_job& message) override {
+    std::visit([&](auto& held) { on(host, held); }, message);
+  }
+
+  template <class ForTheCore>
+  void on(host_index /*host*/, ForTheCore& /*message*/) {}
+
+  void on(host_index /*host*/, protocol::from_process& mail) {
+    if (const auto* remark = std::get_if<protocol::remark>(&mail.message);
+        remark != nullptr && job_.state().is_running(mail.process))
+      inspector_.receive(label_of(mail.process, job_.state()), *remark);
+  }
+
+  void on(host_index host, protocol::findings& answer) { inspector_.receive(host, answer); }
+  void on(host_index /*host*/, protocol::crash_stack& crash) { inspector_.receive(crash); }
+
+  void on(host_index host, protocol::out_of_memory& /*news*/) {
+    tell_user(
+        fmt::format("the kernel on {} has killed a process for lack of memory: raise the job's memory limit "
+                    "(its cgroup's, or Slurm's --mem), or put fewer ranks there",
+                    core_.hosts()[host].name));
+  }
+
+  void on(host_index host, protocol::output& text) {
+    const protocol::output_taken credit{text.from, text.text.size()};
+    output_.print(std::move(text), [this, host, credit] {
+      core_.send(host, credit);
+      review_.start();
+    });
+  }
+
+  void on(host_index /*host*/, protocol::input_taken& /*news*/) { input_.read_next(); }
+
+  // -- Signals and the end ----------------------------------------------------------------------------------
+
+  void on_signal(int number) {
+    if (number == SIGPIPE) return;
+    if (number == SIGTSTP) return suspend();
+    if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2)
+      return job_.broadcast(protocol::pass_signal{number});
+    insist();
+    job_.interrupt(number);
+    review_.start();
+  }
+
+  /// The user wants the job to end, even if its output is not being read or a supervisor is frozen.
+  void insist() {
+    if (std::exchange(interrupted_, true)) return;
+    after(2 * job_protocol::signal_grace, [this] {
+      while (!nodes_.empty()) core_.lose_host(nodes_.begin()->first, "its supervisor does not answer");
+    });
+  }
+
+  void suspend() {
+    job_.broadcast(protocol::pass_signal{SIGSTOP});
+    for (const auto& [host, node] : nodes_) node->flush();
+    ::raise(SIGSTOP);
+  }
+
+  void on_broken_output(int cause) {
+    if (cause == EPIPE) return job_.stop(128 + SIGPIPE, "");
+    job_.stop(1, fmt::format("cannot write the job's output: {}", os::describe_error(cause)));
+  }
+
+  void review() {
+    if (!job_.over()) return;
+    if (!std::exchange(dismissed_, true)) {
+      agents_.stop_starting();
+      job_.broadcast(protocol::dismiss{});
+    }
+    if (!nodes_.empty() || inspector_.is_explaining()) return;
+    const bool waits_for_output = !output_.idle() && !(interrupted_ && out_of_patience_);
+    if (!waits_for_output && (agents_.idle() || out_of_patience_)) return runtime_.stop();
+    patience_.start(exit_patience);
+  }
+
+  // -- Effects ----------------------------------------------------------------------------------------------
+
+  void tell_user(const std::string& line) override {
+    output_.tell(line, [this] { review_.start(); });
+  }
+
+  void record(const event& news) override {
+    write_up(news, job_.state(), inspector_);
+    review_.start();
+  }
+
+  void after(std::chrono::milliseconds delay, std::function<void()> action) override {
+    const auto entry = reminders_.emplace(reminders_.end());
+    entry
+        ->emplace(loop_,
+                  [this, entry, action = std::move(action)] {
+                    reminders_.erase(entry);
+                    action();
+                    review_.start();
+                  })
+        .start(delay);
+  }
+
+  runtime::inline_system& runtime_;
+  os::event_loop& loop_;
+  const job_request& request_;
+  detector_service detector_{*this, {request_.settings.failure_timeout()}};
+  job_core core_{request_, loop_, detector_, *this};
+  job_protocol& job_ = core_.job();
+  inspection::inspector inspector_{loop_,
+                                   request_.settings.job,
+                                   request_.inspection,
+                                   {.send =
+                                        [this](host_index host, protocol::to_node message) {
+                                          core_.send(host, std::move(message));
+                                          return nodes_.contains(host);
+                                        },
+                                    .tell_user = [this](const std::string& line) { tell_user(line); }}};
+  bool interrupted_ = false, dismissed_ = false, out_of_patience_ = false;
+
+  spawner::launch_agents agents_{loop_, request_.settings, request_.agents, agent_callbacks()};
+  std::map<host_index, std::unique_ptr<runtime::bridge>> nodes_;
+  std::unordered_map<caf::actor_id, host_index> senders_;
+
+  service spawner_{*this, caf::atom("spawner"), [this] {
+                     return spawner::spawn(*this, [this](const auto& hosts) {
+                       if (!dismissed_) agents_.start(hosts);
+                     });
+                   }};
+
+  console_output output_{loop_, request_.tag_output, [this](int cause) { on_broken_output(cause); }};
+  host_index input_host_ = 0;
+  console_input input_{
+      loop_, [this](std::string text) { core_.send(input_host_, protocol::input{std::move(text)}); }};
+  os::descriptor signals_ = os::capture_signals(signals_of_interest());
+  os::watch on_signal_{loop_, signals_.get(), os::interest::reading, [this] {
+                         if (const auto number = os::next_signal(signals_.get())) on_signal(*number);
+                       }};
+  std::list<std::optional<os::timer>> reminders_;
+  os::timer review_{loop_, [this] { review(); }};
+  os::timer patience_{loop_, [this] {
+                        out_of_patience_ = true;
+                        review();
+                      }};
+};
+
+}  // namespace
+
+int run_job(const job_request& request, const std::function<void(caf::actor_system&)>& on_start) {
+  os::become_supervisor();
+  os::event_loop loop;
+  runtime::inline_system runtime;
+  const caf::actor root = spawn_root<job_supervisor>(runtime.actors(), &runtime, &loop, &request);
+  if (on_start) on_start(runtime.actors());
+  runtime.run(loop);
+  return caf::actor_cast<job_supervisor*>(root)->finish();
+}
+
+}  // namespace troupe::supervisor

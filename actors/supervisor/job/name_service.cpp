@@ -1,0 +1,126 @@
+#include "actors/supervisor/job/name_service.hpp"
+
+#include <fcntl.h>
+#include <sodium.h>
+
+#include <array>
+#include <cstring>
+#include <system_error>
+
+#include "actors/runtime/handshake.hpp"
+#include "os/host.hpp"
+#include "os/limits.hpp"
+#include "os/local_socket.hpp"
+#include "os/stream.hpp"
+#include "os/text.hpp"
+
+namespace troupe::supervisor {
+namespace {
+
+/// For a publisher whose mpiexec is suspended.
+constexpr std::chrono::seconds search_limit{3};
+
+/// Of the socket and of the file, both of which hold the bare port name. The 1 is the version of that format.
+std::string label_of(const std::string& service) {
+  std::array<unsigned char, 16> hash{};
+  ::crypto_generichash(hash.data(), hash.size(), reinterpret_cast<const unsigned char*>(service.data()),
+                       service.size(), nullptr, 0);
+  std::array<char, 33> hex{};
+  return fmt::format("troupe-name-1-{}-{}", ::geteuid(),
+                     ::sodium_bin2hex(hex.data(), hex.size(), hash.data(), hash.size()));
+}
+
+std::optional<std::string> file_of(const std::string& service) {
+  const auto folder = os::variable("TROUPE_NAMES");
+  return folder ? std::optional(*folder + "/" + label_of(service)) : std::nullopt;
+}
+
+std::optional<std::string> read_file(const std::optional<std::string>& path) {
+  const os::descriptor file(path ? ::open(path->c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1);
+  return file ? os::read_some(file.get()) : std::nullopt;
+}
+
+/// Readable by this user alone, and never seen half written.
+void write_file(const std::string& path, const std::string& content) {
+  std::string draft = path + ".XXXXXX";
+  const os::descriptor file(::mkostemp(draft.data(), O_CLOEXEC));
+  int problem = file ? os::write_all(file.get(), content) : errno;
+  if (problem == 0 && ::rename(draft.c_str(), path.c_str()) != 0) problem = errno;
+  if (problem == 0) return;
+  if (file) ::unlink(draft.c_str());
+  fail(error_class::service, "cannot write {} (TROUPE_NAMES): {}", path, os::describe_error(problem));
+}
+
+}  // namespace
+
+struct name_service::notice {
+  notice(os::event_loop& loop, const std::string& service, std::string published, process_id publisher)
+      : port(std::move(published)), owner(publisher), file(file_of(service)) {
+    try {
+      listener = os::listen_locally(label_of(service));
+      watch.emplace(loop, listener.get(), os::interest::reading, [this] { answer(); });
+    } catch (const std::system_error& failure) {
+      // Two runs of one program may both use a name among their own ranks.
+      if (failure.code() != std::errc::address_in_use) throw;
+    }
+    if (file) write_file(*file, port);
+  }
+  ~notice() {
+    if (file && read_file(file) == port) ::unlink(file->c_str());
+  }
+
+  void answer() const {
+    if (const auto seeker = os::accept_locally(listener.get()))
+      runtime::send_step(seeker->socket.get(), port.data(), port.size());
+  }
+
+  std::string port;
+  process_id owner;
+  std::optional<std::string> file;
+  os::descriptor listener;
+  std::optional<os::watch> watch;
+};
+
+struct name_service::search {
+  os::descriptor socket;
+  std::optional<os::watch> watch;
+  std::optional<os::timer> limit;
+};
+
+name_service::name_service(os::event_loop& loop) : loop_(loop) {}
+name_service::~name_service() = default;
+
+void name_service::publish(const std::string& service, const std::string& port, process_id owner) {
+  if (notices_.contains(service))
+    fail(error_class::service, "the name '{}' is published already", os::printable(service));
+  notices_.emplace(service, std::make_unique<notice>(loop_, service, port, owner));
+}
+
+void name_service::unpublish(const std::string& service, const std::string& port) {
+  const auto found = notices_.find(service);
+  if (found == notices_.end() || found->second->port != port)
+    fail(error_class::service, "this job has not published the name '{}' for that port",
+         os::printable(service));
+  notices_.erase(found);
+}
+
+void name_service::unpublish_all(process_id owner) {
+  std::erase_if(notices_, [&](const auto& entry) { return entry.second->owner == owner; });
+}
+
+void name_service::look_up(const std::string& service, finder on_done) {
+  if (const auto found = notices_.find(service); found != notices_.end()) return on_done(found->second->port);
+  os::descriptor socket = os::connect_locally(label_of(service));
+  if (!socket) return on_done(read_file(file_of(service)));
+  const auto entry = searches_.emplace(searches_.end());
+  entry->socket = std::move(socket);
+  const auto finish = [this, entry, on_done = std::move(on_done)](std::optional<std::string> port) {
+    on_done(std::move(port));
+    searches_.erase(entry);
+  };
+  entry->watch.emplace(loop_, entry->socket.get(), os::interest::reading,
+                       [entry, finish] { finish(os::read_some(entry->socket.get())); });
+  entry->limit.emplace(loop_, [finish] { finish(std::nullopt); }).start(search_limit);
+}
+
+}  // namespace troupe::supervisor
