@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "os/descriptor.hpp"
+#include "os/system_error.hpp"
 
 namespace troupe::os {
 namespace {
@@ -66,7 +67,7 @@ void life_sign::hold() {
   ::pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
   ::pthread_mutex_init(&mutex_, &kind);
   // It is free. A call that could wait would put it into ThreadSanitizer's order of the program's locks.
-  ::pthread_mutex_trylock(&mutex_);
+  if (const int error = ::pthread_mutex_trylock(&mutex_)) throw_error(error, "cannot give a sign of life");
 }
 
 std::optional<exit_status> life_sign::await_last_instruction(pid_t pid) {

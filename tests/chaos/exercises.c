@@ -279,9 +279,10 @@ static bool put_when_posted(struct part* own, MPI_Win window) {
 static bool put_under_locks(struct part* own, MPI_Win window) {
   const int contended = draw(own, own->size);
   int unused = 0;
-  return SUCCEEDS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, contended, 0, window)) &&
-         SUCCEEDS(MPI_Fetch_and_op(NULL, &unused, MPI_INT, contended, 0, MPI_NO_OP, window)) &
-             SUCCEEDS(MPI_Win_unlock(contended, window)) &&
+  if (!SUCCEEDS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, contended, 0, window))) return false;
+  const bool has_fetched =
+      SUCCEEDS(MPI_Fetch_and_op(NULL, &unused, MPI_INT, contended, 0, MPI_NO_OP, window));
+  return SUCCEEDS(MPI_Win_unlock(contended, window)) && has_fetched &&
          SUCCEEDS(MPI_Win_lock(MPI_LOCK_SHARED, own->to, 0, window)) &&
          SUCCEEDS(MPI_Accumulate(own->out, own->count, MPI_INT, own->to, 0, own->count, MPI_INT, MPI_REPLACE,
                                  window)) &&

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "actors/runtime/bridge.hpp"
+#include "actors/spawner/spawner.hpp"
 #include "actors/supervisor/job/chronicler.hpp"
 #include "actors/supervisor/job/console.hpp"
 #include "actors/supervisor/job/job_core.hpp"

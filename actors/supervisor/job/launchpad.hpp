@@ -2,7 +2,7 @@
 // that those before it have taken. It owns no socket and no clock.
 #pragma once
 
-#include "actors/spawner/spawner.hpp"
+#include "actors/spawner/orders.hpp"
 #include "actors/supervisor/job/job_protocol.hpp"
 #include "actors/supervisor/job/matchmaker.hpp"
 
