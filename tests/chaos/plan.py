@@ -76,7 +76,9 @@ def plan_run(seed: int) -> Plan:
         ]
         random.shuffle(slots)
     flags = ["--map-by", random.choice(("slot", "node")), "--spin-time", random.choice(("0", "20"))]
-    flags += [] if transport == "shm" else ["--transport", transport]
+    if transport != "shm":
+        # With a fan-out of 1 the hosts form a chain of relays.
+        flags += ["--transport", transport, "--fan-out", random.choice(("1", "32"))]
     flags += random.choice(
         [[]] * 4 + [["--async-progress"], ["--direct-copy=off"], ["--unexpected-limit=4K"]]
     )
