@@ -75,7 +75,8 @@ public:
   virtual void wake() {}
 
   /// Whether all that was sent would reach the peer, ahead of the notice, even if this process ended now.
-  /// After a no, the transport does not let the process sleep through the change.
+  /// After a no, the transport does not let the process sleep through the change. A broken link says no,
+  /// so that its sender stays until the supervisors have dealt with it.
   virtual bool is_flushed() { return true; }
 
   /// The name of the transport that carries its packets now.

@@ -92,7 +92,13 @@ struct connected {
   enclosure socket;
 };
 
-using to_rank = std::variant<down, revoked, decision, released, connected, met, reply>;
+/// The answer to a suspicion of a process that has entered MPI_Finalize: it will ask for nothing more, so
+/// nothing is owed to it.
+struct written_off {
+  process_id process;
+};
+
+using to_rank = std::variant<down, revoked, decision, released, connected, met, reply, written_off>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -136,8 +142,8 @@ struct dial {
   process_id process;
 };
 
-/// A transport has lost `process` and awaits its `down`. If none is due, because the process lives and has
-/// not entered MPI_Finalize, it is killed after twice the failure timeout.
+/// A transport has lost `process` and awaits its `down`. If none comes, the process is `written_off`, or
+/// else is killed after twice the failure timeout.
 struct suspect {
   process_id process;
 };

@@ -46,6 +46,7 @@ void local_rank::tell(protocol::from_rank message) {
 void local_rank::receive(const protocol::to_rank& mail) {
   if (const auto* notice = std::get_if<protocol::down>(&mail)) on_down(*notice);
   if (const auto* notice = std::get_if<protocol::revoked>(&mail)) on_revoked(notice->context);
+  if (const auto* notice = std::get_if<protocol::written_off>(&mail)) messages_.write_off(notice->process);
   if (std::holds_alternative<protocol::released>(mail)) is_released_ = true;
   visit_each(subscribers_, [&](subscriber& party) { party.on_mail(mail); });
 }

@@ -46,10 +46,11 @@ void messenger::bury(process_id id, bool failed) {
 }
 
 bool messenger::owes_any(const std::function<bool(process_id)>& matters) const {
+  const auto counts = [&](process_id id) { return matters(id) && !written_off_.contains(id); };
   return std::ranges::any_of(offering_,
-                             [&](const auto& entry) { return matters(entry.second->receiver()); }) ||
+                             [&](const auto& entry) { return counts(entry.second->receiver()); }) ||
          std::ranges::any_of(
-             peers_, [&](const auto& entry) { return matters(entry.first) && entry.second->is_owed(); });
+             peers_, [&](const auto& entry) { return counts(entry.first) && entry.second->is_owed(); });
 }
 
 packet::ticket messenger::issue_ticket(send_operation& send) {

@@ -22,6 +22,7 @@ public:
   /// Takes in what the process had sent, and then forgets it. A failure is remembered for ever.
   void bury(process_id id, bool failed);
   [[nodiscard]] bool has_failed(process_id id) const { return failed_.contains(id); }
+  void write_off(process_id id) { written_off_.insert(id); }
   [[nodiscard]] bool owes_any(const std::function<bool(process_id)>& matters) const;
 
   matcher& matching() { return matching_; }
@@ -70,7 +71,7 @@ private:
   progress_engine& engine_;
   matcher matching_;
   std::unordered_map<process_id, ref<peer>> peers_;
-  process_set failed_;
+  process_set failed_, written_off_;
   /// Those that ended well, while a communicator has them: one that is being made from it must know too.
   std::unordered_map<process_id, ref<peer>> departed_;
   std::vector<ref<peer>> throttled_;

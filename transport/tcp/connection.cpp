@@ -88,8 +88,7 @@ void connection::resume_writing() {
 }
 
 bool connection::is_flushed() {
-  if (is_lost_) return true;
-  if (writer_.is_holding()) return false;
+  if (is_lost_ || writer_.is_holding()) return false;
   if (is_acknowledged(dialed_.file) && is_acknowledged(accepted_.file)) return true;
   ::timerfd_settime(shared_.reminder.get(), 0, &reminder_delay, nullptr);
   return false;

@@ -50,7 +50,7 @@ bool endpoint::is_flushed() {
     const ucp_request_param_t how = errand();
     if (is_under_way(api_.ep_flush_nbx(handle_, &how))) ++errands_;
   }
-  return has_failed_ || errands_ == 0;
+  return !has_failed_ && errands_ == 0;
 }
 
 bool endpoint::try_to_close() {

@@ -184,16 +184,23 @@ void job_protocol::on(process_id /*sender*/, const protocol::reported& message) 
 }
 
 void job_protocol::on(process_id sender, const protocol::suspect& message) {
-  if (!state_.is_working(message.process) || !suspicions_.emplace(sender, message.process).second) return;
-  out_.after(2 * settings_.failure_timeout(), [this, sender, suspect = message.process] {
+  const process_id suspect = message.process;
+  if (!state_.is_working(suspect)) return act_on_suspicion(sender, suspect);
+  if (!suspicions_.emplace(sender, suspect).second) return;
+  out_.after(2 * settings_.failure_timeout(), [this, sender, suspect] {
     suspicions_.erase({sender, suspect});
-    // Each end of a broken connection suspects the other, and one death is enough.
-    if (!state_.is_running(sender) || expelled_.contains(sender) || !state_.is_working(suspect)) return;
-    if (!expelled_.insert(suspect).second) return;
-    out_.tell_user(fmt::format("{} has lost its connection to {}, which is therefore killed", name_of(sender),
-                               name_of(suspect)));
-    kill({suspect});
+    act_on_suspicion(sender, suspect);
   });
+}
+
+void job_protocol::act_on_suspicion(process_id sender, process_id suspect) {
+  // Each end of a broken connection suspects the other, and one death is enough.
+  if (!state_.is_running(sender) || expelled_.contains(sender) || !state_.is_running(suspect)) return;
+  if (!state_.is_working(suspect)) return tell({sender}, protocol::written_off{suspect});
+  if (!expelled_.insert(suspect).second) return;
+  out_.tell_user(fmt::format("{} has lost its connection to {}, which is therefore killed", name_of(sender),
+                             name_of(suspect)));
+  kill({suspect});
 }
 
 // -- Aborts (fault rule 16) ---------------------------------------------------------------------------------

@@ -90,6 +90,7 @@ private:
   void end(const protocol::ended& news, const std::string& cause);
   void fail(const protocol::ended& news, const std::string& cause);
   void give_up(const protocol::ended& news);
+  void act_on_suspicion(process_id sender, process_id suspect);
   void announce(const protocol::down& notice);
   void review_agreements();
   void conclude(const protocol::ballot& all);

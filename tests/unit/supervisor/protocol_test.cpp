@@ -156,6 +156,20 @@ BOOST_AUTO_TEST_CASE(of_two_ranks_that_suspect_each_other_one_is_killed) {
   BOOST_TEST(tree[0].is_alive() != tree[1].is_alive());
 }
 
+BOOST_AUTO_TEST_CASE(a_suspect_in_finalize_is_written_off_and_not_killed) {
+  puppet_job tree(plan_of(3, 3, fault_policy::go_on));
+  tree.attach_all();
+  for (const int rank : {0, 1}) {
+    tree[rank].tell(suspect{tree.world[1 - rank]});
+    tree[rank].tell(finalizing{});
+  }
+  tree.wait(all_delays);
+  for (const int rank : {0, 1}) {
+    const auto notices = tree[rank].received<written_off>();
+    BOOST_TEST((tree[rank].is_alive() && notices.size() == 1 && notices[0].process == tree.world[1 - rank]));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_suspicion_outlives_an_earlier_one_of_the_same_rank_that_came_to_nothing) {
   puppet_job tree(plan_of(3, 3, fault_policy::go_on));
   tree.attach_all();

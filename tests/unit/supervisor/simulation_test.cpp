@@ -16,6 +16,11 @@ BOOST_AUTO_TEST_CASE(simulated_runs_include_a_spare_that_is_late_for_a_top_up) {
   BOOST_TEST(run_seeds(53357, 1).problem == "");
 }
 
+// In this run two ranks of different worlds finalize with packets stuck in their broken connection.
+BOOST_AUTO_TEST_CASE(simulated_runs_include_a_broken_connection_between_finalizing_ranks) {
+  BOOST_TEST(run_seeds(43870, 1).problem == "");
+}
+
 BOOST_AUTO_TEST_CASE(a_seed_replays_exactly_whatever_ran_before_it_and_whether_or_not_it_is_traced) {
   constexpr int seeds = 20;
   std::uint64_t one_by_one = 0;

@@ -287,7 +287,8 @@ BOOST_DATA_TEST_CASE(a_lost_peer_is_reported_and_then_costs_no_wake_ups, data::m
   channel& way = net.open(a, b);
   fill(a, way, 100'000);
   b.route.reset();
-  sleep_until({&a}, [&] { return !a.suspects.empty() && !send(way, 0, {}) && way.is_flushed(); });
+  sleep_until({&a}, [&] { return !a.suspects.empty() && !send(way, 0, {}); });
+  BOOST_TEST(!way.is_flushed());
   BOOST_TEST((a.suspects.front() == b.id));
   net.run_until([&] {
     pollfd watched{a.route->descriptor(), POLLIN, 0};
