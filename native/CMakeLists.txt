@@ -10,8 +10,3 @@ target_link_libraries(troupe_native PUBLIC mpi_abi CAF::core PRIVATE troupe_poli
 target_link_options(troupe_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                           LINKER:--no-undefined LINKER:-z,nodelete)
 install(TARGETS troupe_native LIBRARY DESTINATION lib)
-
-if(TROUPE_SANITIZE)
-  # To spawn a function that takes no arguments, CAF's init_fun_factory dereferences a null pointer to an empty tuple.
-  target_compile_options(troupe_native INTERFACE -U_GLIBCXX_ASSERTIONS -fno-sanitize=null)
-endif()

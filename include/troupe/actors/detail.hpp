@@ -95,9 +95,19 @@ struct function_actor {
                                                  caf::detail::tl_tail_t<all_parameters>, all_parameters>,
                               signature>;
 
+  /// To pass no arguments CAF dereferences a null pointer, which ends a program that is built with checks.
+  template <class... Self>
+  static auto with_filler(caf::detail::type_list<Self...> /*parameters*/) {
+    return [](Self... self, bool /*filler*/) { return Function(self...); };
+  }
+
   static caf::actor make(caf::actor_system& system, caf::deserializer& arguments) {
     const auto start = [&](auto... each) {
-      return system.spawn<caf::lazy_init>(Function, std::move(each)...);
+      if constexpr (sizeof...(each) == 0) {
+        return system.spawn<caf::lazy_init>(with_filler(all_parameters{}), true);
+      } else {
+        return system.spawn<caf::lazy_init>(Function, std::move(each)...);
+      }
     };
     auto made = caf::actor_cast<caf::actor>(std::apply(start, parameters::unpack_all(arguments)));
     catch_exceptions(made, key);

@@ -60,15 +60,16 @@ BOOST_AUTO_TEST_CASE(a_restarted_detector_watches_what_the_last_one_watched) {
   runtime::inline_system runtime;
   std::unique_ptr<supervisor::detector_service> detector;
   protocol::host_index silent = 0;
-  const caf::actor parent = runtime.actors().spawn([&](caf::event_based_actor* self) -> caf::behavior {
+  const auto supervise = [&](caf::event_based_actor* self, protocol::host_index peer) -> caf::behavior {
     detector = std::make_unique<supervisor::detector_service>(*self, detector::timing{12ms});
-    detector->watch(3, 12ms);
+    detector->watch(peer, 12ms);
     self->set_down_handler([&](caf::down_msg& notice) { detector->restart_after(notice); });
     return {[&](const detector::finding& news) {
       if (const auto* verdict = std::get_if<detector::silent>(&news)) silent = verdict->peer;
       if (silent != 0) runtime.stop();
     }};
-  });
+  };
+  const caf::actor parent = runtime.actors().spawn(supervise, 3U);
   runtime.run_ready();
   const caf::actor first = find(runtime.actors(), caf::atom("detector"));
   caf::anon_send_exit(first, caf::exit_reason::kill);
