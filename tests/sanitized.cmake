@@ -5,7 +5,8 @@ set(environment
     # Tests preload libraries, and ask for more memory than there is.
     ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1
     # mpiexec has threads when it forks its node supervisor. ThreadSanitizer checks only those of other hosts.
-    TSAN_OPTIONS=die_after_fork=0:allocator_may_return_null=1:atexit_sleep_ms=0:suppressions='${support}/races.supp'
+    # A suppression needs the stack of the earlier access, which a short history has forgotten.
+    TSAN_OPTIONS=die_after_fork=0:history_size=7:allocator_may_return_null=1:atexit_sleep_ms=0:suppressions='${support}/races.supp'
     LSAN_OPTIONS=suppressions='${support}/leaks.supp':print_suppressions=0
     UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
     "TROUPE_CC=${CMAKE_C_COMPILER} -fsanitize=${TROUPE_SANITIZE}"
@@ -37,3 +38,9 @@ leave_out(unit_supervisor simulated_runs_* a_seed_replays_*)
 set(measures_memory point_to_point/a_fast_sender_cannot_fill_a_slow_receivers_memory)
 leave_out(scenarios ${measures_memory})
 leave_out(scenarios_across_hosts ${measures_memory}*)
+
+if(TROUPE_SANITIZE MATCHES thread)
+  # Each of its many values passes through CAF's mailbox, and so costs a report that is then suppressed.
+  leave_out(scenarios actors/values_arrive_*)
+  leave_out(scenarios_across_hosts actors/values_arrive_*)
+endif()

@@ -35,7 +35,7 @@ caf::behavior keep_diary(caf::stateful_actor<std::string>* self) {
 struct theatre {
   troupe::actor_system actors;
   client self{actors};
-  caf::actor diary = actors->spawn(keep_diary);
+  caf::actor diary = troupe::spawn<keep_diary>(here());
 
   troupe::child_rules& cast(troupe::supervision& plan, const std::string& name,
                             const troupe::place& where) const {
