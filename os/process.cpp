@@ -20,6 +20,10 @@
 #include "os/stream.hpp"
 #include "os/system_error.hpp"
 
+/// glibc's other name for `clone`. ThreadSanitizer takes the usual one for a fork, and then sees no more
+/// locks in a parent whose memory the child has shared.
+extern "C" int unwatched_clone(int (*run)(void*), void* stack, int flags, void* argument, ...) asm("__clone");
+
 namespace troupe::os {
 namespace {
 
@@ -128,9 +132,10 @@ process process::start(const command& what) {
   const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);
   int handle = -1;
   // Sharing memory spares the copy of the page tables, and lets the child say why it failed.
-  const pid_t pid = checked(::clone(&birth::run, stack.get() + stack_size,
-                                    CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, &child, &handle),
-                            "cannot create a process");
+  const pid_t pid =
+      checked(::unwatched_clone(&birth::run, stack.get() + stack_size,
+                                CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, &child, &handle),
+              "cannot create a process");
   process started(pid, descriptor(handle));
   if (child.error == 0) return started;
   started.reap();

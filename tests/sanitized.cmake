@@ -43,4 +43,6 @@ if(TROUPE_SANITIZE MATCHES thread)
   # Each of its many values passes through CAF's mailbox, and so costs a report that is then suppressed.
   leave_out(scenarios actors/values_arrive_*)
   leave_out(scenarios_across_hosts actors/values_arrive_*)
+  # It polls a word of its window while the progress thread writes there, which MPI allows and C does not.
+  leave_out(scenarios_across_hosts window_accesses/a_progress_thread_answers*)
 endif()
