@@ -3,7 +3,8 @@
 set(support ${CMAKE_CURRENT_SOURCE_DIR}/support)
 set(environment
     # Tests preload libraries, and ask for more memory than there is.
-    ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1
+    # Up to GCC 13 the search for leaks misjudges the thread-local storage of a library that is loaded late.
+    ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1:intercept_tls_get_addr=0
     # mpiexec has threads when it forks its node supervisor. ThreadSanitizer checks only those of other hosts.
     # A suppression needs the stack of the earlier access, which a short history has forgotten.
     TSAN_OPTIONS=die_after_fork=0:history_size=7:allocator_may_return_null=1:atexit_sleep_ms=0:suppressions='${support}/races.supp'
@@ -34,7 +35,8 @@ leave_out(jobs limits inspecting/a_crash_comes_with_its_call_stack)
 # The simulator changes stacks, which the sanitizers are not told of.
 leave_out(unit_supervisor simulated_runs_* a_seed_replays_*)
 
-# It measures memory, which a sanitizer multiplies.
+# They measure memory, which a sanitizer multiplies.
+leave_out(jobs dynamic/spawning_leaks_nothing)
 set(measures_memory point_to_point/a_fast_sender_cannot_fill_a_slow_receivers_memory)
 leave_out(scenarios ${measures_memory})
 leave_out(scenarios_across_hosts ${measures_memory}*)

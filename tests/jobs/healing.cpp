@@ -53,14 +53,22 @@ BOOST_AUTO_TEST_CASE(deaths_during_recovery_are_survived) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(heat_gives_one_checksum_on_any_ranks_with_any_deaths) {
-  const std::string heat = built("samples/heat"), quiet = last_line(run({heat, "1500"}).out);
-  // Each first rank is killed in turn, rank 0 first. Replacements are rank 0 of their worlds.
-  const ending result = run(mpiexec(
-      {"-n", "3", "--with-ft", "ulfm", "--checkpoint-copies", "2", "sh", "-c",
-       R"([ $TROUPE_SIZE = 3 ] && { sleep 0.0$((TROUPE_RANK * 3 + 2)); kill -9 $$; } & exec "$0" 1500)",
-       heat}));
-  BOOST_TEST((result.status == 0 && contains(result.err, "killed by signal 9")), result);
+BOOST_FIXTURE_TEST_CASE(heat_gives_one_checksum_on_any_ranks_with_any_deaths, checkpoint_folder) {
+  const std::string heat = built("samples/heat"), quiet = last_line(run({heat, "3000"}).out);
+  // Each first rank is killed in turn. Two more checkpoints show that the last death has been healed.
+  const char* script = R"script(
+    cd "$TROUPE_CHECKPOINT_DIR"
+    newest() { ls | sed -n 's/^checkpoint-\([0-9]*\).*/\1/p' | sort -n | tail -n 1; }
+    "$0" -n 3 --checkpoint-copies 2 sh -c 'echo $$ >pid-$TROUPE_RANK-of-$TROUPE_SIZE; exec "$0" 3000' "$1" &
+    for rank in 0 1 2; do
+      seen=$(newest)
+      until (($(newest) + 0 > seen + 1)); do sleep 0.001; done
+      kill -9 "$(<pid-$rank-of-3)"
+    done
+    wait $!)script";
+  const ending result = run(
+      {"env", "TROUPE_CHECKPOINT_DIR=" + path.string(), "bash", "-c", script, built("bin/mpiexec"), heat});
+  BOOST_TEST((result.status == 0 && occurrences(result.err, "killed by signal 9") == 3), result);
   BOOST_TEST(last_line(result.out) == quiet);
 }
 
