@@ -47,4 +47,8 @@ if(TROUPE_SANITIZE MATCHES thread)
   leave_out(scenarios_across_hosts actors/values_arrive_*)
   # It polls a word of its window while the progress thread writes there, which MPI allows and C does not.
   leave_out(scenarios_across_hosts window_accesses/a_progress_thread_answers*)
+  # They need a process whose threads all wait, and the sanitizer's own thread never does.
+  leave_out(jobs inspecting/why_names_the_culprits running_jobs/rule_18_the_status_*)
+  # The room for thread-local storage above is more than munged's threads have.
+  leave_out(jobs under_slurm)
 endif()

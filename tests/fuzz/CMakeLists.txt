@@ -16,7 +16,7 @@ endif()
 set(parsers
     actors/healing/archive actors/healing/snapshot
     actors/inspection/entry actors/inspection/history actors/inspection/journal_file actors/inspection/wording
-    actors/protocol/link actors/runtime/call actors/runtime/gate actors/runtime/handshake
+    actors/protocol/link actors/protocol/process_list actors/runtime/call actors/runtime/gate actors/runtime/handshake
     actors/spawner/host_list actors/spawner/port_name actors/spawner/slurm_hosts
     model/error transport/tcp/frame_reader)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
