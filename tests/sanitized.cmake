@@ -1,13 +1,15 @@
 # How the tests run in a build with sanitizers. support/sanitizer_log.hpp is what makes a report fail a test.
 
 set(support ${CMAKE_CURRENT_SOURCE_DIR}/support)
+# Tests ask for more memory than there is. Up to GCC 13 the sanitizers now and then misjudge the size of a
+# library's thread-local storage, and die.
+set(common allocator_may_return_null=1:intercept_tls_get_addr=0)
 set(environment
-    # Tests preload libraries, and ask for more memory than there is.
-    # Up to GCC 13 the search for leaks misjudges the thread-local storage of a library that is loaded late.
-    ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1:intercept_tls_get_addr=0
+    # Tests preload libraries.
+    ASAN_OPTIONS=${common}:verify_asan_link_order=0
     # mpiexec has threads when it forks its node supervisor. ThreadSanitizer checks only those of other hosts.
     # A suppression needs the stack of the earlier access, which a short history has forgotten.
-    TSAN_OPTIONS=die_after_fork=0:history_size=7:allocator_may_return_null=1:atexit_sleep_ms=0:suppressions='${support}/races.supp'
+    TSAN_OPTIONS=${common}:die_after_fork=0:history_size=7:atexit_sleep_ms=0:suppressions='${support}/races.supp'
     LSAN_OPTIONS=suppressions='${support}/leaks.supp':print_suppressions=0
     UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
     "TROUPE_CC=${CMAKE_C_COMPILER} -fsanitize=${TROUPE_SANITIZE}"
