@@ -1,3 +1,4 @@
+#!/usr/bin/env -S python3 -B
 """Kills samples/heat many times in one run, checks its checksum, and prints what its processes hold early
 and late. Rank 0 is spared, so that it sees every death."""
 
