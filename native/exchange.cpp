@@ -71,7 +71,7 @@ writer exchange::letter_about(subject what) {
 void exchange::receive(process_id sender, std::string_view letter) {
   reader in(&context_, letter);
   switch (const auto what = in.get<subject>()) {
-    case subject::message: return receive_message(in);
+    case subject::message: return receive_message(sender, in);
     case subject::watch: return receive_watch(sender, in.get<caf::actor_id>());
     case subject::link:
     case subject::unlink: return receive_link(sender, in, what == subject::link);
@@ -156,23 +156,25 @@ void exchange::send(actor_address receiver, caf::mailbox_element& mail) {
   if (sender.process == self_) {
     publish(mail.sender);
     if (mail.mid.is_request()) open(mail.sender, mail.mid, receiver.process);
-  } else if (mail.sender && mail.mid.is_request()) {
-    // The request was delegated, so now it is another death that must fail it.
-    writer notice = letter_about(subject::redirect);
-    notice.put(sender.actor);
-    notice.put(mail.mid.request_id().integer_value());
-    notice.put(receiver.process);
-    port_.send(sender.process, std::move(notice.bytes));
+  } else if (mail.sender && mail.mid.is_request() && receiver.process != sender.process) {
+    tell_holder(sender, mail.mid, receiver.process, receiver.process);
   }
   port_.send(receiver.process, std::move(out.bytes));
 }
 
-void exchange::receive_message(reader& in) {
+void exchange::receive_message(process_id from, reader& in) {
   const auto head = in.get<message_head>();
   const caf::message_id id(head.id);
   const caf::strong_actor_ptr receiver = actor_at({self_, head.receiver});
   caf::strong_actor_ptr sender = actor_at(head.sender);
   if (id.is_response()) settle(head.receiver, id);
+  if (id.is_request() && sender && head.sender.process != from) {
+    if (head.sender.process == self_) {
+      settle(head.sender.actor, id);
+    } else {
+      tell_holder(head.sender, id, self_, from);
+    }
+  }
   if (!receiver) return fail_request(sender, id, receiver_down("the actor has ended"));
   if (id.is_response()) clock_.cancel_request_timeout(receiver->get(), id);
 
@@ -189,7 +191,7 @@ void exchange::receive_message(reader& in) {
 void exchange::open(const caf::strong_actor_ptr& requester, caf::message_id id, process_id served_by) {
   const std::lock_guard held(mutex_);
   if (published_.contains(requester->id()))
-    requests_[{requester->id(), id.request_id().integer_value()}] = {requester, id, served_by};
+    requests_[{requester->id(), id.request_id().integer_value()}] = {requester, id, {served_by}};
 }
 
 void exchange::settle(caf::actor_id requester, caf::message_id id) {
@@ -198,29 +200,47 @@ void exchange::settle(caf::actor_id requester, caf::message_id id) {
   settled = requests_.extract({requester, id.request_id().integer_value()});
 }
 
+/// A delegated request can die with either end of its way. So its sender names the next holder, and only
+/// that one, once it has the request, lets the former go.
+void exchange::tell_holder(actor_address requester, caf::message_id id, process_id holder,
+                           process_id former) {
+  writer notice = letter_about(subject::redirect);
+  notice.put(requester.actor);
+  notice.put(id.request_id().integer_value());
+  notice.put(holder);
+  notice.put(former);
+  port_.send(requester.process, std::move(notice.bytes));
+}
+
 void exchange::receive_redirect(reader& in) {
   const auto requester = in.get<caf::actor_id>();
   const auto id = in.get<std::uint64_t>();
-  const auto served_by = in.get<process_id>();
-  if (served_by == self_) return settle(requester, caf::message_id(id));
+  const auto holder = in.get<process_id>();
+  const auto former = in.get<process_id>();
   {
     const std::lock_guard held(mutex_);
     const auto found = requests_.find({requester, id});
     if (found == requests_.end()) return;
-    found->second.served_by = served_by;
+    found->second.holders.erase(former);
+    found->second.holders.insert(holder);
   }
-  port_.probe(served_by);
+  port_.probe(holder);
 }
 
-void exchange::bounce_requests(std::optional<process_id> served_by, const std::string& cause) {
+void exchange::bounce_requests(std::optional<process_id> served_by, bool has_failed,
+                               const std::string& cause) {
   std::vector<open_request> failed;
   {
     const std::lock_guard held(mutex_);
-    std::erase_if(requests_, [&](const auto& entry) {
-      if (served_by && entry.second.served_by != *served_by) return false;
-      failed.push_back(entry.second);
-      return true;
-    });
+    for (auto entry = requests_.begin(); entry != requests_.end();) {
+      std::set<process_id>& holders = entry->second.holders;
+      // A process that ends well has passed on whatever it delegated.
+      if (served_by && (holders.erase(*served_by) == 0 || (!has_failed && !holders.empty()))) {
+        ++entry;
+      } else {
+        failed.push_back(std::move(requests_.extract(entry++).mapped()));
+      }
+    }
   }
   if (served_by && !failed.empty()) report(*served_by);
   for (const open_request& each : failed) {
@@ -299,7 +319,7 @@ void exchange::on_down(process_id process, bool failed) {
     proxies_.erase(node, each->id(), is_normal ? caf::error{} : loss);
   }
   // Last, so that whoever tries again by name does not reach the same actor.
-  bounce_requests(process, cause);
+  bounce_requests(process, failed, cause);
 }
 
 void exchange::report(process_id process) {
@@ -317,7 +337,7 @@ bool exchange::is_for_service(caf::attachable& observer) {
 
 void exchange::close() {
   port_.close();
-  bounce_requests(std::nullopt, "the actor system has ended");
+  bounce_requests(std::nullopt, false, "the actor system has ended");
 }
 
 }  // namespace troupe::native

@@ -78,7 +78,8 @@ private:
   struct open_request {
     caf::strong_actor_ptr requester;
     caf::message_id id;
-    process_id served_by;
+    /// The processes that may have it. While it is delegated, these are both ends of its way.
+    std::set<process_id> holders;
   };
   using request_key = std::pair<caf::actor_id, std::uint64_t>;
 
@@ -89,11 +90,13 @@ private:
   caf::strong_actor_ptr actor_at(actor_address where);
   void open(const caf::strong_actor_ptr& requester, caf::message_id id, process_id served_by);
   void settle(caf::actor_id requester, caf::message_id id);
-  void bounce_requests(std::optional<process_id> served_by, const std::string& cause);
+  void bounce_requests(std::optional<process_id> served_by, bool has_failed, const std::string& cause);
   void on_exit(caf::actor_id actor, const caf::error& reason);
   void tell_end(process_id watcher, caf::actor_id actor, const caf::error& reason);
 
-  void receive_message(reader& in);
+  void tell_holder(actor_address requester, caf::message_id id, process_id holder, process_id former);
+
+  void receive_message(process_id from, reader& in);
   void receive_watch(process_id watcher, caf::actor_id actor);
   void receive_link(process_id sender, reader& in, bool is_made);
   void receive_redirect(reader& in);

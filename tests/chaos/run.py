@@ -169,4 +169,5 @@ class Run:
         for each in left:
             each.signal(signal.SIGKILL)
         for job in self._jobs:
+            job.process.send_signal(signal.SIGCONT)  # nsenter stops with its child.
             job.process.wait()

@@ -39,6 +39,18 @@ caf::behavior pass_on(caf::event_based_actor* self, const caf::actor& next) {
   return {[self, next](int question) { return self->delegate(next, question); }};
 }
 
+caf::behavior measure() {
+  return {[](const std::string& text) { return static_cast<int>(text.size()); }};
+}
+
+/// Its message is too long to arrive before its death.
+caf::behavior pass_on_and_die(caf::event_based_actor* self, const caf::actor& next) {
+  return {[self, next](int length) {
+    self->delegate(next, std::string(length, 'x'));
+    raise(SIGKILL);
+  }};
+}
+
 /// Passes on each exit message that it gets.
 caf::behavior mourner(caf::event_based_actor* self, const caf::actor& listener) {
   self->set_exit_handler(
@@ -129,6 +141,20 @@ SCENARIO(values_arrive_bit_for_bit_and_in_order, .ranks = 2, .bare = true, .netw
   for (std::size_t index = 0; index < count; ++index)
     self->send(echo, put_atom::value, caf::make_message(text(index)));
   for (std::size_t index = 0; index < count; ++index) CHECK(self.next<std::string>() == text(index));
+}
+
+SCENARIO(a_request_that_is_lost_while_it_is_delegated_fails, .ranks = 4, .deaths = 2, .bare = true) {
+  troupe::actor_system actors;
+  if (actors.rank() != 0) return;
+  const client self{actors};
+  constexpr int length = 64 << 20;
+  for (const auto& [victim, last] : {std::pair(2, 0), std::pair(3, 1)}) {
+    const caf::actor middle =
+        troupe::spawn<pass_on_and_die>(on_rank(victim), troupe::spawn<measure>(on_rank(last)));
+    self->request(middle, caf::infinite, length)
+        .receive([&](int answer) { EQUAL(answer, length); },
+                 [](const caf::error& problem) { CHECK(problem == caf::sec::request_receiver_down); });
+  }
 }
 
 SCENARIO(a_handle_that_comes_after_its_actors_end_never_looks_alive, .ranks = 3, .deaths = 1, .bare = true) {
