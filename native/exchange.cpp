@@ -18,8 +18,9 @@ struct message_head {
   actor_address sender;
   std::uint64_t id;
   std::uint64_t stages;
+  std::uint64_t hop_time;  ///< of a request
 };
-static_assert(sizeof(message_head) == 40 && std::has_unique_object_representations_v<message_head>);
+static_assert(sizeof(message_head) == 48 && std::has_unique_object_representations_v<message_head>);
 
 caf::error exit_because(caf::exit_reason reason, const std::string& cause) {
   return {static_cast<std::uint8_t>(reason), caf::atom("exit"), caf::make_message(cause)};
@@ -75,7 +76,8 @@ void exchange::receive(process_id sender, std::string_view letter) {
     case subject::watch: return receive_watch(sender, in.get<caf::actor_id>());
     case subject::link:
     case subject::unlink: return receive_link(sender, in, what == subject::link);
-    case subject::redirect: return receive_redirect(in);
+    case subject::departure:
+    case subject::arrival: return receive_hop(sender, in, what == subject::arrival);
     case subject::ended:
       const auto actor = in.get<caf::actor_id>();
       caf::error reason;
@@ -147,17 +149,18 @@ std::vector<caf::strong_actor_ptr> exchange::published() {
 void exchange::send(actor_address receiver, caf::mailbox_element& mail) {
   const actor_address sender =
       mail.sender ? actor_address{process_of(mail.sender->node()), mail.sender->id()} : actor_address{};
+  const hop next{mail.mid.is_request() ? hop_clock_.tick() : 0, receiver.process};
   writer out = letter_about(subject::message);
-  out.put(message_head{receiver.actor, sender, mail.mid.integer_value(), mail.stages.size()});
+  out.put(message_head{receiver.actor, sender, mail.mid.integer_value(), mail.stages.size(), next.time});
   for (caf::strong_actor_ptr& stage : mail.stages) out(stage);
   if (const auto problem = out.put_content(mail.content()))
     return refuse(actor_at(receiver), mail.sender, mail.mid, problem);
 
   if (sender.process == self_) {
     publish(mail.sender);
-    if (mail.mid.is_request()) open(mail.sender, mail.mid, receiver.process);
+    if (mail.mid.is_request()) open(mail.sender, mail.mid, next);
   } else if (mail.sender && mail.mid.is_request() && receiver.process != sender.process) {
-    tell_holder(sender, mail.mid, receiver.process, receiver.process);
+    tell_of_hop(subject::departure, sender, mail.mid, next);
   }
   port_.send(receiver.process, std::move(out.bytes));
 }
@@ -167,12 +170,13 @@ void exchange::receive_message(process_id from, reader& in) {
   const caf::message_id id(head.id);
   const caf::strong_actor_ptr receiver = actor_at({self_, head.receiver});
   caf::strong_actor_ptr sender = actor_at(head.sender);
+  hop_clock_.witness(head.hop_time);
   if (id.is_response()) settle(head.receiver, id);
   if (id.is_request() && sender && head.sender.process != from) {
     if (head.sender.process == self_) {
       settle(head.sender.actor, id);
     } else {
-      tell_holder(head.sender, id, self_, from);
+      tell_of_hop(subject::arrival, head.sender, id, {head.hop_time, self_});
     }
   }
   if (!receiver) return fail_request(sender, id, receiver_down("the actor has ended"));
@@ -188,10 +192,11 @@ void exchange::receive_message(process_id from, reader& in) {
 
 // -- Requests -----------------------------------------------------------------------------------------------
 
-void exchange::open(const caf::strong_actor_ptr& requester, caf::message_id id, process_id served_by) {
+void exchange::open(const caf::strong_actor_ptr& requester, caf::message_id id, hop first) {
   const std::lock_guard held(mutex_);
   if (published_.contains(requester->id()))
-    requests_[{requester->id(), id.request_id().integer_value()}] = {requester, id, {served_by}};
+    requests_.insert_or_assign({requester->id(), id.request_id().integer_value()},
+                               open_request{requester, id, whereabouts(first)});
 }
 
 void exchange::settle(caf::actor_id requester, caf::message_id id) {
@@ -200,31 +205,29 @@ void exchange::settle(caf::actor_id requester, caf::message_id id) {
   settled = requests_.extract({requester, id.request_id().integer_value()});
 }
 
-/// A delegated request can die with either end of its way. So its sender names the next holder, and only
-/// that one, once it has the request, lets the former go.
-void exchange::tell_holder(actor_address requester, caf::message_id id, process_id holder,
-                           process_id former) {
-  writer notice = letter_about(subject::redirect);
+void exchange::tell_of_hop(subject stage, actor_address requester, caf::message_id id, hop made) {
+  writer notice = letter_about(stage);
   notice.put(requester.actor);
   notice.put(id.request_id().integer_value());
-  notice.put(holder);
-  notice.put(former);
+  notice.put(made);
   port_.send(requester.process, std::move(notice.bytes));
 }
 
-void exchange::receive_redirect(reader& in) {
+void exchange::receive_hop(process_id sender, reader& in, bool has_arrived) {
   const auto requester = in.get<caf::actor_id>();
   const auto id = in.get<std::uint64_t>();
-  const auto holder = in.get<process_id>();
-  const auto former = in.get<process_id>();
+  const auto made = in.get<hop>();
   {
     const std::lock_guard held(mutex_);
     const auto found = requests_.find({requester, id});
     if (found == requests_.end()) return;
-    found->second.holders.erase(former);
-    found->second.holders.insert(holder);
+    if (has_arrived) {
+      found->second.place.on_arrival(made);
+    } else {
+      found->second.place.on_departure(made, sender);
+    }
   }
-  port_.probe(holder);
+  port_.probe(made.to);
 }
 
 void exchange::bounce_requests(std::optional<process_id> served_by, bool has_failed,
@@ -233,9 +236,7 @@ void exchange::bounce_requests(std::optional<process_id> served_by, bool has_fai
   {
     const std::lock_guard held(mutex_);
     for (auto entry = requests_.begin(); entry != requests_.end();) {
-      std::set<process_id>& holders = entry->second.holders;
-      // A process that ends well has passed on whatever it delegated.
-      if (served_by && (holders.erase(*served_by) == 0 || (!has_failed && !holders.empty()))) {
+      if (served_by && !entry->second.place.is_lost_with(*served_by, has_failed)) {
         ++entry;
       } else {
         failed.push_back(std::move(requests_.extract(entry++).mapped()));

@@ -13,6 +13,7 @@
 #include <unordered_map>
 
 #include "native/codec.hpp"
+#include "native/policy/whereabouts.hpp"
 #include "native/recent_ends.hpp"
 #include "native/roster.hpp"
 #include "native/timers.hpp"
@@ -68,7 +69,7 @@ public:
   void close();
 
 private:
-  enum class subject : std::uint8_t { message, watch, ended, link, unlink, redirect };
+  enum class subject : std::uint8_t { message, watch, ended, link, unlink, departure, arrival };
 
   struct publication {
     caf::strong_actor_ptr actor;
@@ -78,8 +79,7 @@ private:
   struct open_request {
     caf::strong_actor_ptr requester;
     caf::message_id id;
-    /// The processes that may have it. While it is delegated, these are both ends of its way.
-    std::set<process_id> holders;
+    whereabouts place;
   };
   using request_key = std::pair<caf::actor_id, std::uint64_t>;
 
@@ -88,18 +88,18 @@ private:
 
   writer letter_about(subject what);
   caf::strong_actor_ptr actor_at(actor_address where);
-  void open(const caf::strong_actor_ptr& requester, caf::message_id id, process_id served_by);
+  void open(const caf::strong_actor_ptr& requester, caf::message_id id, hop first);
   void settle(caf::actor_id requester, caf::message_id id);
   void bounce_requests(std::optional<process_id> served_by, bool has_failed, const std::string& cause);
   void on_exit(caf::actor_id actor, const caf::error& reason);
   void tell_end(process_id watcher, caf::actor_id actor, const caf::error& reason);
 
-  void tell_holder(actor_address requester, caf::message_id id, process_id holder, process_id former);
+  void tell_of_hop(subject stage, actor_address requester, caf::message_id id, hop made);
 
   void receive_message(process_id from, reader& in);
   void receive_watch(process_id watcher, caf::actor_id actor);
   void receive_link(process_id sender, reader& in, bool is_made);
-  void receive_redirect(reader& in);
+  void receive_hop(process_id sender, reader& in, bool has_arrived);
 
   caf::actor_system& system_;
   actor_port& port_;
@@ -110,6 +110,7 @@ private:
   caf::scoped_execution_unit context_;
   /// The end of a process is noted as that of its `presence`.
   recent_ends own_ends_, far_ends_;
+  lamport_clock hop_clock_;
 
   /// Nothing else is locked under it, and no actor is let go.
   std::mutex mutex_;
