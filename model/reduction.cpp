@@ -40,12 +40,7 @@ public:
   explicit arithmetic(basic_op op) : reduction(true, op), op_(op) {}
 
   void check(const datatype& type) const override {
-    if (type.size() == 0) return;
-    const std::optional<basic_type> basic = type.sole_basic_type();
-    if (!basic)
-      fail(error_class::op, "{} is not defined for a datatype that mixes basic types", name_of(op_));
-    if (!is_defined(op_, traits_of(*basic).family))
-      fail(error_class::op, "{} is not defined for {}", name_of(op_), troupe::name_of(*basic));
+    if (&type != last_checked_) check_anew(type);
   }
 
   void apply(const buffer& left, const buffer& right) const override { combine(left, right, right); }
@@ -59,6 +54,17 @@ public:
   }
 
 private:
+  [[gnu::noinline]] void check_anew(const datatype& type) const {
+    if (type.size() == 0) return;
+    const std::optional<basic_type> basic = type.sole_basic_type();
+    if (!basic)
+      fail(error_class::op, "{} is not defined for a datatype that mixes basic types", name_of(op_));
+    if (!is_defined(op_, traits_of(*basic).family))
+      fail(error_class::op, "{} is not defined for {}", name_of(op_), troupe::name_of(*basic));
+    // Only a predefined type keeps its address for ever.
+    last_checked_ = &predefined(*basic);
+  }
+
   [[gnu::noinline]] void combine_in_pieces(const buffer& left, const buffer& right,
                                            const buffer& result) const {
     const basic_type type = result.type->content().basic;
@@ -74,6 +80,7 @@ private:
   }
 
   basic_op op_;
+  mutable const datatype* last_checked_ = nullptr;
   vector_unit unit_ = widest_vector_unit();
 };
 

@@ -36,7 +36,7 @@ private:
 /// Copies as much as fits, with a terminator, and gives its length.
 int copy_text(std::string_view text, char* into, std::size_t capacity);
 
-inline std::optional<basic_type> basic_type_of(MPI_Datatype handle) {
+[[gnu::always_inline]] inline std::optional<basic_type> basic_type_of(MPI_Datatype handle) {
   switch (number_of(handle)) {
 #define TROUPE_CASE(constant, value, enumerator) \
   case value: return basic_type::enumerator;

@@ -40,7 +40,7 @@ inline local_rank& informed_rank() {
 
 [[noreturn, gnu::cold]] void fail_as(const request& operation, error_class cause);
 
-inline void run_to_end(request&& operation, MPI_Status* status = nullptr) {
+[[gnu::always_inline]] inline void run_to_end(request&& operation, MPI_Status* status = nullptr) {
   const error_class result = informed_rank().run(operation);
   fill(status, operation.result());
   if (result != error_class::success) {
@@ -50,7 +50,7 @@ inline void run_to_end(request&& operation, MPI_Status* status = nullptr) {
 }
 
 /// These two take ownership. The generated code makes the operation in place, since it cannot move.
-inline MPI_Request launch(request* operation, error_subject* subject) {
+[[gnu::always_inline]] inline MPI_Request launch(request* operation, error_subject* subject) {
   auto object = std::make_unique<request_object>(std::unique_ptr<request>(operation), subject, false);
   informed_rank();
   operation->start();

@@ -18,6 +18,11 @@ inline constexpr int small_team = 8;
 /// The operands and the result of a reduction of this size fit in a core's own cache.
 inline constexpr std::size_t cached_slice = 256 << 10;
 
+/// Whether another member's operand can land where the result will be.
+inline bool has_room(const reduction& op, const buffer& mine, const buffer& out) {
+  return mine.base != out.base && op.basic();
+}
+
 template <class Steps>
 routine in_many_windows(team members, int count, Steps begin) {
   for (int first = 0; first < count; first += window) {

@@ -48,20 +48,27 @@ void merge(const reduction& op, const buffer& mine, const buffer& theirs, bool i
   copy(theirs, out);
 }
 
-/// Whether the partner's operand can land where the result will be.
-bool has_room(const reduction& op, const buffer& mine, const buffer& out) {
-  return mine.base != out.base && op.basic();
+/// Swaps operands with the partner, and combines the two.
+routine double_up(const hypercube& cube, int bit, const buffer& mine, const buffer& theirs, const buffer& out,
+                  const reduction& op) {
+  cube.members.send(cube.partner(bit), mine);
+  cube.members.receive_last(cube.partner(bit), theirs, copied_by::receiver);
+  return cube.members.rest_and(
+      [mine, theirs, out, &op, is_upper = cube.is_upper(bit)] { merge(op, mine, theirs, is_upper, out); });
 }
 
-routine recursive_doubling(hypercube cube, int bit, buffer mine, buffer out, const reduction& op) {
-  const bool needs_no_spare = 2 * bit == cube.size && has_room(op, mine, out);
-  const scratch spare(needs_no_spare ? 0 : out.count, *out.type);
-  const buffer theirs = needs_no_spare ? out : spare.view();
+routine doubling_with_spare(hypercube cube, int bit, buffer mine, buffer out, const reduction& op) {
+  const scratch theirs = scratch_like(out);
   for (; bit < cube.size; bit *= 2) {
-    co_await cube.members.exchange(cube.partner(bit), mine, cube.partner(bit), theirs);
-    merge(op, mine, theirs, cube.is_upper(bit), out);
+    co_await double_up(cube, bit, mine, theirs.view(), out, op);
     mine = out;
   }
+}
+
+routine recursive_doubling(const hypercube& cube, int bit, const buffer& mine, const buffer& out,
+                           const reduction& op) {
+  if (2 * bit == cube.size && has_room(op, mine, out)) return double_up(cube, bit, mine, out, out, op);
+  return doubling_with_spare(cube, bit, mine, out, op);
 }
 
 routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buffer& out, const reduction& op);
@@ -92,8 +99,10 @@ routine last_step_in_slices(hypercube cube, int bit, buffer mine, buffer out, co
   const std::size_t slice_size = halves ? 2 * cached_slice : cached_slice;
   const auto count = static_cast<int>(std::min<std::int64_t>(out.count, (out.size() - 1) / slice_size + 1));
   const blocks given = blocks::shares_of(mine, count), result = blocks::shares_of(out, count);
-  const auto step = halves ? recursive_halving : recursive_doubling;
-  for (int slice = 0; slice < count; ++slice) co_await step(cube, bit, given[slice], result[slice], op);
+  const auto step = [&](const buffer& from, const buffer& to) {
+    return halves ? recursive_halving(cube, bit, from, to, op) : recursive_doubling(cube, bit, from, to, op);
+  };
+  for (int slice = 0; slice < count; ++slice) co_await step(given[slice], result[slice]);
 }
 
 /// Reduces along the dimensions from `bit` on.

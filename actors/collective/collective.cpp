@@ -46,22 +46,30 @@ void collective::reap() {
   });
 }
 
+collective::rarities& collective::rare() {
+  if (!rare_) rare_ = std::make_unique<rarities>(*this);
+  return *rare_;
+}
+
 void collective::make_persistent() {
   tag_ += persistent_tags;
   const context_id context = offspring(comm_->context(), birth::persistent_collective, number_);
-  ledger_ = make_ref<communicator>(comm_->owner(), context, comm_->everyone(), comm_->boundary());
+  rare().own_ledger = make_ref<communicator>(comm_->owner(), context, comm_->everyone(), comm_->boundary());
+  ledger_ = rare().own_ledger.get();
 }
 
 void collective::on_start() {
   if (ledger_ != comm_) number_ = ledger_->begin_collective();
-  heed_faults();
+  if (rare_ || comm_->is_revoked() || !comm_->failures().empty()) [[unlikely]]
+    heed_faults();
   if (is_failing()) return finish();
   try {
     body_ = (*recipe_)(team(*this));
-    place_ = body_.beginning();
   } catch (...) {
     absorb_exception();
   }
+  if (body_.is_done() && children_.empty() && !is_failing() && !rare_) return succeed();
+  place_ = body_.beginning();
   advance();
   if (is_pending()) comm_->owner().enlist(*this);
 }
@@ -95,15 +103,14 @@ void collective::finish() {
   body_ = {};
   awaited_ = awaited::nothing;
   unschedule();
-  deadline_.unschedule();
-  deadline_.is_set = false;
-  discharge();
-  if (!is_failing()) {
-    ledger_->finish_collective(number_);
-    return complete();
+  if (rare_) {
+    rare_->limit.unschedule();
+    rare_->limit.is_set = false;
   }
+  discharge();
+  if (!is_failing()) return succeed();
   const bool is_fault = fault_ == error_class::proc_failed || fault_ == error_class::revoked;
-  if (is_fault) cause_.clear();
+  if (is_fault && rare_) rare_->cause.clear();
   complete(is_fault && is_revoked() ? error_class::revoked : fault_);
 }
 
@@ -121,7 +128,7 @@ void collective::on_child_complete(const request& done) {
 void collective::report(error_class kind, std::string cause) {
   if (result_.failed()) return;
   result_.error = kind;
-  cause_ = std::move(cause);
+  rare().cause = std::move(cause);
 }
 
 void collective::absorb_exception() {
@@ -129,13 +136,13 @@ void collective::absorb_exception() {
   const auto note_shortage = [this](error_class kind, const char* cause) {
     std::fprintf(stderr, "troupe: a collective cannot go on, and revokes its communicator: %s\n", cause);
     fault_ = kind;
-    cause_ = cause;
+    rare().cause = cause;
   };
   try {
     throw;
   } catch (const error& problem) {
     fault_ = problem.kind();
-    cause_ = problem.what();
+    rare().cause = problem.what();
   } catch (const std::bad_alloc& problem) {
     note_shortage(error_class::no_mem, os::explain(problem));
   } catch (const std::system_error& problem) {
@@ -143,7 +150,7 @@ void collective::absorb_exception() {
                   problem.what());
   } catch (...) {
     fault_ = error_class::other;
-    cause_ = "a callback threw an exception";
+    rare().cause = "a callback threw an exception";
   }
   // This member cannot do its part, and only a revocation stops the others from waiting for it.
   comm_->revoke();
@@ -153,8 +160,7 @@ void collective::on_down(process_id /*process*/) { heed_faults(); }
 void collective::on_revoked(context_id /*context*/) { heed_faults(); }
 
 bool collective::is_revoked() const {
-  return comm_->is_revoked() ||
-         std::ranges::any_of(patrons_, [](const auto& patron) { return patron->is_revoked(); });
+  return comm_->is_revoked() || (rare_ && std::ranges::any_of(rare_->patrons, &communicator::is_revoked));
 }
 
 void collective::heed_faults() {
@@ -163,8 +169,8 @@ void collective::heed_faults() {
   if (ledger_->is_doomed(number_)) return give_up(error_class::proc_failed);
   // The dead had done their part, but what they sent may have been lost with them.
   local_rank& rank = comm_->owner();
-  if (!std::exchange(deadline_.is_set, true))
-    rank.progress().schedule_after(rank.failure_timeout(), deadline_);
+  deadline& limit = rare().limit;
+  if (!std::exchange(limit.is_set, true)) rank.progress().schedule_after(rank.failure_timeout(), limit);
 }
 
 bool collective::deadline::run() {
@@ -187,7 +193,7 @@ void collective::account_for(wait_account& account) const {
 }
 
 std::string collective::explain() const {
-  if (!cause_.empty()) return cause_;
+  if (rare_ && !rare_->cause.empty()) return rare_->cause;
   return result_.error == error_class::proc_failed ? comm_->describe_failures() : request::explain();
 }
 

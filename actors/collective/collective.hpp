@@ -30,10 +30,12 @@ public:
         tag_(static_cast<int>(number_ % persistent_tags)),
         recipe_(new recipe_of<std::decay_t<Recipe>>(std::forward<Recipe>(recipe))) {}
 
+  [[gnu::always_inline]] ~collective() override = default;
+
   /// Lets it be started many times, and in any order with the communicator's other collectives.
   void make_persistent();
   /// Makes the revocation of another communicator end it too.
-  void depend_on(communicator& patron) { patrons_.emplace_back(&patron); }
+  void depend_on(communicator& patron) { rare().patrons.emplace_back(&patron); }
 
   [[nodiscard]] communicator& comm() const { return *comm_; }
   [[nodiscard]] std::string explain() const override;
@@ -71,6 +73,16 @@ private:
     bool is_set = false;
   };
 
+  /// What most collectives never need. Making and destroying it would be a large part of a short one.
+  struct rarities {
+    explicit rarities(collective& actor) : limit(actor) {}
+
+    ref<communicator> own_ledger;
+    std::vector<ref<communicator>> patrons;
+    std::string cause;
+    deadline limit;
+  };
+
   enum class awaited : std::uint8_t { nothing, receives, transfers };
 
   /// What a routine awaits.
@@ -105,6 +117,7 @@ private:
   void start_send(int position, const buffer& data);
   void receive(int position, const buffer& data, copied_by copier);
   void report(error_class kind, std::string cause);
+  rarities& rare();
 
   [[nodiscard]] bool has(awaited what) const {
     return receives_ == 0 && (sends_ == 0 || what == awaited::receives);
@@ -125,11 +138,14 @@ private:
   void absorb_exception();
   void reap();
   void finish();
+  void succeed() {
+    ledger_->finish_collective(number_);
+    complete();
+  }
 
   ref<communicator> comm_;
   /// Where its starts are numbered and its ends published: `comm_`, unless it is persistent.
-  ref<communicator> ledger_;
-  std::vector<ref<communicator>> patrons_;
+  communicator* ledger_;
   std::uint64_t number_;
   int tag_;
   const char* call_ = current_call();
@@ -143,8 +159,7 @@ private:
 
   /// A fault is for ever: the messages of a run that was given up must not be taken for the next one's.
   error_class fault_ = error_class::success;
-  std::string cause_;
-  deadline deadline_{*this};
+  std::unique_ptr<rarities> rare_;
 };
 
 }  // namespace troupe

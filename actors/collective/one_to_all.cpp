@@ -11,12 +11,21 @@ constexpr std::size_t long_broadcast_share = 32 << 10;
 /// Up to here, forwarding a block through a tree costs less than a message of its own at the root.
 constexpr std::size_t short_block = 1024;
 
-routine tree_broadcast(team members, buffer data, int root) {
-  const tree place(members, root);
-  if (!place.is_root()) co_await members.take(place.parent(), data);
+routine pass_down(const team& members, const tree& place, const buffer& data) {
   for (int child = place.child_before(place.extent()); child > 0; child = place.child_before(child))
     members.send(members.ahead(child), data);
-  co_await members.settled();
+  return members.rest();
+}
+
+routine take_and_pass_down(team members, tree place, buffer data) {
+  co_await members.take(place.parent(), data);
+  co_await pass_down(members, place, data);
+}
+
+routine tree_broadcast(const team& members, const buffer& data, int root) {
+  const tree place(members, root);
+  if (place.is_root()) return pass_down(members, place, data);
+  return place.is_leaf() ? take(members, place.parent(), data) : take_and_pass_down(members, place, data);
 }
 
 /// Van de Geijn's. It cuts packed bytes, since members may describe them with different types.

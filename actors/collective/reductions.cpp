@@ -11,6 +11,15 @@ constexpr std::size_t long_share = 32 << 10;
 /// Below this size of a share, a reduce-scatter on a large team goes through one member.
 constexpr std::size_t short_share = 512;
 
+/// Takes a child's operand into `theirs`, and combines the two.
+routine add_child(const team& members, int child, const buffer& in, const buffer& theirs, const buffer& sum,
+                  const reduction& op) {
+  // What the child copied would be in the child's cache, and have to move again.
+  const copied_by copier = in.size() <= cached_slice ? copied_by::receiver : copied_by::both;
+  members.receive_last(members.ahead(child), theirs, copier);
+  return members.rest_and([in, theirs, sum, &op] { op.combine(in, theirs, sum); });
+}
+
 /// The tree keeps the order of the ranks only from rank 0, which then hands the result to the root.
 routine tree_reduce(team members, tree place, buffer in, buffer out, const reduction& op, int top, int root) {
   const bool ends_here = place.is_root() && top == root;
@@ -18,14 +27,9 @@ routine tree_reduce(team members, tree place, buffer in, buffer out, const reduc
   const buffer sum = ends_here ? out : partial.view();
   scratch spare;
   for (int child = 1; child < place.extent(); child = place.child_after(child)) {
-    // The first operand lands where the sum will be, unless the caller's own is there.
-    const bool has_room = in.base != sum.base && op.basic();
-    if (!has_room && spare.view().count == 0) spare = scratch_like(in);
-    const buffer theirs = has_room ? sum : spare.view();
-    // What the child copied would be in the child's cache, and have to move again.
-    const copied_by copier = in.size() <= cached_slice ? copied_by::receiver : copied_by::both;
-    co_await members.take(members.ahead(child), theirs, copier);
-    op.combine(in, theirs, sum);
+    const bool needs_no_spare = has_room(op, in, sum);
+    if (!needs_no_spare && spare.view().count == 0) spare = scratch_like(in);
+    co_await add_child(members, child, in, needs_no_spare ? sum : spare.view(), sum, op);
     in = sum;
   }
   if (ends_here) {
@@ -75,7 +79,9 @@ routine reduce(const team& members, const buffer& in, const buffer& out, const r
     return reduce_scatter_gather(members, in, out, op, root);
   const int top = op.is_commutative() ? root : 0;
   const tree place(members, top);
-  if (place.extent() == 1 && members.rank() != root) return give(members, place.parent(), in);
+  if (place.is_leaf() && members.rank() != root) return give(members, place.parent(), in);
+  if (members.size() == 2 && top == root && has_room(op, in, out))
+    return add_child(members, 1, in, out, out, op);
   return tree_reduce(members, place, in, out, op, top, root);
 }
 

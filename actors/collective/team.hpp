@@ -60,6 +60,13 @@ public:
 
   /// For a plain function that has begun transfers. Short ones have mostly ended, and then cost no coroutine.
   routine rest() const { return settled().await_ready() ? routine() : settle(*this); }
+  /// The same, with a last step that waits for nothing.
+  template <class Step>
+  routine rest_and(Step last) const {
+    if (!settled().await_ready()) return settle_and(*this, last);
+    last();
+    return {};
+  }
 
   [[nodiscard]] auto give(int to, const buffer& data) const {
     send(to, data);
@@ -83,6 +90,11 @@ private:
       : actor_(actor), positions_(positions), first_(span.first), size_(span.size), rank_(rank) {}
 
   static routine settle(team members) { co_await members.settled(); }
+  template <class Step>
+  static routine settle_and(team members, Step last) {
+    co_await members.settled();
+    last();
+  }
 
   [[nodiscard]] int position_of(int rank) const {
     return positions_ != nullptr ? positions_[rank] : first_ + rank;

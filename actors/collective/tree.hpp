@@ -12,7 +12,8 @@ namespace troupe {
 class tree {
 public:
   /// Binomial, or nearly flat on a crowded host, where each level costs context switches.
-  tree(const team& members, int root) : digit_bits_(members.is_crowded() ? 6 : 1), extent_(members.size()) {
+  tree(const team& members, int root)
+      : digit_bits_(members.is_crowded() ? flat_bits : 1), extent_(members.size()) {
     const int place = members.behind(root);
     if (place == 0) return;
     extent_ = std::min(reach(place), members.size() - place);
@@ -21,6 +22,7 @@ public:
 
   [[nodiscard]] bool is_root() const { return parent_ < 0; }
   [[nodiscard]] int parent() const { return parent_; }
+  [[nodiscard]] bool is_leaf() const { return extent_ == 1; }
   /// How many members the caller's subtree has.
   [[nodiscard]] int extent() const { return extent_; }
 
@@ -32,8 +34,10 @@ public:
   }
 
 private:
+  static constexpr int flat_bits = 6;
+
   /// The value of a 1 in the digit that holds this bit.
-  [[nodiscard]] int unit_of(int bit) const { return 1 << (bit - bit % digit_bits_); }
+  [[nodiscard]] int unit_of(int bit) const { return 1 << (digit_bits_ == 1 ? bit : bit - bit % flat_bits); }
   [[nodiscard]] int reach(int place) const { return unit_of(std::countr_zero(static_cast<unsigned>(place))); }
 
   int digit_bits_;

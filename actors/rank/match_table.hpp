@@ -16,6 +16,7 @@ struct envelope {
 
   bool operator==(const envelope&) const = default;
 
+  [[nodiscard]] bool has_wildcard() const { return source == any_source || tag == any_tag; }
   /// Which fields are wildcards, as a number below `pattern_count`.
   [[nodiscard]] unsigned pattern() const { return (source == any_source ? 1 : 0) | (tag == any_tag ? 2 : 0); }
   /// The envelope of that pattern which matches this message.

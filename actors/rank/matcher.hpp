@@ -57,12 +57,12 @@ public:
 
   void post(posted_receive& receive) {
     receive.age = next_age_++;
-    if (receive.key.pattern() != 0) ++posted_wildcards_;
+    if (receive.key.has_wildcard()) ++posted_wildcards_;
     posted_.insert(receive);
   }
 
   void unpost(posted_receive& receive) {
-    if (receive.key.pattern() != 0) --posted_wildcards_;
+    if (receive.key.has_wildcard()) --posted_wildcards_;
     posted_.erase(receive);
   }
 

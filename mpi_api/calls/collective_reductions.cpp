@@ -47,7 +47,7 @@ collective scatter_reduced(operands data, held_blocks parts, comm_object& comm) 
 
 }  // namespace
 
-collective reduce(const given_operands& given, const root_role& root, comm_object& comm) {
+[[gnu::flatten]] collective reduce(const given_operands& given, const root_role& root, comm_object& comm) {
   if (!root.is_root && !root.takes_part) return stand_by(comm);
   operands data(given);
   if (!root.is_root) {
@@ -65,7 +65,7 @@ collective reduce(const given_operands& given, const root_role& root, comm_objec
   });
 }
 
-collective allreduce(const given_operands& given, comm_object& comm) {
+[[gnu::flatten]] collective allreduce(const given_operands& given, comm_object& comm) {
   operands data(given);
   data.take_both(given, comm);
   return collective_on(comm, [data = std::move(data)](const team& everyone) {

@@ -10,7 +10,7 @@ namespace {
 enum class manner : std::uint8_t { wait, test };
 
 /// Null for the null request and an inactive one.
-request_object* active(MPI_Request handle) {
+[[gnu::always_inline]] inline request_object* active(MPI_Request handle) {
   if (handle == MPI_REQUEST_NULL) return nullptr;
   request_object& object = requests.at(handle, "request");
   return object.is_active ? &object : nullptr;
@@ -159,7 +159,7 @@ void complete_all(std::span<Handle> handles, int& flag, MPI_Status* statuses) {
 
 template <manner Manner, class Handle>
 void complete_some(std::span<Handle> handles, int& count, std::span<int> indices, MPI_Status* statuses) {
-  if (std::ranges::none_of(handles, active)) {
+  if (std::ranges::none_of(handles, [](MPI_Request handle) { return active(handle); })) {
     count = MPI_UNDEFINED;
     return;
   }

@@ -12,7 +12,12 @@ constexpr std::size_t smallest_piece = 16 << 10;
 /// Bounds how long a copy can delay a revocation, or other messages.
 constexpr std::size_t usual_largest_piece = 1 << 20;
 constexpr std::size_t most_pieces = 1 << 14;
+constexpr std::size_t pieces_pulled_alone = 2;
 constexpr std::size_t page = 4096;
+
+struct byte_range {
+  std::size_t begin, end;
+};
 
 /// How both sides cut up a transfer.
 class pieces {
@@ -22,7 +27,7 @@ public:
     size_ = (std::max(half, total / most_pieces) + page - 1) / page * page;
   }
   [[nodiscard]] std::size_t count() const { return (total_ + size_ - 1) / size_; }
-  [[nodiscard]] std::size_t offset(std::size_t piece) const { return piece * size_; }
+  [[nodiscard]] std::size_t offset(std::size_t piece) const { return std::min(piece * size_, total_); }
   [[nodiscard]] std::size_t size(std::size_t piece) const { return std::min(size_, total_ - offset(piece)); }
   [[nodiscard]] bool are_all_claimed(copy_state state) const {
     return std::size_t{state.pulled} + state.pushed == count();
@@ -44,6 +49,18 @@ std::optional<copy_state> update(copy_slot& slot, Change change) {
     if (!change(after)) return std::nullopt;
     if (slot.state.compare_exchange_weak(before, after)) return after;
   }
+}
+
+/// Empty if nothing is left.
+byte_range claim_front(copy_slot& slot, const loan& lent, const pieces& cut, std::size_t most) {
+  std::size_t first = 0;
+  const auto claimed = update(slot, [&](copy_state& state) {
+    if (!is_live(state, lent) || cut.are_all_claimed(state)) return false;
+    first = state.pulled;
+    state.pulled = std::min(first + most, cut.count() - state.pushed);
+    return true;
+  });
+  return claimed ? byte_range{cut.offset(first), cut.offset(claimed->pulled)} : byte_range{};
 }
 
 }  // namespace
@@ -85,7 +102,9 @@ void shared_copier::push(const loan& lent, std::uint64_t destination, std::size_
 }
 
 void shared_copier::reclaim(const loan& lent) {
-  outgoing_[lent.slot].state = copy_state{.generation = lent.generation + 1U};
+  // It need only come before the program's next write to the buffer, so the cache miss is not waited for.
+  outgoing_[lent.slot].state.store({.generation = lent.generation + 1U}, std::memory_order_relaxed);
+  std::atomic_thread_fence(std::memory_order_release);
   free_slots_.push_back(lent.slot);
 }
 
@@ -106,26 +125,21 @@ pull_state shared_copier::pull(const loan& lent, std::span<std::byte> destinatio
   if (peer_vanished_) return pull_state::waiting;
   const pieces cut(destination.size());
   copy_slot& slot = incoming_[lent.slot];
-  std::size_t first = 0;
-  const auto claimed = update(slot, [&](copy_state& state) {
-    if (!is_live(state, lent) || cut.are_all_claimed(state)) return false;
-    first = state.pulled++;
-    if (!is_shared && !cut.are_all_claimed(state)) ++state.pulled;
-    return true;
-  });
-  copy_result result = copy_result::copied;
-  if (claimed) {
-    const std::size_t begin = cut.offset(first),
-                      end = std::min(cut.offset(claimed->pulled), destination.size());
-    result = peer_.read(lent.address + begin, destination.subspan(begin, end - begin));
-  }
+  // What is taken alone and in one go needs no claim, so the slot can travel here during the copy.
+  const bool takes_all = !is_shared && cut.count() <= pieces_pulled_alone;
+  __builtin_prefetch(&slot);
+  const auto [begin, end] = takes_all ? byte_range{0, destination.size()}
+                                      : claim_front(slot, lent, cut, is_shared ? 1 : pieces_pulled_alone);
+  const copy_result result = begin < end
+                                 ? peer_.read(lent.address + begin, destination.subspan(begin, end - begin))
+                                 : copy_result::copied;
   // The bytes are good only if the loan outlasted the copy.
   const copy_state state = slot.state;
   if (state.generation != lent.generation) return pull_state::withdrawn;
   peer_vanished_ = result == copy_result::vanished;
   if (peer_vanished_) return pull_state::waiting;
   if (result != copy_result::copied) return pull_state::faulted;
-  if (!cut.are_all_claimed(state)) return pull_state::copying;
+  if (!takes_all && !cut.are_all_claimed(state)) return pull_state::copying;
   if (state.pushing) return pull_state::waiting;
   if (state.pushed > 0) os::count_as_initialised(destination.data(), destination.size());
   return pull_state::complete;
