@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "model/identity.hpp"
@@ -11,32 +12,38 @@ namespace troupe {
 
 class process_set {
 public:
-  [[nodiscard]] bool empty() const { return edges_.empty(); }
-  [[nodiscard]] std::size_t runs() const { return edges_.size() / 2; }
+  process_set() = default;
+  explicit process_set(process_id only) { insert(only); }
+  /// Nothing if they are not what `edges` could have given.
+  static std::optional<process_set> of_edges(std::vector<process_id> edges);
+
+  /// In order: the first id of each run, and the first after it.
+  [[nodiscard]] const std::vector<process_id>& edges() const { return edges_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool contains(process_id id) const {
     return (std::ranges::upper_bound(edges_, id) - edges_.begin()) % 2 == 1;
   }
 
-  // Both tell whether the set has changed.
-  bool insert(process_id id) { return !contains(id) && (flip(id), true); }
-  bool erase(process_id id) { return contains(id) && (flip(id), true); }
-
-private:
-  void flip(process_id id) {
-    flip_edge(id);
-    flip_edge(process_id{static_cast<std::uint64_t>(id) + 1});
-  }
-  void flip_edge(process_id id) {
-    const auto place = std::ranges::lower_bound(edges_, id);
-    if (place != edges_.end() && *place == id) {
-      edges_.erase(place);
-    } else {
-      edges_.insert(place, id);
+  template <class Visitor>
+  void for_each(Visitor visit) const {
+    for (std::size_t run = 0; run < edges_.size(); run += 2) {
+      for (process_id id = edges_[run]; id != edges_[run + 1]; id = after(id)) visit(id);
     }
   }
 
-  /// In order: the first id of each run, and the first after it.
+  // Both tell whether the set has changed.
+  bool insert(process_id id) { return !contains(id) && (flip(id), ++size_, true); }
+  bool erase(process_id id) { return contains(id) && (flip(id), --size_, true); }
+  /// Erases those that are in `others` too, and gives them. It takes time for the smaller of the two.
+  process_set extract(const process_set& others);
+
+private:
+  static process_id after(process_id id) { return process_id{static_cast<std::uint64_t>(id) + 1}; }
+  void flip(process_id id);
+
   std::vector<process_id> edges_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace troupe

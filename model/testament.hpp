@@ -8,14 +8,14 @@
 
 namespace troupe {
 
-/// What a member brings to an agreement on one host. The ranks of a host learn of failures in one order, so
-/// two counts say which failures it knew and had acknowledged.
-struct alignas(8) vote {
+/// A bit for each position in a communicator.
+using member_mask = std::uint64_t;
+
+/// What a member brings to an agreement on one host.
+struct vote {
   std::uint32_t flag;
-  std::uint8_t failures_known;
-  std::uint8_t failures_acknowledged;
-  /// Whether the voter still needs the others' votes.
-  std::uint16_t is_counting;
+  member_mask failures_known;
+  member_mask failures_acknowledged;
 };
 
 struct cast_vote {

@@ -100,7 +100,7 @@ public:
 
   void report(process_id process) override {
     const rank_guard guard(the_lock);
-    if (has_failed(process)) rank_.tell(protocol::reported{{process}});
+    if (has_failed(process)) rank_.tell(protocol::reported{process_set(process)});
   }
 
   void report_all(bool earlier_too) override {

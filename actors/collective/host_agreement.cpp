@@ -1,6 +1,7 @@
 #include "actors/collective/host_agreement.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "actors/collective/lineage.hpp"
 #include "transport/shm/wake.hpp"
@@ -15,13 +16,20 @@ bool host_agreement::suits(const communicator& comm) {
          std::ranges::all_of(comm.everyone()->members(), is_near);
 }
 
+member_mask host_agreement::first_failures(std::size_t count) const {
+  member_mask mask = 0;
+  for (const process_id id : std::span(comm_.failures()).first(count))
+    mask |= member_mask{1} << comm_.everyone()->rank_of(id).value();
+  return mask;
+}
+
 void host_agreement::vote(std::uint64_t round, std::uint32_t flag) {
   id_ = offspring(comm_.context(), birth::agreement, round);
   voters_.reserve(comm_.everyone()->size());
   comm_.owner().ballots().cast(slot_, id_,
                                {.flag = flag,
-                                .failures_known = static_cast<std::uint8_t>(comm_.failures().size()),
-                                .failures_acknowledged = static_cast<std::uint8_t>(comm_.acknowledged())});
+                                .failures_known = first_failures(comm_.failures().size()),
+                                .failures_acknowledged = first_failures(comm_.acknowledged())});
   wake_the_others_if_last();
 }
 
@@ -46,30 +54,30 @@ std::optional<protocol::decision> host_agreement::count() {
     const auto [status, content, slot] = ballot_board::look_up(member, id_);
     if (status == vote_status::awaited) return std::nullopt;
     if (status == vote_status::absent) {
-      tally_.absent.push_back(member.id());
+      absent_ |= member_mask{1} << next_;
       continue;
     }
     voters_.push_back({&member, slot});
     (next_ < comm_.boundary() ? tally_.low_flag : tally_.high_flag) &= content.flag;
-    known_to_any_ = std::max<std::size_t>(known_to_any_, content.failures_known);
-    acknowledged_by_all_ = std::min<std::size_t>(acknowledged_by_all_, content.failures_acknowledged);
+    known_to_any_ |= content.failures_known;
+    acknowledged_by_all_ &= content.failures_acknowledged;
   }
   // The notices that another member has had are on their way to this one.
-  if (comm_.failures().size() < known_to_any_) return std::nullopt;
+  if ((known_to_any_ & ~first_failures(comm_.failures().size())) != 0) return std::nullopt;
   comm_.owner().ballots().close(slot_, std::move(voters_));
   return decide();
 }
 
 protocol::decision host_agreement::decide() const {
   protocol::decision result = tally_;
-  const std::span failures(comm_.failures());
-  const auto is_among = [](std::span<const process_id> some) {
-    return [some](process_id id) { return std::ranges::find(some, id) != some.end(); };
+  const auto members_in = [this](member_mask mask) {
+    std::vector<process_id> members;
+    for (; mask != 0; mask &= mask - 1) members.push_back((*comm_.everyone())[std::countr_zero(mask)]);
+    return members;
   };
-  result.acknowledged = std::ranges::all_of(result.absent, is_among(failures.first(acknowledged_by_all_)));
-  result.failed = result.absent;
-  std::ranges::remove_copy_if(failures.first(known_to_any_), std::back_inserter(result.failed),
-                              is_among(result.absent));
+  result.acknowledged = (absent_ & ~acknowledged_by_all_) == 0;
+  result.absent = members_in(absent_);
+  result.failed = members_in(absent_ | known_to_any_);
   return result;
 }
 

@@ -17,6 +17,7 @@ public:
   std::optional<protocol::decision> count();
 
 private:
+  [[nodiscard]] member_mask first_failures(std::size_t count) const;
   void wake_the_others_if_last();
   [[nodiscard]] protocol::decision decide() const;
 
@@ -26,7 +27,7 @@ private:
   int next_ = 0;  ///< the position of the first member that has not been counted
   std::vector<ballot_board::whereabouts> voters_;
   protocol::decision tally_{.low_flag = ~0U, .high_flag = ~0U};
-  std::size_t known_to_any_ = 0, acknowledged_by_all_ = ballot_board::most_members;
+  member_mask absent_ = 0, known_to_any_ = 0, acknowledged_by_all_ = ~member_mask{0};
 };
 
 }  // namespace troupe

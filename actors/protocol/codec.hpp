@@ -15,6 +15,7 @@
 #include "actors/protocol/enclosure.hpp"
 #include "actors/protocol/fields.hpp"
 #include "actors/protocol/process_list.hpp"
+#include "model/process_set.hpp"
 
 namespace troupe::protocol {
 
@@ -45,6 +46,7 @@ public:
   void put(bool value) { put(static_cast<std::uint8_t>(value)); }
   void put(const std::string& text) { put_sequence(text); }
   void put(const process_list& processes) { put(processes.blocks()); }
+  void put(const process_set& processes) { put(processes.edges()); }
   void put(const enclosure& file) { target_.enclosures.push_back(file); }
   template <class Value>
   void put(const std::vector<Value>& values) {
@@ -96,6 +98,11 @@ public:
     auto list = process_list::of_blocks(next<std::vector<process_list::block>>());
     if (!list) throw malformed("a list of processes is unsound or too long");
     processes = std::move(*list);
+  }
+  void get(process_set& processes) {
+    auto set = process_set::of_edges(next<std::vector<process_id>>());
+    if (!set) throw malformed("a set of processes is unsound");
+    processes = std::move(*set);
   }
   void get(enclosure& file) {
     if (enclosures_.empty()) throw malformed("a message lacks its descriptor");

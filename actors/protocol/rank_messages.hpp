@@ -12,6 +12,7 @@
 #include "actors/protocol/dynamic_messages.hpp"
 #include "actors/protocol/enclosure.hpp"
 #include "actors/protocol/remarks.hpp"
+#include "model/process_set.hpp"
 #include "model/testament.hpp"
 
 namespace troupe::protocol {
@@ -25,14 +26,14 @@ struct down {
   testament left;
 };
 
-/// The failures that a host has heard of, in order.
+/// The failures that a host has heard of.
 struct failure_list {
-  std::vector<process_id> long_past;  ///< before any rank that has yet to attach was launched
+  process_set long_past;  ///< before any rank that has yet to attach was launched
   std::vector<down> recent;
 
   template <class Visitor>
   void for_each(Visitor visit) const {
-    for (const process_id id : long_past) visit(down{id, true});
+    long_past.for_each([&](process_id id) { visit(down{id, true}); });
     for (const down& notice : recent) visit(notice);
   }
 };
@@ -107,7 +108,7 @@ struct tolerant {};
 
 /// The rank has told its program of these failures. Each is sent once.
 struct reported {
-  std::vector<process_id> processes;
+  process_set processes;
 };
 
 /// Every live process of `members` is to get `revoked`.

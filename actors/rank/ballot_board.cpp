@@ -10,7 +10,7 @@ namespace {
 /// Nothing if the slot holds another vote, or if its page was given back while it was being read.
 std::optional<vote> vote_in(const shm::process_page::vote_slot& slot, context_id agreement) {
   if (slot.agreement != agreement) return std::nullopt;
-  const vote content = slot.content;
+  const vote content = slot.content();
   return slot.agreement == agreement ? std::optional(content) : std::nullopt;
 }
 
@@ -33,24 +33,24 @@ bool ballot_board::is_still_read(closed_vote& entry) const {
   for (; !entry.readers.empty(); entry.readers.pop_back()) {
     const auto& [reader, slot] = entry.readers.back();
     if (reader->has_ended()) continue;
-    if (const auto theirs = vote_in(reader->page().votes[slot], agreement);
-        theirs && theirs->is_counting != 0)
-      return true;
+    const auto& theirs = reader->page().votes[slot];
+    if (theirs.agreement == agreement && theirs.is_counting) return true;
   }
   return false;
 }
 
 void ballot_board::cast(std::size_t slot, context_id agreement, vote content) {
-  content.is_counting = 1;
-  own_.votes[slot].content.store(content, std::memory_order_relaxed);
+  auto& place = own_.votes[slot];
+  place.flag.store(content.flag, std::memory_order_relaxed);
+  place.failures_known.store(content.failures_known, std::memory_order_relaxed);
+  place.failures_acknowledged.store(content.failures_acknowledged, std::memory_order_relaxed);
+  place.is_counting.store(true, std::memory_order_relaxed);
   // Sequentially consistent, so that of two who vote at once, one sees the other.
-  own_.votes[slot].agreement = agreement;
+  place.agreement = agreement;
 }
 
 void ballot_board::close(std::size_t slot, std::vector<whereabouts> voters) {
-  vote content = own_.votes[slot].content.load(std::memory_order_relaxed);
-  content.is_counting = 0;
-  own_.votes[slot].content.store(content, std::memory_order_release);
+  own_.votes[slot].is_counting.store(false, std::memory_order_release);
   closed_.push_back({slot, std::move(voters)});
 }
 

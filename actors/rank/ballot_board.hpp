@@ -3,6 +3,7 @@
 // all who count get the same result, and nobody needs another's help.
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace troupe {
 class ballot_board {
 public:
   /// Every member reads every other's page. Beyond this many, the supervisors do less work.
-  static constexpr int most_members = 64;
+  static constexpr int most_members = std::numeric_limits<member_mask>::digits;
 
   /// A voter, and where its vote stands.
   struct whereabouts {

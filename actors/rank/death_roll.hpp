@@ -1,34 +1,38 @@
-// The failures that a rank has heard of, for the communicators that it makes later. Their order is the same
-// at all ranks of a host, and agreements rely on that, so each id stays. A testament is far larger, and goes.
+// The failures that a rank has heard of, for the communicators that it makes later. Their ids take next to no
+// room. A testament is far larger, and goes when no communicator can need it.
 #pragma once
 
 #include <functional>
-#include <span>
 #include <unordered_map>
 
 #include "actors/protocol/rank_messages.hpp"
+#include "model/group.hpp"
 
 namespace troupe {
 
 class death_roll {
 public:
-  [[nodiscard]] std::span<const process_id> in_order() const { return order_; }
-  [[nodiscard]] protocol::down notice_of(process_id id) const;
+  [[nodiscard]] bool empty() const { return dead_.empty(); }
+  [[nodiscard]] std::vector<protocol::down> notices_for(const group& members) const;
 
   /// A testament can speak of a communicator that this rank has yet to make. That one comes from another
   /// that they share, or else from a spawn or the like that is under way. So the latest testaments stay, and
   /// those of whoever `is_partner`.
   void add(const protocol::down& notice, const std::function<bool(process_id)>& is_partner);
 
+  /// Those that were added since the last call.
+  process_set take_unreported() { return std::exchange(unreported_, {}); }
+  [[nodiscard]] bool is_any_reported() const { return unreported_.size() < dead_.size(); }
+
 private:
   static constexpr std::size_t latest_kept = 32;
 
   struct estate {
-    std::size_t place;  ///< in the order
+    std::size_t place;  ///< in the order of deaths
     testament left;
   };
 
-  std::vector<process_id> order_;
+  process_set dead_, unreported_;
   std::unordered_map<process_id, estate> estates_;
   std::size_t next_clearing_ = 2 * latest_kept;
 };

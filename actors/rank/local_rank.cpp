@@ -87,21 +87,9 @@ void local_rank::on_revoked(context_id context) {
 
 void local_rank::enrol(communicator& comm) {
   communicators_.emplace(comm.context(), &comm);
-  tell_of_deaths(comm);
+  for (const protocol::down& notice : deaths_.notices_for(*comm.everyone())) comm.on_down(notice);
   if (early_revocations_.erase(comm.context()) > 0) on_revoked(comm.context());
   if (knows_of_failures()) remark_on(comm);
-}
-
-void local_rank::tell_of_deaths(communicator& comm) {
-  const group& everyone = *comm.everyone();
-  const auto has_failed = [this](process_id id) { return messages_.has_failed(id); };
-  // A long job's dead outnumber the members, and are seldom among them.
-  if (std::ssize(deaths_.in_order()) > everyone.size() &&
-      std::ranges::none_of(everyone.members(), has_failed))
-    return;
-  for (const process_id id : deaths_.in_order()) {
-    if (everyone.contains(id)) comm.on_down(deaths_.notice_of(id));
-  }
 }
 
 void local_rank::remark_on(const communicator& comm) {
@@ -159,9 +147,7 @@ void local_rank::declare_tolerant() {
 }
 
 void local_rank::report_failures() {
-  const auto news = deaths_.in_order().subspan(deaths_reported_);
-  deaths_reported_ += news.size();
-  if (!news.empty()) tell(protocol::reported{{news.begin(), news.end()}});
+  if (process_set news = deaths_.take_unreported(); !news.empty()) tell(protocol::reported{std::move(news)});
 }
 
 }  // namespace troupe

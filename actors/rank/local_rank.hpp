@@ -69,7 +69,7 @@ public:
     return knows_of_failures() && operation.is_stalled() && (catch_up(), operation.is_stalled());
   }
   void catch_up();
-  [[nodiscard]] bool knows_of_failures() const { return !deaths_.in_order().empty(); }
+  [[nodiscard]] bool knows_of_failures() const { return !deaths_.empty(); }
 
   /// Lets a request that nobody will wait for run to its end.
   void abandon(std::unique_ptr<request> operation) { orphans_.adopt(std::move(operation)); }
@@ -112,7 +112,7 @@ public:
   bool uses_ulfm = false;
   /// It was told of a death, and nothing says that it can deal with one.
   [[nodiscard]] bool may_be_giving_up() const {
-    return welcome_.may_give_up && deaths_reported_ > 0 && !uses_ulfm;
+    return welcome_.may_give_up && deaths_.is_any_reported() && !uses_ulfm;
   }
 
 private:
@@ -120,7 +120,6 @@ private:
   friend class herald;
 
   void enrol(communicator& comm);
-  void tell_of_deaths(communicator& comm);
   void forget(communicator& comm);
   void remark_on(const communicator& comm);
   std::size_t next_milestone_slot() { return milestone_slots_used_++ % page_.milestones.size(); }
@@ -144,7 +143,6 @@ private:
   linked_list<dependant> dependants_;
   linked_list<subscriber> subscribers_;
   death_roll deaths_;
-  std::size_t deaths_reported_ = 0;
   ref<const group> last_remarked_;
   std::uint64_t minted_ = 0;
   std::size_t milestone_slots_used_ = 0;

@@ -33,6 +33,11 @@ private:
   void put(context_id context) { word(describe(context)); }
   void put(const std::string& text) { word('"' + text + '"'); }
   void put(const protocol::process_list& processes) { put(processes.all()); }
+  void put(const process_set& processes) {
+    word("[");
+    processes.for_each([this](process_id id) { put(id); });
+    text_ += ']';
+  }
   void put(const protocol::bulletin& news) {
     put_envelope<protocol::to_node>("bulletin", news.number, news.content);
   }

@@ -59,7 +59,12 @@ struct process_page {
   /// The owner's votes in agreements on this host.
   struct vote_slot {
     std::atomic<context_id> agreement;
-    std::atomic<vote> content;
+    std::atomic<std::uint32_t> flag;
+    /// Whether the owner still needs the others' votes.
+    std::atomic<bool> is_counting;
+    std::atomic<member_mask> failures_known, failures_acknowledged;
+
+    [[nodiscard]] vote content() const { return {flag, failures_known, failures_acknowledged}; }
   };
   std::array<vote_slot, 4096> votes;
 
@@ -69,7 +74,7 @@ struct process_page {
       if (slot.collectives > 0) result.finished.push_back({slot.context, slot.collectives});
     }
     for (std::size_t slot = 0; slot < voting_slots_used; ++slot)
-      result.votes.push_back({votes[slot].agreement, votes[slot].content});
+      result.votes.push_back({votes[slot].agreement, votes[slot].content()});
     return result;
   }
 };

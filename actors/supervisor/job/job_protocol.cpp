@@ -178,9 +178,9 @@ void job_protocol::on(process_id /*sender*/, const protocol::tolerant& /*message
 }
 
 void job_protocol::on(process_id /*sender*/, const protocol::reported& message) {
-  for (const process_id id : message.processes) {
+  message.processes.for_each([this](process_id id) {
     if (state_.is_unreported(id)) note(events::reported{id});
-  }
+  });
 }
 
 void job_protocol::on(process_id sender, const protocol::suspect& message) {

@@ -83,8 +83,7 @@ void node_protocol::receive(process_id sender, protocol::from_rank message) {
                                   if (!std::exchange(tolerance_passed_up_, true)) pass_on(news);
                                 },
                                 [&](protocol::reported& news) {
-                                  std::erase_if(news.processes,
-                                                [&](process_id id) { return !unreported_.erase(id); });
+                                  news.processes = unreported_.extract(news.processes);
                                   if (!news.processes.empty()) pass_on(std::move(news));
                                 },
                                 [&](protocol::revoke& order) {
@@ -117,7 +116,7 @@ void node_protocol::note_failure(const protocol::down& notice) {
   // A rank that is launched later has shared nothing with the dead, and needs no testament.
   if (!std::ranges::all_of(members_, [](const auto& entry) { return entry.second.attached; })) return;
   for (const protocol::down& each : std::exchange(failures_.recent, {}))
-    failures_.long_past.push_back(each.process);
+    failures_.long_past.insert(each.process);
 }
 
 void node_protocol::announce(const protocol::down& notice) {

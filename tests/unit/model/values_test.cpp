@@ -249,8 +249,26 @@ BOOST_AUTO_TEST_CASE(a_process_set_acts_as_a_set_and_keeps_a_run_as_one) {
     BOOST_REQUIRE(runs.contains(id) == plain.contains(id));
     BOOST_REQUIRE(random() % 2 == 0 ? runs.insert(id) == plain.insert(id).second
                                     : runs.erase(id) == (plain.erase(id) > 0));
+    BOOST_REQUIRE(runs.size() == plain.size());
   }
+  const process_set copy = process_set::of_edges(runs.edges()).value();
+  std::set<process_id> visited;
+  copy.for_each([&](process_id id) { visited.insert(id); });
+  BOOST_TEST((visited == plain && copy.size() == plain.size()));
   for (std::uint32_t serial = 1; serial <= 80; ++serial)
     runs.insert(make_process_id(1, serial % 2, (serial + 1) / 2));
-  BOOST_TEST(runs.runs() == 2U);
+  BOOST_TEST(runs.edges().size() == 4U);
+
+  process_set few = copy;
+  BOOST_TEST((few.extract(runs).edges() == copy.edges() && few.empty()));
+  BOOST_TEST((runs.extract(copy).edges() == copy.edges() && runs.size() == 80 - copy.size()));
+  BOOST_TEST(runs.extract(copy).empty());
+}
+
+BOOST_AUTO_TEST_CASE(unsound_edges_make_no_process_set) {
+  const process_id low = make_process_id(1, 0, 1), high = make_process_id(1, 0, 5);
+  BOOST_TEST(!process_set::of_edges({low}));
+  BOOST_TEST(!process_set::of_edges({high, low}));
+  BOOST_TEST(!process_set::of_edges({low, low}));
+  BOOST_TEST(!process_set::of_edges({low, make_process_id(1, 1, 1)}));
 }

@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(a_death_is_survived_only_if_it_is_tolerated_and_noticed) {
     tree.settle();
     if (tolerates && tree[0].is_alive()) tree[0].tell(tolerant{});
     tree.wait(all_delays);
-    if (notices && tree[0].is_alive()) tree[0].tell(reported{{tree.world[1]}});
+    if (notices && tree[0].is_alive()) tree[0].tell(reported{process_set(tree.world[1])});
     BOOST_TEST(tree[0].received<down>().size() == (tree[0].is_alive() ? 1U : 0U));
     BOOST_TEST(tree.all.job.lines.size() == 1U);
     return finish(tree, policy);
