@@ -54,12 +54,22 @@ bool ring_writer::find_room_and_write(const packet_header& header, const payload
     // `append` looks at the payloads of the last lap, of which a program may have left some bytes unset.
     os::count_as_initialised(memory_ + areas[area_].begin, areas[area_].size());
     clear_until_ = areas[area_].begin + free - until_end;
+    if (bytes.size >= least_streamed) gauge_distance();
     jump_and_append(area_, header, bytes);
   } else {
     clear_until_ = offset_ + std::min(free, until_end);
     append(header, bytes);
   }
   return true;
+}
+
+/// At the end of a lap, in the room at the start of the next. Once in a while is enough, and costs nothing.
+void ring_writer::gauge_distance() {
+  const std::uint32_t start = areas[area_].begin;
+  written_since_gauging_ = std::min(written_since_gauging_ + areas[area_].size(), areas.back().size());
+  if (written_since_gauging_ < areas.back().size() || clear_until_ - start < os::streaming_trial_size) return;
+  written_since_gauging_ = 0;
+  is_reader_far_ = is_far_(memory_ + start);
 }
 
 void ring_writer::jump_and_append(std::uint32_t area, const packet_header& header, const payload& bytes) {

@@ -10,6 +10,7 @@
 
 #include "os/mapping.hpp"
 #include "os/processor.hpp"
+#include "os/streaming_copy.hpp"
 #include "transport/transport.hpp"
 
 namespace troupe::shm {
@@ -88,7 +89,10 @@ class ring_writer : public ring_cursor {
 public:
   static constexpr std::size_t payload_limit = areas.back().size() / 4;
 
-  using ring_cursor::ring_cursor;
+  using distance_gauge = bool (*)(std::byte* last_read_by_peer);
+
+  explicit ring_writer(std::byte* memory, distance_gauge is_far = os::does_streaming_pay)
+      : ring_cursor(memory), is_far_(is_far) {}
 
   bool write(const packet_header& header, const payload& bytes) {
     // The line after a record must be free too, so that there is always room for a jump.
@@ -106,6 +110,9 @@ public:
   }
 
 private:
+  /// A streaming copy waits for memory once, which a few lines do not repay.
+  static constexpr std::size_t least_streamed = 1 << 10;
+
   static constexpr std::uint64_t seal_of(std::uint32_t sequence, std::size_t size, std::uint8_t kind) {
     return std::uint64_t{sequence} << 32 | size << 8 | kind;
   }
@@ -122,7 +129,11 @@ private:
       if (next.load(std::memory_order_relaxed) >> 32 == sequence_)
         next.store(seal, std::memory_order_relaxed);
     }
-    bytes.pack(entry.payload_of(bytes.size));
+    if (bytes.size >= least_streamed && is_reader_far_ && bytes.data.is_dense()) {
+      os::streaming_copy(entry.payload_of(bytes.size), bytes.data.data() + bytes.offset, bytes.size);
+    } else {
+      bytes.pack(entry.payload_of(bytes.size));
+    }
     entry.key = header.key;
     entry.source = header.source;
     entry.tag = header.tag;
@@ -131,11 +142,15 @@ private:
 
   bool find_room_and_write(const packet_header& header, const payload& bytes);
   void jump_and_append(std::uint32_t area, const packet_header& header, const payload& bytes);
+  void gauge_distance();
   [[nodiscard]] std::uint32_t free_bytes() const;
 
   std::uint32_t clear_until_ = areas[0].end;
   /// After a whole lap of short records, every line starts with an old seal.
   std::uint64_t payloads_linger_until_ = 0;
+  std::uint32_t written_since_gauging_ = 0;
+  bool is_reader_far_ = false;
+  distance_gauge is_far_;
 };
 
 class ring_reader : public ring_cursor {
