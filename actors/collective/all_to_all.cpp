@@ -13,6 +13,12 @@ constexpr std::size_t largest_staging = std::size_t{64} << 20;
 /// At step d each member sends to the one d ahead, on a ring as long as the larger group. The steps of a
 /// window run at once. Both ends know an empty block, so it costs no message.
 routine direct_exchange(const team& members, const blocks& out, const blocks& in, bool is_across) {
+  if (const int self = members.rank(); members.size() == 2 && !is_across && in.is_uniform() &&
+                                       team::is_long_swap(out[1 - self], in[1 - self])) {
+    members.keep(out[self], in[self]);
+    members.swap(1 - self, out[1 - self], in[1 - self]);
+    return members.rest();
+  }
   const int ring = is_across ? std::max(members.size(), members.comm().size()) : members.size();
   return in_windows(members, ring, [out, in, is_across, ring](const team& others, int first, int end) {
     const int self = others.rank();

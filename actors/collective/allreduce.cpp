@@ -51,8 +51,7 @@ void merge(const reduction& op, const buffer& mine, const buffer& theirs, bool i
 /// Swaps operands with the partner, and combines the two.
 routine double_up(const hypercube& cube, int bit, const buffer& mine, const buffer& theirs, const buffer& out,
                   const reduction& op) {
-  cube.members.send(cube.partner(bit), mine);
-  cube.members.receive_last(cube.partner(bit), theirs, copied_by::receiver);
+  cube.members.swap(cube.partner(bit), mine, theirs);
   return cube.members.rest_and(
       [mine, theirs, out, &op, is_upper = cube.is_upper(bit)] { merge(op, mine, theirs, is_upper, out); });
 }
@@ -81,14 +80,14 @@ routine recursive_halving(hypercube cube, int bit, buffer mine, buffer out, cons
     const bool needs_no_spare = has_room(op, mine, out);
     const scratch spare(needs_no_spare ? 0 : result[kept].count, *out.type);
     const buffer theirs = needs_no_spare ? result[kept] : spare.view();
-    cube.members.send(partner, given[1 - kept]);
-    cube.members.receive(partner, theirs, copied_by::receiver);
+    cube.members.swap(partner, given[1 - kept], theirs);
     co_await cube.members.received();
     merge(op, given[kept], theirs, cube.is_upper(bit), result[kept]);
     co_await cube.members.settled();
   }
   co_await butterfly(cube, 2 * bit, result[kept], result[kept], op);
-  co_await cube.members.exchange(partner, result[kept], partner, result[1 - kept]);
+  cube.members.swap(partner, result[kept], result[1 - kept]);
+  co_await cube.members.settled();
 }
 
 /// The last dimension, within a host, a slice at a time so that each is combined while it is in the cache.

@@ -27,17 +27,39 @@ struct collective::child_of final : child {
   Transfer work;
 };
 
+template <class Transfer>
+Transfer& collective::add_child(int& tally, int position, const buffer& data) {
+  auto* added = new child_of<Transfer>(*this, tally, position, data);
+  children_.push_back(*added);
+  return added->work;
+}
+
 void collective::start_send(int position, const buffer& data) {
-  auto* sender = new child_of<send_operation>(*this, sends_, position, data);
-  children_.push_back(*sender);
-  sender->work.start();
+  add_child<send_operation>(sends_, position, data).start();
 }
 
 void collective::receive(int position, const buffer& data, copied_by copier) {
-  auto* receiver = new child_of<receive_operation>(*this, receives_, position, data);
-  children_.push_back(*receiver);
-  if (copier == copied_by::receiver) receiver->work.copy_alone();
-  receiver->work.start();
+  auto& receiver = add_child<receive_operation>(receives_, position, data);
+  if (copier == copied_by::receiver) receiver.copy_alone();
+  receiver.start();
+}
+
+/// The first of the two chooses the way for both messages, since a mixture is slower than either. A stream
+/// needs its sender's attention, which only a blocking call on a core of its own can count on.
+void collective::long_swap(int position, const buffer& out, const buffer& in) {
+  peer& partner = comm_->peer_at(position);
+  const bool chooses = comm_->position() < position && is_awaited_ && !is_crowded(comm_->context()) &&
+                       partner.clear_way() != nullptr && partner.way().copier() != nullptr;
+  swap_record* const record = chooses ? &partner.swaps_of(in.size()) : nullptr;
+
+  auto& sender = add_child<send_operation>(sends_, position, out);
+  if (chooses && record->next() == swap_way::streamed) sender.lend_nothing();
+  sender.start();
+  auto& receiver = add_child<receive_operation>(receives_, position, in);
+  receiver.copy_alone();
+  if (chooses) receiver.swap_by(*record);
+  timed_swap_ = record;
+  receiver.start();
 }
 
 void collective::reap() {
@@ -122,6 +144,8 @@ void collective::on_child_complete(const request& done) {
       report(kind, done.explain());
     }
   }
+  if (timed_swap_ != nullptr && has(awaited::transfers))
+    std::exchange(timed_swap_, nullptr)->note_end(std::chrono::steady_clock::now());
   if (awaited_ != awaited::nothing && has(awaited_)) comm_->owner().progress().schedule(*this);
 }
 

@@ -116,6 +116,9 @@ private:
   }
   void start_send(int position, const buffer& data);
   void receive(int position, const buffer& data, copied_by copier);
+  void long_swap(int position, const buffer& out, const buffer& in);
+  template <class Transfer>
+  Transfer& add_child(int& tally, int position, const buffer& data);
   void report(error_class kind, std::string cause);
   rarities& rare();
 
@@ -156,6 +159,7 @@ private:
   awaited awaited_ = awaited::nothing;
   mutable linked_list<child> children_;
   int sends_ = 0, receives_ = 0;
+  swap_record* timed_swap_ = nullptr;
 
   /// A fault is for ever: the messages of a run that was given up must not be taken for the next one's.
   error_class fault_ = error_class::success;

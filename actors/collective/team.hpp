@@ -47,6 +47,16 @@ public:
   void receive_last(int from, const buffer& data, copied_by copier = copied_by::both) const {
     actor_->take(position_of(from), data, copier);
   }
+  /// A send and the last receive, of about one size. For a few lasting partners, as each may cost a large
+  /// ring.
+  void swap(int partner, const buffer& out, const buffer& in) const {
+    if (is_long_swap(out, in)) return actor_->long_swap(position_of(partner), out, in);
+    send(partner, out);
+    receive_last(partner, in, copied_by::receiver);
+  }
+  static bool is_long_swap(const buffer& out, const buffer& in) {
+    return in.size() > longest_short_swap && out.size() > longest_short_swap;
+  }
   /// A message from the caller to itself.
   void keep(const buffer& from, const buffer& to) const {
     if (from.size() <= to.size()) return copy(from, to);
@@ -86,6 +96,9 @@ public:
   void report(error_class kind, std::string cause) const { actor_->report(kind, std::move(cause)); }
 
 private:
+  /// Up to here, messages within a host go through the ring in any case.
+  static constexpr std::size_t longest_short_swap = 16 << 10;
+
   team(collective* actor, const int* positions, side span, int rank)
       : actor_(actor), positions_(positions), first_(span.first), size_(span.size), rank_(rank) {}
 

@@ -37,7 +37,9 @@ void receive_operation::on_offer(const envelope& label, const packet::offer_body
     sender_->signal(packet::taken, offer.send);
     return finish();
   }
-  if (offer.lent.address != 0 && data_.is_dense() && sender_->way().copier()->can_borrow(offer.lent)) {
+  if (swaps_ != nullptr) swaps_->note_offer(std::chrono::steady_clock::now(), size);
+  const bool would_pull = data_.is_dense() && (swaps_ == nullptr || swaps_->next() == swap_way::pulled);
+  if (would_pull && offer.lent.address != 0 && sender_->way().copier()->can_borrow(offer.lent)) {
     stage_ = stage::pulling;
     is_shared_ = wants_help_ && sender_->way().copier()->is_worth_sharing(size);
     if (is_shared_) {

@@ -38,6 +38,8 @@ public:
 
   /// Asks for no help with a long message on this host, which the sender would otherwise copy half of.
   void copy_alone() { wants_help_ = false; }
+  /// Takes a long message in the way that the record says, and tells it of the offer.
+  void swap_by(swap_record& record) { swaps_ = &record; }
 
   void cancel() override;
   void abort(error_class cause) override;
@@ -101,6 +103,7 @@ private:
   packet::offer_body offer_;
   packet::ticket ticket_ = 0;
   std::size_t streamed_;
+  swap_record* swaps_ = nullptr;
 };
 
 }  // namespace troupe

@@ -42,7 +42,7 @@ bool send_operation::send_whole(channel& way) {
 bool send_operation::send_offer(channel& way) {
   if (ticket_ == 0) {
     ticket_ = owner().messages().issue_ticket(*this);
-    if (way.copier() != nullptr && data_.is_dense() && data_.size() > way.sizes().eager &&
+    if (may_lend_ && way.copier() != nullptr && data_.is_dense() && data_.size() > way.sizes().eager &&
         value_of(setting::direct_copy) != 0) {
       lent_ = way.copier()->lend(data_.data());
     }

@@ -24,6 +24,9 @@ public:
     return true;
   }
 
+  /// Sends a long message through the channel, even if the receiver could take it from memory.
+  void lend_nothing() { may_lend_ = false; }
+
   void cancel() override;
   void abort(error_class cause) override;
   void account_for(wait_account& account) const override {
@@ -58,6 +61,7 @@ private:
 
   send_mode mode_;
   stage stage_ = stage::unsent;
+  bool may_lend_ = true;
   peer* receiver_ = nullptr;
   packet::ticket ticket_ = 0;
   std::optional<loan> lent_;

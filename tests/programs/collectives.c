@@ -259,6 +259,24 @@ SCENARIO(two_ranks_match_the_reference, .ranks = 2, .networked = true) {
   sweep(part_of_world(0, 0), true, 100000);
 }
 
+/* Two ranks of a host try each way of copying within their first few swaps of a size. */
+SCENARIO(repeated_long_swaps_give_fresh_data, .ranks = 2) {
+  for (int items = 5001; items < 1 << 20; items *= 5) {
+    int *own = untouched_ints(2 * (size_t)items), *all = untouched_ints(2 * (size_t)items);
+    for (int round = 0; round < 8; ++round) {
+      for (int i = 0; i < 2 * items; ++i) own[i] = round + 2 * i + rank;
+      OK(MPI_Allreduce(own, all, 2 * items, MPI_INT, MPI_SUM, WORLD));
+      for (int i = 0; i < 2 * items; ++i) EQUAL(all[i], 2 * round + 4 * i + 1);
+      OK(MPI_Allgather(own, items, MPI_INT, all, items, MPI_INT, WORLD));
+      for (int i = 0; i < 2 * items; ++i) EQUAL(all[i], round + 2 * (i % items) + i / items);
+      OK(MPI_Alltoall(own, items, MPI_INT, all, items, MPI_INT, WORLD));
+      for (int i = 0; i < 2 * items; ++i) EQUAL(all[i], round + 2 * (rank * items + i % items) + i / items);
+    }
+    free(own);
+    free(all);
+  }
+}
+
 SCENARIO(teams_of_every_size_match_the_reference, .ranks = 9, .networked = true) {
   for (int cut = 0; cut <= size / 2; ++cut)
     sweep(part_of_world(rank < cut, cut % 2 ? rank * 4 % size : rank), true, 100000);

@@ -1,0 +1,60 @@
+// What long swaps of one size have cost with a peer of this host, in either of two ways.
+//
+// In a swap both cores are busy, and one copy by the kernel can take twice as long as two copies through a
+// ring, or half as long. That depends on the processor and on the distance between the cores, which changes.
+// So the faster way is used, and the other is tried now and then.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdint>
+
+namespace troupe {
+
+enum class swap_way : std::uint8_t { pulled, streamed };
+
+class swap_record {
+public:
+  using instant = std::chrono::steady_clock::time_point;
+
+  [[nodiscard]] swap_way next() const { return way_; }
+
+  /// A swap is timed from the partner's offer, so that its lateness does not count.
+  void note_offer(instant now, std::size_t size) {
+    offered_at_ = now;
+    size_ = size;
+  }
+
+  /// Both messages have arrived.
+  void note_end(instant now) {
+    const double cost = std::chrono::duration<double>(now - offered_at_).count() / static_cast<double>(size_);
+    auto& latest = latest_[static_cast<std::size_t>(way_)];
+    latest = {latest[1], cost};
+    if (++in_a_row_ < latest.size()) return;
+    const swap_way other = way_ == swap_way::pulled ? swap_way::streamed : swap_way::pulled;
+    const double loss = cost_of(other) / cost_of(way_) - 1;
+    if (loss < 0 || in_a_row_ >= std::clamp(loss * run_for_each_loss, shortest_run, longest_run)) {
+      way_ = other;
+      in_a_row_ = 0;
+    }
+  }
+
+private:
+  /// So a trial, which is two swaps, wastes about 1% of the time.
+  static constexpr double run_for_each_loss = 200, shortest_run = 32, longest_run = 256;
+
+  /// The better of two, since the first after a change finds cold caches, and any may be interrupted.
+  [[nodiscard]] double cost_of(swap_way way) const {
+    return std::ranges::min(latest_[static_cast<std::size_t>(way)]);
+  }
+
+  instant offered_at_;
+  std::size_t size_ = 1;
+  /// Seconds for each byte. Zeros make a way that was never tried look the faster.
+  std::array<std::array<double, 2>, 2> latest_{};
+  swap_way way_ = swap_way::pulled;
+  std::uint32_t in_a_row_ = 0;
+};
+
+}  // namespace troupe
