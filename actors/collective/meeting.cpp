@@ -64,7 +64,9 @@ void meeting::heed_faults() {
 }
 
 void meeting::withdraw(protocol::setback reason) {
-  if (!std::exchange(has_withdrawn_, true))
+  // Once for each reason. After a timeout the supervisor waits for the other members, whom a fault may keep
+  // away.
+  if (std::exchange(withdrawn_for_, reason.kind) != reason.kind)
     comm_->owner().tell(protocol::dynamic_request{protocol::withdraw{id_, std::move(reason)}});
 }
 

@@ -41,7 +41,7 @@ private:
   std::uint32_t judge_;
   std::optional<std::chrono::milliseconds> time_limit_;
   std::optional<protocol::wish> wanted_;
-  bool has_withdrawn_ = false;
+  error_class withdrawn_for_ = error_class::success;
   ref<communicator> made_;
   std::vector<protocol::spawn_count> counts_;
   std::string cause_;

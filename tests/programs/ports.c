@@ -169,6 +169,33 @@ SCENARIO(a_connect_that_nobody_accepts_times_out, .ranks = 3, .flags = "--connec
   EQUAL(MPI_Comm_connect(port, hints, 0, WORLD, &both), MPI_ERR_ARG);
 }
 
+/* Rank 0 gives up at once, and then waits only for rank 1, which does not come. */
+static int meet_without_rank_1(bool connects, MPI_Comm comm) {
+  char port[MPI_MAX_PORT_NAME] = "";
+  MPI_Comm both = MPI_COMM_NULL;
+  MPI_Info hints = MPI_INFO_NULL;
+  OK(MPI_Open_port(MPI_INFO_NULL, port));
+  OK(MPI_Info_create(&hints));
+  OK(MPI_Info_set(hints, "timeout", "0"));
+  const int code = (connects ? MPI_Comm_connect : MPI_Comm_accept)(port, hints, 0, comm, &both);
+  OK(MPI_Info_free(&hints));
+  return code;
+}
+
+SCENARIO(a_fault_ends_a_meeting_whose_time_has_run_out, .ranks = 2, .deaths = 1) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  OK(MPI_Comm_dup(WORLD, &copy));
+  OK(MPI_Barrier(WORLD));
+  if (rank == 1) {
+    usleep(50000);
+    OK(MPIX_Comm_revoke(copy));
+    usleep(50000);
+    die();
+  }
+  EQUAL(meet_without_rank_1(false, copy), MPIX_ERR_REVOKED);
+  EQUAL(meet_without_rank_1(true, WORLD), MPIX_ERR_PROC_FAILED);
+}
+
 SCENARIO(print_port, .by_hand = true) {
   char port[MPI_MAX_PORT_NAME] = "";
   OK(MPI_Open_port(MPI_INFO_NULL, port));
