@@ -27,6 +27,10 @@ def processor_seconds(pid: int) -> float:
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
+def start_time(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19])
+
+
 def holdings(pid: int) -> str:
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     files = list(Path(f"/proc/{pid}/fd").iterdir())
@@ -37,7 +41,8 @@ def holdings(pid: int) -> str:
 
 def print_holdings(kills: int, mpiexec: int, node: int, first_rank: int) -> None:
     time.sleep(0.5)  # for the last recovery
-    roles = {"mpiexec": mpiexec, "supervisor": node, "rank 0": first_rank, "newest rank": children(node)[-1]}
+    newest = max(children(node), key=start_time)  # Ids wrap round in a long run.
+    roles = {"mpiexec": mpiexec, "supervisor": node, "rank 0": first_rank, "newest rank": newest}
     for role, pid in roles.items():
         print(f"{kills:5} {role:11} {holdings(pid)}", flush=True)
 
