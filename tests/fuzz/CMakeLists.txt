@@ -1,25 +1,24 @@
-# Every build has the targets, and replays their known inputs. The preset `fuzz` links them to libFuzzer.
-file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
-add_library(fuzz_targets OBJECT ${targets} known_inputs.cpp entry_points.cpp)
-target_compile_definitions(fuzz_targets PRIVATE TROUPE_FOUND_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/found")
-target_link_libraries(fuzz_targets PUBLIC troupe_os)
-
-if(NOT TROUPE_SANITIZE MATCHES fuzzer)
-  add_executable(fuzz_replay replay.cpp)
-  target_link_libraries(fuzz_replay PRIVATE fuzz_targets test_main troupe_spawner troupe_inspection
-                                            troupe_healing troupe_tcp)
-  troupe_test(fuzz_replay)
-  return()
-endif()
-
 # Only the parsers: their folders would bring in most of Troupe.
 set(parsers
     actors/healing/archive actors/healing/snapshot
     actors/inspection/entry actors/inspection/history actors/inspection/journal_file actors/inspection/wording
     actors/protocol/link actors/protocol/process_list actors/runtime/call actors/runtime/gate actors/runtime/handshake
     actors/spawner/host_list actors/spawner/port_name actors/spawner/slurm_hosts
-    model/error transport/tcp/frame_reader)
+    model/error model/process_set transport/tcp/frame_reader)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
-add_executable(fuzzer ${parsers})
-target_link_libraries(fuzzer PRIVATE fuzz_targets PkgConfig::sodium nlohmann_json::nlohmann_json)
-target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
+add_library(fuzz_targets OBJECT ${targets} ${parsers} known_inputs.cpp entry_points.cpp)
+target_compile_definitions(fuzz_targets PRIVATE TROUPE_FOUND_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/found")
+target_link_libraries(fuzz_targets PUBLIC troupe_os PkgConfig::sodium nlohmann_json::nlohmann_json)
+
+# The preset `fuzz` links the targets to libFuzzer. Other builds replay their known inputs from the same
+# objects, so that a parser that is missing above shows in every build.
+if(TROUPE_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  add_executable(fuzz_replay replay.cpp)
+  target_link_libraries(fuzz_replay PRIVATE fuzz_targets test_main)
+  troupe_test(fuzz_replay)
+endif()
