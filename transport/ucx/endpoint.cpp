@@ -22,27 +22,37 @@ endpoint::endpoint(worker& home, std::span<const std::byte> address, std::functi
 
 bool endpoint::send(const label& front, const payload& bytes) {
   if (has_failed_ || sending_ == parcels_.size()) return false;
-  parcel& fresh = *std::ranges::find_if(parcels_, [](const parcel& each) { return !each.bytes; });
-  fresh = {this, blocks_.take()};
-  std::memcpy(fresh.bytes.get(), &front, sizeof front);
-  bytes.pack(fresh.bytes.get() + sizeof front);
+  // A send in one step keeps no reference to its bytes, so they need no copy.
+  if (sends_in_one_step_ && bytes.data.is_dense())
+    return hand_over(&front, {bytes.data.data() + bytes.offset, bytes.size}, nullptr) == handed::sent;
+  parcel& copy = *std::ranges::find_if(parcels_, [](const parcel& each) { return !each.bytes; });
+  copy = {this, blocks_.take()};
+  std::byte* const packed = copy.bytes.get() + sizeof front;
+  std::memcpy(copy.bytes.get(), &front, sizeof front);
+  bytes.pack(packed);
+  const handed outcome = hand_over(copy.bytes.get(), {packed, bytes.size}, &copy);
+  if (outcome == handed::under_way) {
+    ++sending_;
+  } else {
+    blocks_.give_back(std::move(copy.bytes));
+  }
+  return outcome != handed::refused;
+}
+
+endpoint::handed endpoint::hand_over(const void* front, std::span<const std::byte> bytes, parcel* copy) {
   const ucp_request_param_t how{.op_attr_mask = with_callback | UCP_OP_ATTR_FIELD_FLAGS |
                                                 UCP_OP_ATTR_FIELD_MEMORY_TYPE |
                                                 (sends_in_one_step_ ? UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL : 0),
                                 .flags = UCP_AM_SEND_FLAG_EAGER,
                                 .cb = {.send = on_sent},
-                                .user_data = &fresh,
+                                .user_data = copy,
                                 .memory_type = UCS_MEMORY_TYPE_HOST};
   has_sent_since_flush_ = true;
-  const std::size_t size = sizeof front + bytes.size;
-  ucs_status_ptr_t result = api_.am_send_nbx(handle_, message_id, nullptr, 0, fresh.bytes.get(), size, &how);
-  const bool is_refused = UCS_PTR_STATUS(result) == UCS_ERR_NO_RESOURCE;
-  if (!is_refused && is_under_way(result)) {
-    ++sending_;
-    return true;
-  }
-  blocks_.give_back(std::move(fresh.bytes));
-  return !is_refused && !has_failed_;
+  ucs_status_ptr_t result =
+      api_.am_send_nbx(handle_, message_id, front, sizeof(label), bytes.data(), bytes.size(), &how);
+  if (UCS_PTR_STATUS(result) == UCS_ERR_NO_RESOURCE) return handed::refused;
+  if (is_under_way(result)) return handed::under_way;
+  return has_failed_ ? handed::refused : handed::sent;
 }
 
 bool endpoint::is_flushed() {

@@ -1,5 +1,5 @@
-// Sends parcels to one peer's worker. Each is a copy, so UCX never refers to a user's buffer, and a transfer
-// can be given up without the peer's help.
+// Sends parcels to one peer's worker. What UCX may keep after the call is a copy, never a user's buffer, so a
+// transfer can be given up without the peer's help.
 #pragma once
 
 #include <array>
@@ -35,6 +35,9 @@ private:
     block_pool::block bytes;
   };
 
+  enum class handed : std::uint8_t { refused, sent, under_way };
+
+  handed hand_over(const void* front, std::span<const std::byte> bytes, parcel* copy);
   bool is_under_way(ucs_status_ptr_t request);
   void complete(void* request, ucs_status_t status);
   ucp_request_param_t errand();

@@ -1,4 +1,4 @@
-// A packet as a UCX active message: this label, then the payload.
+// A packet as a UCX active message: this label is its header, and the payload its data.
 #pragma once
 
 #include <type_traits>

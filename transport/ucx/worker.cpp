@@ -95,15 +95,16 @@ void worker::listen() {
   api_.worker_release_address(handle(), address);
 }
 
-ucs_status_t worker::on_message(void* self, const void* /*header*/, std::size_t /*header_size*/, void* data,
+ucs_status_t worker::on_message(void* self, const void* header, std::size_t header_size, void* data,
                                 std::size_t size, const ucp_am_recv_param_t* how) {
-  if ((how->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || size < sizeof(label) || size > largest_parcel)
+  if ((how->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || header_size != sizeof(label) ||
+      header_size + size > largest_parcel)
     return UCS_OK;
   auto& receiver = *static_cast<worker*>(self);
   label front;
-  std::memcpy(&front, data, sizeof front);
+  std::memcpy(&front, header, sizeof front);
   try {
-    receiver.on_parcel_(front, std::span(static_cast<const std::byte*>(data), size).subspan(sizeof front));
+    receiver.on_parcel_(front, {static_cast<const std::byte*>(data), size});
   } catch (...) {
     receiver.failure_ = std::current_exception();
   }
