@@ -30,7 +30,7 @@ public:
   void note_end(instant now) {
     const double cost = std::chrono::duration<double>(now - offered_at_).count() / static_cast<double>(size_);
     auto& latest = latest_[static_cast<std::size_t>(way_)];
-    latest = {latest[1], cost};
+    latest = {latest[1], way_ == swap_way::streamed ? cost * unseen_cost_of_streams : cost};
     if (++in_a_row_ < latest.size()) return;
     const swap_way other = way_ == swap_way::pulled ? swap_way::streamed : swap_way::pulled;
     const double loss = cost_of(other) / cost_of(way_) - 1;
@@ -41,6 +41,9 @@ public:
   }
 
 private:
+  /// When a stream ends here, the partner has yet to empty the ring, which has also taken the place of the
+  /// program's data in both caches.
+  static constexpr double unseen_cost_of_streams = 1.25;
   /// So a trial, which is two swaps, wastes about 1% of the time.
   static constexpr double run_for_each_loss = 200, shortest_run = 32, longest_run = 256;
 

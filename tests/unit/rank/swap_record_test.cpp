@@ -29,12 +29,14 @@ struct two_cores {
 BOOST_FIXTURE_TEST_SUITE(swaps, two_cores)
 
 BOOST_AUTO_TEST_CASE(each_way_is_tried_twice_and_the_faster_one_stays) {
-  BOOST_TEST(swap(2, 150us, 100us) == 0);
-  BOOST_TEST(swap(50, 150us, 100us) == 50);
+  BOOST_TEST(swap(2, 200us, 100us) == 0);
+  BOOST_TEST(swap(50, 200us, 100us) == 50);
 }
 
+BOOST_AUTO_TEST_CASE(a_stream_that_only_just_wins_is_not_kept) { BOOST_TEST(swap(30, 110us, 100us) == 2); }
+
 BOOST_AUTO_TEST_CASE(trials_of_the_slower_way_waste_a_hundredth) {
-  BOOST_TEST(swap(20 * 202, 100us, 200us) == 20 * 2);
+  BOOST_TEST(swap(20 * 202, 100us, 160us) == 20 * 2);
 }
 
 BOOST_AUTO_TEST_CASE(one_interruption_changes_nothing) {
@@ -44,14 +46,14 @@ BOOST_AUTO_TEST_CASE(one_interruption_changes_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(a_way_that_becomes_slower_is_left_at_once) {
-  swap(10, 150us, 100us);
-  BOOST_TEST(swap(100, 150us, 300us) == 2);
+  swap(10, 200us, 100us);
+  BOOST_TEST(swap(100, 200us, 400us) == 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_way_that_becomes_faster_is_found_however_slow_it_was) {
-  swap(10, 150us, 1s);
-  swap(256, 150us, 100us);
-  BOOST_TEST(swap(50, 150us, 100us) == 50);
+  swap(10, 200us, 1s);
+  swap(256, 200us, 100us);
+  BOOST_TEST(swap(50, 200us, 100us) == 50);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
