@@ -115,7 +115,8 @@ def run(suite: Suite, name: str, prefix: Path, folder: Path) -> list[tuple[str, 
                 "-o",
                 folder / program,
                 f"-Wl,-rpath,{prefix}/lib",
-            ]
+            ],
+            check=True,
         )
     job = f"timeout -k 2 {suite.seconds} {prefix}/bin/mpiexec {suite.flags[name]} {suite.job} </dev/null"
     if name in PEERS:  # spares them 0.4 s of start-up

@@ -1,7 +1,7 @@
 /* What a failure costs, on one host. Prints one "name microseconds" line for each.
  * The last rank dies; all times after that count from its last instruction to the slowest survivor. */
-#include <mpi-ext.h>
 #include <mpi.h>
+#include <mpi-ext.h>
 
 #include <signal.h>
 #include <stdio.h>

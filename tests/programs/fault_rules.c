@@ -1,6 +1,6 @@
 /* The rules of docs/faults.md that a rank can check for itself. tests/jobs has those on how a job ends. */
-#include <mpi-ext.h>
 #include <setjmp.h>
+#include <mpi-ext.h>
 
 #include "scenario.h"
 
