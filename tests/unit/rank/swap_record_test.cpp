@@ -46,8 +46,8 @@ BOOST_AUTO_TEST_CASE(one_interruption_changes_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(a_way_that_becomes_slower_is_left_at_once) {
-  swap(10, 200us, 100us);
-  BOOST_TEST(swap(100, 200us, 400us) == 2);
+  swap(10, 150us, 100us);
+  BOOST_TEST(swap(100, 150us, 300us) == 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_way_that_becomes_faster_is_found_however_slow_it_was) {
