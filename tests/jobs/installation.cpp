@@ -44,6 +44,7 @@ BOOST_AUTO_TEST_CASE(build_systems_find_it) {
 
 BOOST_AUTO_TEST_CASE(the_wrappers_take_a_compiler_as_other_wrappers_do) {
   const ending result = run(steps(R"sh(
+    unset {TROUPE,OMPI,MPICH}_{CC,CXX}
     MPICH_CC=one mpicc --showme:command
     MPICH_CXX=no OMPI_CXX='two words' mpicxx -showme:command
     TROUPE_CC=no mpicc -cc=three -show -c file.c)sh"));
