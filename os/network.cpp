@@ -133,4 +133,13 @@ void probe_when_idle(const descriptor& socket) {
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 60);
 }
 
+void avoid_pacing(int socket) {
+  std::array<char, 16> name{};
+  socklen_t size = name.size() - 1;
+  ::getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.data(), &size);
+  if (!std::string_view(name.data()).starts_with("bbr")) return;
+  const std::string_view always_allowed = "reno";
+  ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, always_allowed.data(), always_allowed.size());
+}
+
 }  // namespace troupe::os

@@ -32,5 +32,8 @@ descriptor accept_tcp(int listener);
 descriptor start_connecting(const std::string& address, std::uint16_t port);
 /// Has the kernel notice, within minutes, that the peer of a silent connection is gone.
 void probe_when_idle(const descriptor& socket);
+/// BBR spreads a message over time to suit the rate that it last saw, which for a program that computes
+/// between messages is far below the network's. Any other choice of the administrator's stands.
+void avoid_pacing(int socket);
 
 }  // namespace troupe::os

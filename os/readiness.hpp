@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "os/descriptor.hpp"
 #include "os/system_error.hpp"
@@ -34,5 +35,8 @@ public:
 private:
   descriptor file_;
 };
+
+/// The descriptors in the epoll instance `file`, which may be a library's. None, if it is something else.
+std::vector<int> watched_by(int file);
 
 }  // namespace troupe::os

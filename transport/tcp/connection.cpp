@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/timerfd.h>
 
-#include <array>
+#include "os/network.hpp"
 
 namespace troupe::tcp {
 namespace {
@@ -20,21 +20,10 @@ bool is_acknowledged(const os::descriptor& socket) {
   return !socket || ::ioctl(socket.get(), SIOCOUTQ, &outstanding) != 0 || outstanding == 0;
 }
 
-/// BBR spreads a message over time to suit the rate that it last saw, which for a program that computes
-/// between messages is far below the network's. Any other choice of the administrator's stands.
-void avoid_pacing(int socket) {
-  std::array<char, 16> name{};
-  socklen_t size = name.size() - 1;
-  ::getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.data(), &size);
-  if (!std::string_view(name.data()).starts_with("bbr")) return;
-  const std::string_view always_allowed = "reno";
-  ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, always_allowed.data(), always_allowed.size());
-}
-
 void tune(int socket) {
   const int on = 1;
   ::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  avoid_pacing(socket);
+  os::avoid_pacing(socket);
 }
 
 }  // namespace

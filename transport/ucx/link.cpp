@@ -26,6 +26,7 @@ link::link(process_id peer, channel& socket, packet_sink& sink, switchboard& sup
 bool link::send(const packet_header& header, const payload& bytes) {
   bool is_taken = false;
   if (sends_by_ucx_) {
+    if (bytes.size > surely_fits) home_->avoid_pacing();
     is_taken =
         endpoint_->send({peers_token_, header.key, header.source, header.tag, sent_, header.kind}, bytes);
     if (is_taken) ++sent_;
@@ -76,7 +77,10 @@ bool link::send_due(std::uint8_t kind) {
   if (kind == greeting)
     body = std::string(reinterpret_cast<const char*>(&token_), sizeof token_) + home_->address();
   if (!socket_.send({.kind = kind}, {raw_bytes(body.data(), body.size()), 0, body.size()})) return false;
-  sends_by_ucx_ |= kind == moved;
+  if (kind == moved) {
+    sends_by_ucx_ = true;
+    home_->note_new_socket();
+  }
   return true;
 }
 

@@ -8,6 +8,7 @@
 #include "model/error.hpp"
 #include "os/limits.hpp"
 #include "os/network.hpp"
+#include "os/readiness.hpp"
 #include "os/threads.hpp"
 #include "transport/ucx/hardware.hpp"
 
@@ -38,11 +39,12 @@ void require_descriptors(int any) {
 
 }  // namespace
 
-worker::worker(int socket, int events, handler on_parcel) : on_parcel_(std::move(on_parcel)) {
+worker::worker(int socket, int events, handler on_parcel)
+    : events_(events), on_parcel_(std::move(on_parcel)) {
   require_descriptors(socket);
   const os::signals_blocked meanwhile;  // UCX starts a thread.
   create_context(socket);
-  create_worker(events);
+  create_worker();
   listen();
 }
 
@@ -70,11 +72,11 @@ void worker::create_context(int socket) {
   context_.reset(context);
 }
 
-void worker::create_worker(int events) {
+void worker::create_worker() {
   const ucp_worker_params_t wishes{
       .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_EVENT_FD,
       .thread_mode = UCS_THREAD_MODE_SERIALIZED,
-      .event_fd = events};
+      .event_fd = events_};
   ucp_worker_h created = nullptr;
   api_.check(api_.worker_create(context_.get(), &wishes, &created), "cannot make a UCX worker");
   worker_.reset(created);
@@ -109,6 +111,14 @@ ucs_status_t worker::on_message(void* self, const void* header, std::size_t head
     receiver.failure_ = std::current_exception();
   }
   return UCS_OK;
+}
+
+void worker::avoid_pacing() {
+  if (!std::exchange(has_new_sockets_, false)) return;
+  // UCX has no setting for this and does not show its sockets, but its epoll instance is in ours.
+  for (const int instance : os::watched_by(events_)) {
+    for (const int socket : os::watched_by(instance)) os::avoid_pacing(socket);
+  }
 }
 
 bool worker::progress() {

@@ -30,20 +30,25 @@ public:
   /// False if there is work already. Otherwise the next event makes `events` readable.
   bool arm() { return api_.worker_arm(handle()) == UCS_OK; }
 
+  void note_new_socket() { has_new_sockets_ = true; }
+  /// For all of UCX's sockets at once, so it is put off until a message is long enough to be paced.
+  void avoid_pacing();
+
   /// Before 1.14, UCX's TCP aborts a process whose peer ends while they exchange endpoint ids. A message that
   /// leaves in one step needs no id, so with such a UCX all messages do, or are refused.
   [[nodiscard]] bool sends_in_one_step() const { return sends_in_one_step_; }
 
 private:
   void create_context(int socket);
-  void create_worker(int events);
+  void create_worker();
   void listen();
   static ucs_status_t on_message(void* self, const void* header, std::size_t header_size, void* data,
                                  std::size_t size, const ucp_am_recv_param_t* how);
 
   const library& api_ = ucp();
+  int events_;
   handler on_parcel_;
-  bool sends_in_one_step_ = false;
+  bool sends_in_one_step_ = false, has_new_sockets_ = false;
   /// What the handler threw, on its way round UCX's stack frames.
   std::exception_ptr failure_;
   block_pool blocks_{largest_parcel};

@@ -1,4 +1,5 @@
 // The same cases for every transport, then those for the two that cross a network, then TCP's own.
+#include <netinet/tcp.h>
 #include <sys/wait.h>
 
 #include <boost/test/data/test_case.hpp>
@@ -330,6 +331,44 @@ BOOST_AUTO_TEST_CASE(a_frame_may_arrive_a_byte_at_a_time) {
     }
   }
   BOOST_TEST(a.received[net.id(1)].size() == 3);
+}
+
+std::vector<int> connected_sockets() {
+  std::vector<int> sockets;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int file = std::stoi(entry.path().filename());
+    tcp_info facts{};
+    socklen_t size = sizeof facts;
+    if (::getsockopt(file, IPPROTO_TCP, TCP_INFO, &facts, &size) == 0 && facts.tcpi_state == TCP_ESTABLISHED)
+      sockets.push_back(file);
+  }
+  return sockets;
+}
+
+bool choose_bbr(int socket) { return ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "bbr", 3) == 0; }
+
+boost::test_tools::assertion_result is_bbr_allowed(boost::unit_test::test_unit_id /*test*/) {
+  return choose_bbr(os::descriptor(::socket(AF_INET, SOCK_STREAM, 0)).get());
+}
+
+BOOST_AUTO_TEST_CASE(long_messages_over_ucx_are_not_paced, *boost::unit_test::precondition(is_bbr_allowed)) {
+  const std::vector<int> inherited = connected_sockets();
+  stage net("ucx");
+  party &a = net.add(), &b = net.add();
+  channel &there = net.open(a, b), &back = net.open(b, a);
+  std::vector<int> sockets = connected_sockets();
+  std::erase_if(sockets, [&](int socket) { return std::ranges::count(inherited, socket) > 0; });
+  BOOST_TEST(sockets.size() >= 4);
+  for (const int socket : sockets) BOOST_REQUIRE(choose_bbr(socket));
+
+  net.post(there, 0, 100'000);
+  net.post(back, 0, 100'000);
+  for (const int socket : sockets) {
+    std::array<char, 16> name{};
+    socklen_t size = name.size() - 1;
+    BOOST_REQUIRE(::getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.data(), &size) == 0);
+    BOOST_TEST(std::string(name.data()) == "reno");
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_process_with_ucx_talks_to_one_without) {
