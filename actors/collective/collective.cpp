@@ -34,14 +34,15 @@ Transfer& collective::add_child(int& tally, int position, const buffer& data) {
   return added->work;
 }
 
-void collective::start_send(int position, const buffer& data) {
-  add_child<send_operation>(sends_, position, data).start();
+void collective::start_send(int position, const buffer& data, bool is_last) {
+  auto& sender = add_child<send_operation>(sends_, position, data);
+  sender.start(is_last && awaits_one_transfer());
 }
 
-void collective::receive(int position, const buffer& data, copied_by copier) {
+void collective::receive(int position, const buffer& data, copied_by copier, bool is_last) {
   auto& receiver = add_child<receive_operation>(receives_, position, data);
   if (copier == copied_by::receiver) receiver.copy_alone();
-  receiver.start();
+  receiver.start(is_last && awaits_one_transfer());
 }
 
 /// The first of the two chooses the way for both messages, since a mixture is slower than either. A stream
@@ -50,10 +51,10 @@ void collective::long_swap(int position, const buffer& out, const buffer& in) {
   peer& partner = comm_->peer_at(position);
   const bool chooses = comm_->position() < position && is_awaited_ && !is_crowded(comm_->context()) &&
                        partner.clear_way() != nullptr && partner.way().copier() != nullptr;
-  swap_record* const record = chooses ? &partner.swaps_of(in.size()) : nullptr;
+  copy_record* const record = chooses ? &partner.swaps_of(in.size()) : nullptr;
 
   auto& sender = add_child<send_operation>(sends_, position, out);
-  if (chooses && record->next() == swap_way::streamed) sender.lend_nothing();
+  if (chooses && record->next() == copy_way::streamed) sender.lend_nothing();
   sender.start();
   auto& receiver = add_child<receive_operation>(receives_, position, in);
   receiver.copy_alone();

@@ -106,16 +106,17 @@ private:
   [[nodiscard]] address address_of(int position) const {
     return {position, tag_, collective_side(comm_->context())};
   }
-  void send(int position, const buffer& data) {
-    if (!send_operation::try_at_once(*comm_, address_of(position), data)) start_send(position, data);
+  /// `is_last` says that the routine awaits it next.
+  void send(int position, const buffer& data, bool is_last) {
+    if (!send_operation::try_at_once(*comm_, address_of(position), data)) start_send(position, data, is_last);
   }
   /// For a routine that awaits it next.
   void take(int position, const buffer& data, copied_by copier) {
     if (!receive_operation::try_at_once(*comm_, address_of(position), data, is_awaited_))
-      receive(position, data, copier);
+      receive(position, data, copier, true);
   }
-  void start_send(int position, const buffer& data);
-  void receive(int position, const buffer& data, copied_by copier);
+  void start_send(int position, const buffer& data, bool is_last);
+  void receive(int position, const buffer& data, copied_by copier, bool is_last);
   void long_swap(int position, const buffer& out, const buffer& in);
   template <class Transfer>
   Transfer& add_child(int& tally, int position, const buffer& data);
@@ -125,6 +126,7 @@ private:
   [[nodiscard]] bool has(awaited what) const {
     return receives_ == 0 && (sends_ == 0 || what == awaited::receives);
   }
+  [[nodiscard]] bool awaits_one_transfer() const { return is_awaited_ && sends_ + receives_ == 1; }
   [[nodiscard]] bool is_failing() const { return fault_ != error_class::success; }
   [[nodiscard]] bool is_revoked() const;
 
@@ -159,7 +161,7 @@ private:
   awaited awaited_ = awaited::nothing;
   mutable linked_list<child> children_;
   int sends_ = 0, receives_ = 0;
-  swap_record* timed_swap_ = nullptr;
+  copy_record* timed_swap_ = nullptr;
 
   /// A fault is for ever: the messages of a run that was given up must not be taken for the next one's.
   error_class fault_ = error_class::success;

@@ -12,8 +12,9 @@ constexpr std::size_t long_broadcast_share = 32 << 10;
 constexpr std::size_t short_block = 1024;
 
 routine pass_down(const team& members, const tree& place, const buffer& data) {
-  for (int child = place.child_before(place.extent()); child > 0; child = place.child_before(child))
+  for (int child = place.child_before(place.extent()); child > 1; child = place.child_before(child))
     members.send(members.ahead(child), data);
+  if (!place.is_leaf()) members.send_last(members.ahead(1), data);
   return members.rest();
 }
 
@@ -129,7 +130,7 @@ bool suits_a_tree(const team& members, const buffer& own) {
 }  // namespace
 
 routine give(const team& members, int to, const buffer& data) {
-  members.send(to, data);
+  members.send_last(to, data);
   return members.rest();
 }
 
@@ -177,9 +178,11 @@ routine collect(const team& members, const blocks& all, int except) {
 
 routine deal(const team& members, const blocks& all, const std::optional<buffer>& own) {
   return in_windows(members, members.size(), [all, own](const team& receivers, int first, int end) {
-    for (int rank = first; rank < end; ++rank) {
-      if (!own || rank != receivers.rank()) receivers.send(rank, all[rank]);
+    const int skipped = own ? receivers.rank() : -1, last = end - (skipped == end - 1 ? 2 : 1);
+    for (int rank = first; rank < last; ++rank) {
+      if (rank != skipped) receivers.send(rank, all[rank]);
     }
+    if (last >= first) receivers.send_last(last, all[last]);
     // While the others copy theirs.
     if (own && end == receivers.size()) receivers.keep(all[receivers.rank()], *own);
   });

@@ -39,9 +39,11 @@ public:
     return node_of(all[position_of(rank)]) == node_of(all[comm().position()]);
   }
 
-  void send(int to, const buffer& data) const { actor_->send(position_of(to), data); }
+  void send(int to, const buffer& data) const { actor_->send(position_of(to), data, false); }
+  /// The send after which the caller begins no other transfer, and soon waits.
+  void send_last(int to, const buffer& data) const { actor_->send(position_of(to), data, true); }
   void receive(int from, const buffer& data, copied_by copier = copied_by::both) const {
-    actor_->receive(position_of(from), data, copier);
+    actor_->receive(position_of(from), data, copier, false);
   }
   /// The receive after which the caller only waits.
   void receive_last(int from, const buffer& data, copied_by copier = copied_by::both) const {
@@ -79,7 +81,7 @@ public:
   }
 
   [[nodiscard]] auto give(int to, const buffer& data) const {
-    send(to, data);
+    send_last(to, data);
     return settled();
   }
   [[nodiscard]] auto take(int from, const buffer& data, copied_by copier = copied_by::both) const {

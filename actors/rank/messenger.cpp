@@ -41,6 +41,7 @@ void messenger::bury(process_id id, bool failed) {
   for (const auto& route : engine_.transports()) {
     if (route->reaches(id)) route->disconnect(id);
   }
+  std::erase(streamers_, id);
   auto entry = peers_.extract(id);
   if (!failed && !entry.mapped()->has_one_owner()) departed_.insert(std::move(entry));
 }
@@ -65,6 +66,13 @@ packet::ticket messenger::issue_ticket(receive_operation& receive) {
 
 void messenger::void_ticket(packet::ticket number) {
   if (offering_.erase(number) == 0) streaming_.erase(number);
+}
+
+bool messenger::admit_streamer(process_id id) {
+  if (std::ranges::count(streamers_, id) > 0) return true;
+  if (streamers_.size() == most_streamers) return false;
+  streamers_.push_back(id);
+  return true;
 }
 
 void messenger::receive(process_id sender, const packet_header& header, std::span<const std::byte> bytes) {

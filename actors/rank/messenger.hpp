@@ -43,6 +43,9 @@ public:
   void void_ticket(packet::ticket number);
   [[nodiscard]] bool has_offers_out() const { return !offering_.empty(); }
 
+  /// Whether that process is, or may become, one of the few that stream by choice what could be pulled.
+  bool admit_streamer(process_id id);
+
   /// A rank whose transfers all end at once must still look up now and then, or it would never hear the
   /// others.
   void count_transfer() {
@@ -55,6 +58,8 @@ public:
 
 private:
   static constexpr unsigned transfers_between_polls = 256;
+  /// Each costs a ring of the largest size.
+  static constexpr std::size_t most_streamers = 8;
   /// A late message is at most a few communicators late, and one that is not recognised only wastes its
   /// memory.
   static constexpr std::size_t remembered_retirements = 512;
@@ -75,6 +80,7 @@ private:
   /// Those that ended well, while a communicator has them: one that is being made from it must know too.
   std::unordered_map<process_id, ref<peer>> departed_;
   std::vector<ref<peer>> throttled_;
+  std::vector<process_id> streamers_;
   std::array<context_id, remembered_retirements> retired_{};
   std::unordered_map<packet::ticket, send_operation*> offering_;
   std::unordered_map<packet::ticket, receive_operation*> streaming_;

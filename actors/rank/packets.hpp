@@ -35,8 +35,10 @@ struct offer_body {
   ticket send;
   std::uint64_t size;
   loan lent;  ///< with the address 0 if the message can only be streamed
+  /// Whether the sender has nothing else to do, so that a stream would begin at once.
+  std::uint64_t is_attended;
 };
-static_assert(sizeof(offer_body) == 32 && std::has_unique_object_representations_v<offer_body>);
+static_assert(sizeof(offer_body) == 40 && std::has_unique_object_representations_v<offer_body>);
 
 struct answer_body {
   std::uint64_t destination;  ///< the receive's ticket for a stream, or its address for a push

@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
+#include "actors/rank/copy_record.hpp"
 #include "actors/rank/packets.hpp"
 #include "actors/rank/progress_engine.hpp"
-#include "actors/rank/swap_record.hpp"
 #include "model/ref.hpp"
 #include "model/testament.hpp"
 
@@ -46,8 +46,9 @@ public:
   /// The channel, if a message may go through it now without overtaking another.
   [[nodiscard]] channel* clear_way() const { return queue_.empty() ? way_ : nullptr; }
 
-  /// One for all sizes between two powers of two. It lasts as long as this.
-  swap_record& swaps_of(std::size_t size) { return swaps_[std::bit_width(size - 1)]; }
+  /// One of each for all sizes between two powers of two. They last as long as this.
+  copy_record& swaps_of(std::size_t size) { return swaps_[std::bit_width(size - 1)]; }
+  copy_record& arrivals_of(std::size_t size) { return arrivals_[std::bit_width(size - 1)]; }
 
   void enqueue(outgoing& item);
   /// For an item whose packets the channel has taken but still holds. It gets `flush` once they have left.
@@ -85,7 +86,7 @@ private:
   bool has_ended_ = false;
   linked_list<outgoing> queue_, departing_;
   std::vector<pending_signal> signals_;
-  std::map<std::size_t, swap_record> swaps_;
+  std::map<std::size_t, copy_record> swaps_, arrivals_;
 };
 
 }  // namespace troupe

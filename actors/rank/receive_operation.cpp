@@ -1,5 +1,7 @@
 #include "actors/rank/receive_operation.hpp"
 
+#include "transport/shm/process_page.hpp"
+
 namespace troupe {
 
 void receive_operation::on_start() {
@@ -37,9 +39,7 @@ void receive_operation::on_offer(const envelope& label, const packet::offer_body
     sender_->signal(packet::taken, offer.send);
     return finish();
   }
-  if (swaps_ != nullptr) swaps_->note_offer(std::chrono::steady_clock::now(), size);
-  const bool would_pull = data_.is_dense() && (swaps_ == nullptr || swaps_->next() == swap_way::pulled);
-  if (would_pull && offer.lent.address != 0 && sender_->way().copier()->can_borrow(offer.lent)) {
+  if (choose_way() == copy_way::pulled) {
     stage_ = stage::pulling;
     is_shared_ = wants_help_ && sender_->way().copier()->is_worth_sharing(size);
     if (is_shared_) {
@@ -54,6 +54,31 @@ void receive_operation::on_offer(const envelope& label, const packet::offer_body
   sender_->signal(packet::stream_request, offer.send, {{ticket_, size}});
 }
 
+copy_way receive_operation::choose_way() {
+  const bool can_pull =
+      data_.is_dense() && offer_.lent.address != 0 && sender_->way().copier()->can_borrow(offer_.lent);
+  lone_transfers_ = can_pull ? record_of_lone_transfers() : nullptr;
+  copy_record* const record = swaps_ != nullptr ? swaps_ : lone_transfers_;
+  if (record != nullptr) record->note_offer(std::chrono::steady_clock::now(), result_.bytes);
+  if (!can_pull) return copy_way::streamed;
+  return record != nullptr ? record->next() : copy_way::pulled;
+}
+
+/// Null unless both sides wait for this message alone, each on a core of its own. A stream needs that.
+copy_record* receive_operation::record_of_lone_transfers() const {
+  if (!is_awaited_ || offer_.is_attended == 0 || !owner().progress().is_at_leisure() ||
+      sender_->page().sleep != shm::awake)
+    return nullptr;
+  copy_record& record = sender_->arrivals_of(result_.bytes);
+  return record.next() == copy_way::pulled || owner().messages().admit_streamer(sender_->id()) ? &record
+                                                                                               : nullptr;
+}
+
+void receive_operation::arrive() {
+  if (lone_transfers_ != nullptr) lone_transfers_->note_end(std::chrono::steady_clock::now());
+  finish();
+}
+
 std::span<std::byte> receive_operation::landing_zone() const {
   if (!data_.is_dense()) return {};
   return {data_.data() + streamed_, result_.bytes - streamed_};
@@ -63,7 +88,7 @@ void receive_operation::on_stream(std::span<const std::byte> bytes) {
   bytes = bytes.first(std::min(bytes.size(), result_.bytes - streamed_));
   if (bytes.data() != landing_zone().data()) data_.unpack(streamed_, bytes);
   streamed_ += bytes.size();
-  if (streamed_ == result_.bytes) finish();
+  if (streamed_ == result_.bytes) arrive();
 }
 
 bool receive_operation::run() {
@@ -80,7 +105,7 @@ bool receive_operation::pull() {
     case pull_state::waiting: owner().progress().schedule(*this); break;
     case pull_state::complete:
       sender_->signal(packet::taken, offer_.send);
-      finish();
+      arrive();
       break;
     case pull_state::withdrawn: break;  // The notice of the fault is on its way.
     case pull_state::faulted: abort(error_class::buffer); break;

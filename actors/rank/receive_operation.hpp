@@ -39,7 +39,7 @@ public:
   /// Asks for no help with a long message on this host, which the sender would otherwise copy half of.
   void copy_alone() { wants_help_ = false; }
   /// Takes a long message in the way that the record says, and tells it of the offer.
-  void swap_by(swap_record& record) { swaps_ = &record; }
+  void swap_by(copy_record& record) { swaps_ = &record; }
 
   void cancel() override;
   void abort(error_class cause) override;
@@ -93,7 +93,10 @@ private:
   void on_down(process_id process) override;
   bool run() override;
   void take(const arrival& message);
+  [[nodiscard]] copy_way choose_way();
+  [[nodiscard]] copy_record* record_of_lone_transfers() const;
   bool pull();
+  void arrive();
 
   stage stage_ = stage::idle;
   bool wants_help_ = true, is_shared_;
@@ -103,7 +106,7 @@ private:
   packet::offer_body offer_;
   packet::ticket ticket_ = 0;
   std::size_t streamed_;
-  swap_record* swaps_ = nullptr;
+  copy_record *swaps_ = nullptr, *lone_transfers_;
 };
 
 }  // namespace troupe

@@ -40,6 +40,8 @@ bool send_operation::send_whole(channel& way) {
 }
 
 bool send_operation::send_offer(channel& way) {
+  const bool is_attended = is_awaited_ && ticket_ == 0 && !owner().messages().has_offers_out() &&
+                           owner().progress().is_at_leisure();
   if (ticket_ == 0) {
     ticket_ = owner().messages().issue_ticket(*this);
     if (may_lend_ && way.copier() != nullptr && data_.is_dense() && data_.size() > way.sizes().eager &&
@@ -47,7 +49,7 @@ bool send_operation::send_offer(channel& way) {
       lent_ = way.copier()->lend(data_.data());
     }
   }
-  const packet::offer_body offer{ticket_, data_.size(), lent_.value_or(loan{})};
+  const packet::offer_body offer{ticket_, data_.size(), lent_.value_or(loan{}), is_attended};
   const buffer body = raw_bytes(&offer, sizeof offer);
   if (!way.send(header_of(*comm_, other_, packet::offer), {body, 0, sizeof offer})) return false;
   leave_queue();

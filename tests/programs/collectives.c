@@ -277,6 +277,24 @@ SCENARIO(repeated_long_swaps_give_fresh_data, .ranks = 2) {
   }
 }
 
+SCENARIO(repeated_long_collectives_with_a_root_give_fresh_data, .ranks = 2) {
+  enum { items = 30001 };
+  int *own = untouched_ints(items), *all = untouched_ints(2 * (size_t)items);
+  for (int round = 0; round < 20; ++round) {
+    const int root = round % 2;
+    for (int i = 0; i < items; ++i) own[i] = round + 2 * i + rank;
+    OK(MPI_Reduce(own, all, items, MPI_INT, MPI_SUM, root, WORLD));
+    OK(MPI_Bcast(all, items, MPI_INT, root, WORLD));
+    for (int i = 0; i < items; ++i) EQUAL(all[i], 2 * round + 4 * i + 1);
+    OK(MPI_Gather(own, items, MPI_INT, all, items, MPI_INT, root, WORLD));
+    memset(own, 0, items * sizeof *own);
+    OK(MPI_Scatter(all, items, MPI_INT, own, items, MPI_INT, root, WORLD));
+    for (int i = 0; i < items; ++i) EQUAL(own[i], round + 2 * i + rank);
+  }
+  free(own);
+  free(all);
+}
+
 SCENARIO(teams_of_every_size_match_the_reference, .ranks = 9, .networked = true) {
   for (int cut = 0; cut <= size / 2; ++cut)
     sweep(part_of_world(rank < cut, cut % 2 ? rank * 4 % size : rank), true, 100000);

@@ -54,6 +54,24 @@ SCENARIO(large_messages_need_no_right_to_read_other_processes, .ranks = 2) {
   OK(prctl(PR_SET_DUMPABLE, 1));
 }
 
+/* A receiver tries each way of copying within its first few dozen messages of a size. */
+SCENARIO(repeated_long_messages_arrive_whole_by_either_way, .ranks = 2) {
+  for (int bytes = 20001; bytes < mib; bytes *= 5) {
+    for (int round = 0; round < 40; ++round) {
+      const int room = round % 3 == 0 ? bytes - 7 : bytes;
+      paint(bytes, round);
+      in[room] = out[room] + 1;
+      OK(MPI_Barrier(WORLD));
+      if (rank == 0) OK(MPI_Send(out, bytes, MPI_BYTE, 1, 0, WORLD));
+      if (rank == 1) {
+        EQUAL(MPI_Recv(in, room, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE),
+              room < bytes ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        CHECK(is_painted(room, 1, round) && in[room] != out[room]);
+      }
+    }
+  }
+}
+
 SCENARIO(early_messages_of_every_size_wait_for_their_receives, .ranks = 2, .networked = true) {
   MPI_Request sends[size_count];
   if (rank == 0) {
