@@ -80,7 +80,6 @@ private:
 };
 
 void diagnosis_builder::collect_needs(const process_view& one) {
-  if (one.is_spare()) return;
   if (one.report() != nullptr && !one.report()->waits.empty() && one.history->reached < stage::finalizing)
     result_.is_unsettled |= !one.is_blocked;
   result_.is_unsettled |= one.history->reached == stage::finalizing && !one.is_gone;

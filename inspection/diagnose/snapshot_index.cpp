@@ -59,7 +59,7 @@ void snapshot_index::classify(const snapshot& found) {
   for (process_view& each : processes_) {
     each.is_gone =
         each.history->reached >= stage::finalizing && found.time - each.history->reached_at >= margin;
-    if (each.report() == nullptr || each.history->reached >= stage::finalizing || each.is_spare()) continue;
+    if (each.report() == nullptr || each.history->reached >= stage::finalizing) continue;
     const wait_state& waiting = *each.probed->waiting;
     each.is_waiting = !waiting.report.waits.empty() && waiting.report.quiet_for >= settling_time;
     each.is_blocked = each.is_waiting && waiting.report.quiet_for >= margin && waiting.polled_ago &&

@@ -27,7 +27,6 @@ struct process_view {
   [[nodiscard]] const wait_report* report() const {
     return probed != nullptr && probed->waiting ? &probed->waiting->report : nullptr;
   }
-  [[nodiscard]] bool is_spare() const { return probed != nullptr && probed->call == standby_call; }
   [[nodiscard]] bool is_stopped() const {
     return probed != nullptr && probed->kernel_state == scheduling::stopped;
   }

@@ -147,17 +147,6 @@ BOOST_AUTO_TEST_CASE(users_actors_are_in_the_tree_with_their_restarts) {
              {"lead  running  ", "runtime_error", R"(["services",1])", "lead  restarted  "});
 }
 
-BOOST_AUTO_TEST_CASE(a_job_that_heals_is_killed_by_rank_and_its_spare_is_not_waiting) {
-  expect_all(run(here("heat='" + built("samples/heat") + R"('
-    mpiexec --spares 1 -n 2 "$heat" 1000000000 >out 2>err & job=$!
-    for round in 1 2 3; do
-      await 'troupe tree $job 2>&1 | grep -q "  spare  "'; troupe kill $job --rank 0
-      await '[ $(troupe events $job | grep -c "has replaced rank 0") = $round ]'
-    done
-    await 'troupe tree $job | grep -q "  spare  "'; await 'troupe why $job | grep "is running"'; troupe tree $job)")),
-             {"Killed rank 0 of world 3", "3 restarts", "in place of rank 0"});
-}
-
 BOOST_AUTO_TEST_CASE(chaos_repeats_with_its_seed_and_spares_the_last_rank) {
   const ending result = run(here(R"(
     victims() {

@@ -100,7 +100,7 @@ private:
       const process_history& history = *past_.find(who);
       const double end = history.is_alive() ? span_ : history.reached_at;
       const std::string name = fmt::format("{} on {}", name_of(who), past_.hosts[history.host].name);
-      // A spare's bar starts when it replaces a rank. Its earlier life would overlap that rank's bar.
+      // A replacement's bar starts when it takes the rank's place, so that the two never overlap.
       const double start = history.place ? history.placed_at : past_.find_world(who.world)->started_at;
       const double active = std::max(start, history.initialized_at.value_or(end));
       bars += fmt::format("<g><title>{}</title>{}{}</g>\n", html_text(name), bar(start, active, "idle"),

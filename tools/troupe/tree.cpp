@@ -125,7 +125,6 @@ private:
     if (!one.history->is_alive()) return recorded;
     if (!is_live() || found_.hosts[one.history->host].given == response::silent) return "unknown";
     if (one.is_stopped()) return "stopped";
-    if (one.is_spare()) return "spare";
     if (one.probed == nullptr || one.history->reached == stage::finalizing) return recorded;
     return one.report() != nullptr && !one.report()->waits.empty() ? "waiting" : "running";
   }
@@ -152,7 +151,7 @@ private:
 
   [[nodiscard]] std::vector<node> collective_nodes(const process_view& one) const {
     std::vector<node> nodes;
-    if (one.report() == nullptr || one.is_spare()) return nodes;
+    if (one.report() == nullptr) return nodes;
     const auto add = [&](const need& wanted, const std::string& call) {
       nodes.push_back({"collective", wanted.call.empty() ? call : wanted.call, "in flight",
                        describe_collective(index_, wanted)});
