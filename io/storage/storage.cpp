@@ -54,10 +54,16 @@ auto uninterrupted(Call call) {
   }
 }
 
-/// One that is missing will be regular once it is created.
-mode_t type_of_file(const std::string& path) {
+struct file_facts {
+  mode_t type = S_IFREG;  ///< as a missing file will be, once it is created
+  /// No file system with incoherent caches has a block device.
+  bool is_on_block_device = false;
+};
+
+file_facts look_at(const std::string& path) {
   struct statx facts {};
-  return ::statx(AT_FDCWD, path.c_str(), 0, STATX_TYPE, &facts) == 0 ? facts.stx_mode : S_IFREG;
+  if (::statx(AT_FDCWD, path.c_str(), 0, STATX_TYPE, &facts) != 0) return {};
+  return {facts.stx_mode, facts.stx_dev_major != 0};
 }
 
 os::descriptor open_file(const std::string& path, int flags, mode_t permissions, bool was_created) {
@@ -96,16 +102,18 @@ void remove_file(const std::string& path) {
 
 storage::storage(std::string path, int flags, mode_t permissions, bool was_created)
     : path_(std::move(path)), is_writable_((flags & O_ACCMODE) != O_RDONLY) {
-  const bool is_on_nfs = revalidate_path(path_) == file_system_kind::nfs;
-  const mode_t type = type_of_file(path_);
+  file_facts facts = look_at(path_);
+  const file_system_kind expected = facts.is_on_block_device ? kind_ : revalidate_path(path_);
+  if (is_incoherent(expected)) facts = look_at(path_);
+  const mode_t type = facts.type;
   if (S_ISDIR(type)) fail_to("open", path_, EISDIR);
   // Opening a pipe would wait for its other end.
   if (S_ISFIFO(type)) fail_to("open", path_, ESPIPE);
   // With this flag NFS 4 asks for no delegation. A client that has one trusts its cache, although the server
   // does not recall it for writes through another mount of the same host.
-  is_direct_ = is_on_nfs && S_ISREG(type);
+  is_direct_ = expected == file_system_kind::nfs && S_ISREG(type);
   descriptor_ = open_file(path_, is_direct_ ? flags | O_DIRECT : flags, permissions, was_created);
-  if (S_ISREG(type)) kind_ = file_system_of(descriptor_.get());
+  if (S_ISREG(type) && !facts.is_on_block_device) kind_ = file_system_of(descriptor_.get());
   if (const bool wanted = is_writable_ && has_direct_io(kind_); wanted != is_direct_) set_direct(wanted);
   drop_cache();
 }
@@ -234,7 +242,8 @@ void storage::drop_cache() const {
 }
 
 void storage::close() {
-  if (is_dirty_ && kind_ != file_system_kind::local) flush();
+  // GFS2 and OCFS2 share a block device, so `kind_` does not tell.
+  if (is_dirty_ && file_system_of(descriptor_.get()) != file_system_kind::local) flush();
   if (::close(descriptor_.release()) < 0 && errno != EINTR) fail_to("close", path_);
   if (flush_error_ != 0) fail_to("sync", path_, flush_error_);
 }
