@@ -2,6 +2,8 @@
 // and hand it down, so ranks hold no secret and open no port.
 #pragma once
 
+#include <vector>
+
 #include "os/io/descriptor.hpp"
 #include "transport/transport.hpp"
 
@@ -25,6 +27,23 @@ public:
   virtual void adopt(process_id peer, bool dialed, os::descriptor socket) = 0;
   /// Whether it has sent to `peer`, and has yet to find out by which route it will go on.
   [[nodiscard]] virtual bool is_choosing_route(process_id /*peer*/) const { return false; }
+
+  // For checkpoints, in this order.
+
+  /// Sends nothing new until `release`. Gives how much each peer is to get in all, in the units of
+  /// `is_drained`.
+  virtual std::vector<std::pair<process_id, std::uint64_t>> hold() = 0;
+  /// Whether the sockets have taken all of its own bytes, and that much has arrived.
+  [[nodiscard]] virtual bool is_drained(std::uint64_t expected) const = 0;
+  /// Called until all processes are drained. Gives a descriptor that is readable when it has more to do, or
+  /// -1.
+  virtual int finish_sending() { return -1; }
+  /// Lets go of all but `descriptors`. If one process of the job does so, all must.
+  virtual void close_devices() {}
+  [[nodiscard]] virtual std::vector<int> descriptors() const = 0;
+  /// In a restored process, where those descriptors lead nowhere.
+  virtual void reconnect() = 0;
+  virtual void release() = 0;
 };
 
 }  // namespace troupe

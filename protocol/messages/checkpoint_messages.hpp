@@ -1,7 +1,8 @@
 // The protocol of mpiexec --heal. The job supervisor leads each step, and waits for all hosts:
 //
 //   checkpoint   hold_ranks    -> ranks_held      no rank is in MPI, and none sends to another host
-//                drain_ranks   -> ranks_captured  what was sent has arrived; each rank is stopped and forked
+//                drain_ranks   -> ranks_drained   what was sent has arrived
+//                capture_ranks -> ranks_captured  UCX is shut down, and each rank is stopped and forked
 //                resume_ranks  -> images_stored   the ranks go on, while their forks are written out
 //                copy_images   -> images_stored   from the hosts that hold the copies
 //                keep_images                      the checkpoint is whole, and replaces the one before
@@ -15,6 +16,7 @@
 // Each attempt at either has a new number, so an answer to one that was given up is recognised.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "model/aliases.hpp"
@@ -23,7 +25,7 @@
 namespace troupe::protocol {
 
 using attempt_number = std::uint64_t;
-/// Bytes over the network, for each receiver.
+/// For each receiver: the bytes over TCP, plus the messages over UCX.
 using traffic = std::vector<std::pair<process_id, std::uint64_t>>;
 
 // -- Between a rank and its node supervisor -----------------------------------------------------------------
@@ -36,7 +38,7 @@ struct rank_held {
 };
 struct drain_network {
   attempt_number attempt;
-  std::uint64_t bytes;  ///< all that other hosts have sent to this rank
+  std::uint64_t expected;  ///< the `traffic` of all other hosts to this rank
 };
 
 /// The program uses ULFM or troupe_heal, so it is told of failures as if there were no --heal.
@@ -47,9 +49,11 @@ struct checkpoint_signal {
   enum class kind : std::uint64_t {
     // To the rank.
     hold,
+    stop,
     fork,
     resume,
     // From it.
+    drained,
     library_descriptor,  ///< `value` is a descriptor that the rank opens anew after a restore
     stopped,             ///< `value` is the address of its `images::restart_point`
     forked,              ///< `value` is the fork's pid, or minus an errno
@@ -72,6 +76,9 @@ struct hold_ranks {
 struct drain_ranks {
   attempt_number attempt;
   traffic expected;
+};
+struct capture_ranks {
+  attempt_number attempt;
 };
 struct resume_ranks {
   attempt_number attempt;
@@ -100,15 +107,20 @@ struct undo_changes {
 /// Answers `files_changing`.
 struct changes_logged {};
 
-using checkpoint_order = std::variant<hold_ranks, drain_ranks, resume_ranks, copy_images, keep_images,
-                                      clear_host, undo_changes, changes_logged>;
+using checkpoint_order = std::variant<hold_ranks, drain_ranks, capture_ranks, resume_ranks, copy_images,
+                                      keep_images, clear_host, undo_changes, changes_logged>;
 
 /// Goes with each launch. Without --heal it is empty.
 struct launch_origin {
   attempt_number epoch = 0;
   /// The ranks are restored from that checkpoint. If 0, they start afresh.
   attempt_number checkpoint = 0;
-  std::vector<process_alias> aliases;
+  std::vector<process_alias> aliases;  ///< sorted by their current ids
+
+  [[nodiscard]] process_id original_of(process_id current) const {
+    const auto found = std::ranges::lower_bound(aliases, current, {}, &process_alias::current);
+    return found != aliases.end() && found->current == current ? found->original : current;
+  }
 };
 
 // -- Up the tree --------------------------------------------------------------------------------------------
@@ -116,6 +128,9 @@ struct launch_origin {
 struct ranks_held {
   attempt_number attempt;
   traffic sent;
+};
+struct ranks_drained {
+  attempt_number attempt;
 };
 struct ranks_captured {
   attempt_number attempt;
@@ -146,7 +161,7 @@ struct files_changing {
   std::vector<file_record> records;
 };
 
-using checkpoint_report = std::variant<ranks_held, ranks_captured, images_stored, ranks_restored, step_done,
-                                       step_failed, files_changing>;
+using checkpoint_report = std::variant<ranks_held, ranks_drained, ranks_captured, images_stored,
+                                       ranks_restored, step_done, step_failed, files_changing>;
 
 }  // namespace troupe::protocol

@@ -68,8 +68,6 @@ def draw_schedule(random: Random, work: str, transport: str) -> list[PlannedFaul
 def plan_run(seed: int) -> Plan:
     random = Random(seed)
     work, transport = WORKS[seed % len(WORKS)], TRANSPORTS[seed // len(WORKS) % len(TRANSPORTS)]
-    if work == "images" and transport == "ucx":  # --heal refuses it.
-        transport = "tcp"
     if transport == "shm":
         slots = [(0, random.randint(2, 3 if work == "accept" else 6))]
     else:

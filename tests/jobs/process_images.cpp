@@ -122,9 +122,8 @@ BOOST_AUTO_TEST_CASE(a_wrapper_must_exec) {
     pass first second; ends_with 0)sh");
 }
 
-BOOST_AUTO_TEST_CASE(a_port_and_ucx_are_refused) {
+BOOST_AUTO_TEST_CASE(a_port_is_refused) {
   check_healed_job(R"sh(
-    fails mpiexec --heal --transport ucx -n 1 saved_mpi sums; says "cannot save UCX's connections" refusal
     start -n 2 saved_mpi with_a_port; reach first
     fails checkpoint; says 'has used a port or a published name' refusal
     kill_rank 1; ends_with 137; says 'the job cannot be healed')sh");
@@ -250,6 +249,14 @@ BOOST_AUTO_TEST_CASE(messages_between_hosts_arrive_once_whenever_a_checkpoint_fa
     for _ in 1 2 3 4 5; do checkpoint; done
     to_second_gate; kill_rank 2; ends_healed; rm first second
     survives -H node1:1,node2:2 saved_mpi with_pending_requests)sh");
+}
+
+BOOST_AUTO_TEST_CASE(ucx_is_used_again_after_checkpoints_and_restores) {
+  check_healed_job_on_hosts(2, R"sh(
+    start --transport ucx --display-comm-finalize --map-by node -H node1:2,node2:2 saved_mpi in_traffic
+    reach first; for _ in 1 2 3 4 5; do checkpoint; done
+    to_second_gate; kill_rank 2; reach second 2; checkpoint; ends_healed
+    same "$(count 'by ucx' out) $(count 'by tcp' out) $(count 'put off' err)" '4 0 0')sh");
 }
 
 BOOST_AUTO_TEST_CASE(the_ranks_of_a_lost_host_go_on_elsewhere) {

@@ -146,10 +146,6 @@ void complete_healing(draft& to) {
   if (!images::is_supported_here) throw std::invalid_argument("--heal needs an x86-64 processor");
   if (to.job.settings.on_death != protocol::fault_policy::automatic)
     throw std::invalid_argument("--heal and --with-ft both say what follows a death: give only one");
-  // What UCX keeps in devices and in the kernel cannot be saved.
-  if (definition_of(setting::transport).spell(to.value_of(setting::transport)) == "ucx")
-    throw std::invalid_argument("--heal cannot save UCX's connections: use --transport tcp");
-  to.choose(setting::transport, "tcp", "--heal");
   to.chosen.try_emplace(setting::failure_timeout, tolerant_failure_timeout_ms);
   to.job.heal.copies = to.value_of(setting::checkpoint_copies);
   to.job.heal.crash_limit = to.value_of(setting::crash_limit);

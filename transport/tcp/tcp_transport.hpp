@@ -31,19 +31,19 @@ public:
   [[nodiscard]] int descriptor() const override { return shared_.sockets.file(); }
   bool prepare_to_sleep() override;
 
-  // For checkpoints.
-  /// Writes no new frame until `release`, and gives how many bytes each peer is to get in all.
-  std::vector<std::pair<process_id, std::uint64_t>> hold();
-  /// Whether all of its own bytes have left, and that many have arrived.
-  [[nodiscard]] bool is_drained(std::uint64_t expected) const;
-  void release();
-  [[nodiscard]] std::vector<int> descriptors() const;
-  /// In a restored process, where those descriptors lead nowhere.
-  void reconnect();
+  std::vector<std::pair<process_id, std::uint64_t>> hold() override;
+  [[nodiscard]] bool is_drained(std::uint64_t expected) const override;
+  [[nodiscard]] std::vector<int> descriptors() const override;
+  void reconnect() override;
+  void release() override;
 
   [[nodiscard]] bool has_disconnected(process_id peer) const { return disconnected_.contains(peer); }
-  /// Requires a connection to it.
+  // These require a connection to it.
   [[nodiscard]] bool has_lost(process_id peer) const { return connections_.at(peer)->is_lost(); }
+  /// -1 until one has been adopted.
+  [[nodiscard]] int socket_to(process_id peer) const {
+    return std::ranges::max(connections_.at(peer)->sockets());
+  }
 
 private:
   using clock = std::chrono::steady_clock;

@@ -37,11 +37,13 @@ link::link(process_id peer, channel& socket, packet_sink& sink, connection_broke
 }
 
 bool link::send(const packet_header& header, const payload& bytes) {
+  if (is_held_) return false;
   bool is_taken = false;
   if (sends_by_ucx_) {
     if (bytes.size > surely_fits) local_worker_->avoid_pacing();
+    const auto sequence = static_cast<std::uint32_t>(sent_);
     is_taken =
-        endpoint_->send({peers_token_, header.key, header.source, header.tag, sent_, header.kind}, bytes);
+        endpoint_->send({peers_token_, header.key, header.source, header.tag, sequence, header.kind}, bytes);
     if (is_taken) ++sent_;
     // What a socket does not take of a one-step message stays with UCX, which refuses the next message until
     // that has left. So an empty marker tells when it has. A flush would tell as much, but only with the
@@ -71,7 +73,7 @@ void link::update_state() {
   const bool has_failed = sends_by_ucx_ && endpoint_->has_failed();
   set_holding(socket_.is_holding() || has_failed ||
               (sends_by_ucx_ && (endpoint_->is_sending() || pending_am_)));
-  if (has_failed && !std::exchange(is_lost_, true)) supervisors_.suspect(peer_);
+  if (has_failed && !is_held_ && !std::exchange(is_lost_, true)) supervisors_.suspect(peer_);
 }
 
 void link::send_address(worker& local_worker, std::uint64_t token) {
@@ -159,7 +161,7 @@ void link::give_up(const std::string& cause) {
 void link::on_am_message(const am_header& head, std::span<const std::byte> bytes) {
   if (head.kind == marker_kind) return;
   if (head.kind == probe_kind) return pending_frames_.push_back(probe_ack_kind);
-  if (!receives_by_ucx_ || head.sequence != delivered_) [[unlikely]] {
+  if (!receives_by_ucx_ || head.sequence != static_cast<std::uint32_t>(delivered_)) [[unlikely]] {
     early_.emplace(head.sequence, early_message{head.header(), {bytes.begin(), bytes.end()}});
     return;
   }
@@ -169,7 +171,7 @@ void link::on_am_message(const am_header& head, std::span<const std::byte> bytes
 }
 
 void link::deliver_early_messages() {
-  while (const auto next = early_.extract(delivered_)) {
+  while (const auto next = early_.extract(static_cast<std::uint32_t>(delivered_))) {
     ++delivered_;
     sink_.receive(peer_, next.mapped().header, next.mapped().bytes);
   }
@@ -178,6 +180,21 @@ void link::deliver_early_messages() {
 std::unique_ptr<endpoint> link::abandon() {
   if (endpoint_) endpoint_->abandon();
   return std::move(endpoint_);
+}
+
+void link::set_held(bool is_held) {
+  is_held_ = is_held;
+  update_state();
+}
+
+void link::start_over() {
+  local_worker_ = nullptr;
+  pending_am_.reset();
+  pending_frames_.clear();
+  sent_ = delivered_ = 0;
+  switch_state_ = switch_state::probing;
+  pongs_ = 0;
+  awaits_pong_ = has_sent_by_tcp_ = sends_by_ucx_ = receives_by_ucx_ = false;
 }
 
 }  // namespace troupe::ucx

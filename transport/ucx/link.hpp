@@ -43,6 +43,13 @@ public:
   /// Gives up the endpoint, if there is one, to whoever will keep it until it can be closed.
   std::unique_ptr<endpoint> abandon();
 
+  /// While held, it sends no packet, and reports no loss: the peer may be shutting UCX down.
+  void set_held(bool is_held);
+  [[nodiscard]] std::uint64_t messages_sent() const { return sent_; }
+  [[nodiscard]] std::uint64_t messages_delivered() const { return delivered_; }
+  /// Goes back to TCP, as when it was new. Nothing may be in flight, and it must have no endpoint.
+  void start_over();
+
   [[nodiscard]] bool is_settled() const {
     return sends_by_ucx_ && receives_by_ucx_ && !is_holding_frames() && !pending_am_;
   }
@@ -87,12 +94,12 @@ private:
   std::uint64_t token_ = 0, peers_token_ = 0;
   /// The kinds of the frames that wait for room in the socket.
   std::vector<std::uint8_t> pending_frames_;
-  std::uint32_t sent_ = 0, delivered_ = 0;
+  std::uint64_t sent_ = 0, delivered_ = 0;
   std::map<std::uint32_t, early_message> early_;
   switch_state switch_state_ = switch_state::probing;
   int pongs_ = 0;
   bool awaits_pong_ = false, had_failed_at_ping_ = false, has_sent_by_tcp_ = false;
-  bool sends_by_ucx_ = false, receives_by_ucx_ = false, is_lost_ = false;
+  bool sends_by_ucx_ = false, receives_by_ucx_ = false, is_lost_ = false, is_held_ = false;
 };
 
 }  // namespace troupe::ucx

@@ -29,8 +29,7 @@ public:
         fallback_(std::move(fallback)),
         sockets_(self, *this, supervisors, true) {
     ucp();
-    events_.change(sockets_.descriptor(), 0, EPOLLIN, nullptr);
-    events_.change(ping_timer_.get(), 0, EPOLLIN, nullptr);
+    watch_sockets_and_timer();
   }
 
   ~ucx_transport() override {
@@ -51,14 +50,8 @@ public:
 
   void adopt(process_id peer, bool dialed, os::descriptor socket) override {
     if (sockets_.has_disconnected(peer)) return;
-    if (!std::exchange(has_tried_to_start_, true)) start(socket.get());
     sockets_.adopt(peer, dialed, std::move(socket));
-    link& chan = link_to(peer);
-    if (worker_ && !chan.has_sent_address()) {
-      chan.send_address(*worker_, fresh_token());
-      by_token_.emplace(chan.token(), &chan);
-    }
-    chan.advance();
+    offer_ucx(peer);
   }
 
   void disconnect(process_id peer) override {
@@ -89,7 +82,84 @@ public:
     return sockets_.prepare_to_sleep() && (!worker_ || worker_->arm());
   }
 
+  std::vector<std::pair<process_id, std::uint64_t>> hold() override {
+    is_held_ = true;
+    auto sent = sockets_.hold();
+    for (auto& [peer, amount] : sent) {
+      link& each = link_to(peer);
+      each.set_held(true);
+      amount += each.messages_sent();
+    }
+    return sent;
+  }
+
+  [[nodiscard]] bool is_drained(std::uint64_t expected) const override {
+    for (const auto& [peer, each] : links_) expected -= each->messages_delivered();
+    return sockets_.is_drained(expected);
+  }
+
+  // Not the sockets: a peer that has gone on may be offering its next address.
+  int finish_sending() override {
+    if (!worker_) return -1;
+    while (progress() || !worker_->arm()) continue;
+    return events_.file();
+  }
+
+  void close_devices() override {
+    by_token_.clear();
+    unsettled_.clear();
+    for (const auto& [peer, each] : links_) {
+      retire(*each);
+      each->start_over();
+      unsettled_.push_back(each.get());
+    }
+    worker_.reset();
+    closing_.clear();
+    has_tried_to_start_ = false;
+  }
+
+  [[nodiscard]] std::vector<int> descriptors() const override {
+    std::vector<int> all = sockets_.descriptors();
+    all.insert(all.end(), {events_.file(), ping_timer_.get()});
+    return all;
+  }
+
+  void reconnect() override {
+    sockets_.reconnect();
+    events_.reopen();
+    watch_sockets_and_timer();
+  }
+
+  void release() override {
+    is_held_ = false;
+    sockets_.release();
+    for (const auto& [peer, each] : links_) {
+      each->set_held(false);
+      offer_ucx(peer);
+    }
+  }
+
 private:
+  void watch_sockets_and_timer() {
+    ping_timer_ = os::descriptor(
+        os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "cannot make a timer"));
+    is_timer_set_ = false;
+    events_.change(sockets_.descriptor(), 0, EPOLLIN, nullptr);
+    events_.change(ping_timer_.get(), 0, EPOLLIN, nullptr);
+  }
+
+  void offer_ucx(process_id peer) {
+    link& chan = link_to(peer);
+    const int socket = sockets_.socket_to(peer);
+    if (socket < 0) return;
+    if (!std::exchange(has_tried_to_start_, true)) start(socket);
+    if (worker_ && !chan.has_sent_address()) {
+      chan.send_address(*worker_, fresh_token());
+      by_token_.emplace(chan.token(), &chan);
+    }
+    chan.advance();
+  }
+
   void receive(process_id sender, const packet_header& header, std::span<const std::byte> bytes) override {
     links_.at(sender)->on_frame(header, bytes);
   }
@@ -101,6 +171,7 @@ private:
     if (const auto found = links_.find(peer); found != links_.end()) return *found->second;
     auto fresh =
         std::make_unique<link>(peer, sockets_.connect(peer), sink_, supervisors_, fallback_, unsettled_);
+    fresh->set_held(is_held_);
     return *(links_[peer] = std::move(fresh));
   }
 
@@ -139,9 +210,8 @@ private:
   connection_broker& supervisors_;
   fallback_rules fallback_;
   os::readiness events_;
-  os::descriptor ping_timer_{
-      os::checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "cannot make a timer")};
-  bool is_timer_set_ = false;
+  os::descriptor ping_timer_;
+  bool is_timer_set_ = false, is_held_ = false;
   tcp::tcp_transport sockets_;
   /// Started with the first socket, which shows the interface to use.
   std::optional<worker> worker_;

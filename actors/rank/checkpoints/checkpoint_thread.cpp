@@ -63,7 +63,7 @@ void checkpoint_thread::take_part() {
   lock_.lock_briefly();
   has_contributed_since_hold_ = false;
   rank_.tell(protocol::rank_held{attempt_, network_.hold()});
-  const bool is_restored = drain() && stop_and_fork();
+  const bool is_restored = drain() && await_other_ranks() && stop_and_fork();
   if (is_restored) {
     host_.rejoin();
     network_.reconnect();
@@ -79,11 +79,10 @@ bool checkpoint_thread::drain() {
   for (;;) {
     rank_.progress().take_mail();
     const bool has_progressed = network_.poll();
-    if (drain_order_ && drain_order_->attempt == attempt_ && network_.is_drained(drain_order_->bytes))
+    if (drain_order_ && drain_order_->attempt == attempt_ && network_.is_drained(drain_order_->expected))
       return true;
-    std::array<pollfd, 3> watched{{{socket_.get(), POLLIN},
-                                   {host_.link(), POLLIN},
-                                   {has_progressed ? -1 : network_.prepare_to_wait(), POLLIN}}};
+    std::array<pollfd, 3> watched{
+        {{socket_.get(), POLLIN}, {host_.link(), POLLIN}, {network_.descriptor(), POLLIN}}};
     const int limit = has_progressed ? 0 : static_cast<int>(2 * rank_.failure_timeout().count());
     if (::poll(watched.data(), watched.size(), limit) == 0 && !has_progressed)
       return send(signal::kind::busy), false;
@@ -91,8 +90,18 @@ bool checkpoint_thread::drain() {
   }
 }
 
+bool checkpoint_thread::await_other_ranks() {
+  send(signal::kind::drained);
+  for (std::array<pollfd, 2> watched{{{socket_.get(), POLLIN}, {-1, POLLIN}}}; watched[0].revents == 0;) {
+    watched[1].fd = network_.finish_sending();
+    ::poll(watched.data(), watched.size(), -1);
+  }
+  return receive().what == signal::kind::stop;
+}
+
 bool checkpoint_thread::stop_and_fork() {
   using enum signal::kind;
+  network_.close_devices();
   if (unanswered_requests_ > 0 || has_contributed_since_hold_) return send(busy), false;
   for (const auto& own : {host_.descriptors(), network_.descriptors(), {socket_.get(), host_.link()}}) {
     for (const int file : own) send(library_descriptor, file);

@@ -37,8 +37,9 @@ private:
 
   void on_mail(const protocol::to_rank& mail) override;
   void take_part();
-  /// False if the checkpoint is called off meanwhile.
+  // These two give false if the checkpoint is called off meanwhile.
   bool drain();
+  bool await_other_ranks();
   /// True in a restored process.
   bool stop_and_fork();
   void send(signal::kind what, std::int64_t value = 0) const;

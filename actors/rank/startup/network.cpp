@@ -75,6 +75,7 @@ network_transport& network::open() {
     os::raise_open_file_limit();  // Each peer costs a socket.
     auto fresh = make_transport();
     transport_ = fresh.get();
+    if (is_held_) transport_->hold();
     rank_.progress().add(std::move(fresh));
   }
   return *transport_;
@@ -110,39 +111,42 @@ std::unique_ptr<network_transport> network::make_transport() {
     }
   }
   name_ = "tcp";
-  auto sockets = std::make_unique<tcp::tcp_transport>(rank_.id(), rank_.messages(),
-                                                      static_cast<connection_broker&>(*this));
-  tcp_ = sockets.get();
-  if (is_held_) tcp_->hold();
-  return sockets;
+  return std::make_unique<tcp::tcp_transport>(rank_.id(), rank_.messages(),
+                                              static_cast<connection_broker&>(*this));
 }
 
 protocol::traffic network::hold() {
   is_held_ = true;
-  return tcp_ != nullptr ? tcp_->hold() : protocol::traffic();
+  return transport_ != nullptr ? transport_->hold() : protocol::traffic();
 }
 
-bool network::poll() { return tcp_ != nullptr && tcp_->poll(); }
-
-int network::prepare_to_wait() {
-  return tcp_ != nullptr && tcp_->prepare_to_sleep() ? tcp_->descriptor() : -1;
+bool network::poll() {
+  return transport_ != nullptr && (transport_->poll() || !transport_->prepare_to_sleep());
 }
+
+int network::descriptor() const { return transport_ != nullptr ? transport_->descriptor() : -1; }
 
 bool network::is_drained(std::uint64_t expected) const {
-  return tcp_ != nullptr ? tcp_->is_drained(expected) : expected == 0;
+  return transport_ != nullptr ? transport_->is_drained(expected) : expected == 0;
+}
+
+int network::finish_sending() { return transport_ != nullptr ? transport_->finish_sending() : -1; }
+
+void network::close_devices() {
+  if (transport_ != nullptr) transport_->close_devices();
+}
+
+std::vector<int> network::descriptors() const {
+  return transport_ != nullptr ? transport_->descriptors() : std::vector<int>();
+}
+
+void network::reconnect() {
+  if (transport_ != nullptr) transport_->reconnect();
 }
 
 void network::release() {
   is_held_ = false;
-  if (tcp_ != nullptr) tcp_->release();
-}
-
-std::vector<int> network::descriptors() const {
-  return tcp_ != nullptr ? tcp_->descriptors() : std::vector<int>();
-}
-
-void network::reconnect() {
-  if (tcp_ != nullptr) tcp_->reconnect();
+  if (transport_ != nullptr) transport_->release();
 }
 
 void network::on_ucx_failure(std::optional<process_id> peer, const std::string& cause) {

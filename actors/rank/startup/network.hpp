@@ -7,10 +7,6 @@
 
 namespace troupe {
 
-namespace tcp {
-class tcp_transport;
-}
-
 class network final : private connection_broker, private subscriber {
 public:
   explicit network(rank_actor& rank);
@@ -19,15 +15,17 @@ public:
   /// otherwise be over before a failure could show.
   void await_routes();
 
-  // For checkpoints, under which the transport is TCP. See tcp_transport.
+  // For checkpoints. See network_transport.
   protocol::traffic hold();
+  /// If it gives false, `descriptor` becomes readable when there is more to do.
   bool poll();
-  /// Gives a descriptor that is readable when `poll` has work, or -1.
-  int prepare_to_wait();
+  [[nodiscard]] int descriptor() const;
   [[nodiscard]] bool is_drained(std::uint64_t expected) const;
-  void release();
+  int finish_sending();
+  void close_devices();
   [[nodiscard]] std::vector<int> descriptors() const;
   void reconnect();
+  void release();
 
 private:
   void dial(process_id peer) override { rank_.tell(protocol::dial{peer}); }
@@ -43,8 +41,6 @@ private:
 
   rank_actor& rank_;
   network_transport* transport_ = nullptr;
-  /// The same one, unless that is UCX.
-  tcp::tcp_transport* tcp_ = nullptr;
   /// Always TCP, since two jobs need not have chosen alike.
   network_transport* to_other_jobs_ = nullptr;
   std::string_view name_;

@@ -142,7 +142,7 @@ void imaged_job::on_launch(host& node, const protocol::launch& order) {
     child.original = child.id;
     child.is_restored = order.origin.checkpoint != 0;
     if (child.is_restored) {
-      child.original = order.origin.aliases.at(order.ranks[index].rank).original;
+      child.original = order.origin.original_of(child.id);
       const auto image = host.images.find({order.origin.checkpoint, child.original});
       if (image == host.images.end()) problem_ = child.name + " is restored where its image is not";
       if (image != host.images.end()) child.done = image->second;
@@ -159,6 +159,11 @@ void imaged_job::on(host& node, protocol::hold_ranks order) {
 }
 
 void imaged_job::on(host& node, const protocol::drain_ranks& order) {
+  node.after(some_time(),
+             [&node, attempt = order.attempt] { node.report(protocol::ranks_drained{attempt}); });
+}
+
+void imaged_job::on(host& node, protocol::capture_ranks order) {
   if (time_.random.between(0, 9) == 0)
     return node.report(
         protocol::step_failed{order.attempt, {}, "it has an obstacle", time_.random.between(0, 1) == 0});

@@ -32,6 +32,7 @@ private:
   void on_launch(host& node, const protocol::launch& order);
   void on(host& node, protocol::hold_ranks order);
   void on(host& node, const protocol::drain_ranks& order);
+  void on(host& node, protocol::capture_ranks order);
   void on(host& node, protocol::resume_ranks order);
   void on(host& node, const protocol::copy_images& order);
   void on(host& node, protocol::keep_images order);

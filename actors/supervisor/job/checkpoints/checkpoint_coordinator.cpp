@@ -113,6 +113,12 @@ void checkpoint_coordinator::receive(protocol::host_index host, const protocol::
   }
 }
 
+void checkpoint_coordinator::receive(protocol::host_index host, const protocol::ranks_drained& /*news*/) {
+  if (run_->awaited.erase(host); !run_->awaited.empty()) return;
+  run_->awaited = run_->hosts;
+  for (const auto each : run_->hosts) state_.send(each, protocol::capture_ranks{run_->attempt});
+}
+
 std::optional<std::int32_t> checkpoint_coordinator::stop_status() const {
   for (const request& each : run_->requests) {
     if (each.stops) return each.stops;
@@ -190,9 +196,7 @@ checkpoint_record checkpoint_coordinator::describe(const run& done) const {
   checkpoint_record whole{done.attempt,    state_.latest.number + 1, {}, state_.job.state().running(),
                           done.input_read, state_.latest.last_serial};
   for (const auto& [index, world] : state_.worlds) whole.worlds.push_back(world);
-  std::map<process_id, process_id> originals;
-  for (const auto& [original, current] : state_.job.origin().aliases) originals[current] = original;
-  for (process_id& id : whole.originals) id = originals.contains(id) ? originals[id] : id;
+  for (process_id& id : whole.originals) id = state_.job.origin().original_of(id);
   for (const host_record& host : state_.job.state().hosts())
     whole.last_serial = std::max(whole.last_serial, host.last_serial);
   return whole;

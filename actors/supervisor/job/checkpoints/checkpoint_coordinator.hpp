@@ -29,6 +29,7 @@ public:
     return run_ && run_->attempt == attempt;
   }
   void receive(protocol::host_index host, const protocol::ranks_held& news);
+  void receive(protocol::host_index host, const protocol::ranks_drained& news);
   void receive(protocol::host_index host, const protocol::ranks_captured& news);
   void receive(protocol::host_index host, const protocol::images_stored& news);
   void receive(protocol::host_index host, const protocol::step_failed& news);

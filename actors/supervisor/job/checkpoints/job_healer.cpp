@@ -102,7 +102,7 @@ void job_healer::receive(protocol::host_index host, protocol::checkpoint_report 
                         if (off_because_ && !state_.has_directory) return answer();
                         state_.storage.log(state_.hosts[host].name, std::move(changes), answer);
                       },
-                      [&](const one_of<ranks_held, ranks_captured> auto& news) {
+                      [&](const one_of<ranks_held, ranks_drained, ranks_captured> auto& news) {
                         if (checkpoints_.is_taking(news.attempt)) checkpoints_.receive(host, news);
                       },
                       [&](const ranks_restored& news) {

@@ -159,6 +159,7 @@ void rollback_coordinator::restore_worlds() {
   protocol::launch_origin& origin = state_.job.origin();
   for (std::size_t rank = 0; const process_id id : state_.job.next_ids(where_.ranks))
     origin.aliases.push_back({latest.originals[rank++], id});
+  std::ranges::sort(origin.aliases, {}, &process_alias::current);
   origin.checkpoint = latest.attempt;
   step_ = step::restoring;
   awaited_.clear();

@@ -53,7 +53,7 @@ void host_checkpoints::on_launch(const protocol::launch& order) {
   for (const process_id id : order.processes) {
     auto [own_end, ranks_end] = os::socket_pair();
     member& added = members_[id] = {
-        {id, original_of(id, origin)}, std::move(own_end), protocol::pass_fd(std::move(ranks_end))};
+        {id, origin.original_of(id)}, std::move(own_end), protocol::pass_fd(std::move(ranks_end))};
     added.on_signal = std::make_unique<os::watch>(loop_, added.socket.get(), os::interest::reading,
                                                   [this, id] { read_signal(id); });
   }
@@ -122,6 +122,9 @@ void host_checkpoints::on(const protocol::drain_ranks& order) {
   for (const auto& [id, rank] : members_)
     out_.to_rank(id, protocol::drain_network{order.attempt, expected[id]});
 }
+
+// Even if this host has given the attempt up, since both ends of a link must shut UCX down.
+void host_checkpoints::on(protocol::capture_ranks /*order*/) { tell_ranks(signal::kind::stop); }
 
 void host_checkpoints::on(protocol::resume_ranks order) {
   if (order.starts_epoch) {
@@ -192,6 +195,9 @@ void host_checkpoints::on_signal(member& from, const signal& news) {
     return;
   }
   switch (news.what) {
+    case drained:
+      if (is_last_answer()) out_.report(protocol::ranks_drained{attempt_});
+      break;
     case library_descriptor: rank.library_descriptors.insert(static_cast<int>(news.value)); break;
     case stopped:
       rank.restart_point_at = news.value;

@@ -53,6 +53,7 @@ private:
 
   void on(protocol::hold_ranks order);
   void on(const protocol::drain_ranks& order);
+  void on(protocol::capture_ranks order);
   void on(protocol::resume_ranks order);
   void on(const protocol::copy_images& order);
   void on(protocol::keep_images order);

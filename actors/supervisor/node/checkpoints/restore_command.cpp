@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
-#include <algorithm>
-
 #include "images/format/image_file.hpp"
 #include "images/restore/restore_order.hpp"
 #include "os/host.hpp"
@@ -16,15 +14,10 @@
 
 namespace troupe::supervisor {
 
-process_id original_of(process_id current, const protocol::launch_origin& origin) {
-  const auto found = std::ranges::find(origin.aliases, current, &process_alias::current);
-  return found == origin.aliases.end() ? current : found->original;
-}
-
 os::command restore_commands::command_for(const protocol::launch& order, std::size_t index,
                                           int checkpoint_socket) {
   const protocol::launch_origin& origin = order.origin;
-  const process_id original = original_of(order.processes[index], origin);
+  const process_id original = origin.original_of(order.processes[index]);
   const std::string name = fmt::format("rank {}", order.ranks[index].rank);
   image_ = store_->open({origin.checkpoint, original});
   images::restore_order restore{name + " on " + order.host_name, original, origin.aliases, image_.get(),

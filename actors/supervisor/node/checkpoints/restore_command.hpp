@@ -28,6 +28,4 @@ private:
   os::descriptor image_, order_file_;
 };
 
-process_id original_of(process_id current, const protocol::launch_origin& origin);
-
 }  // namespace troupe::supervisor
