@@ -1,1 +1,1 @@
-troupe_library(healing FOLDERS . LINKS troupe_collective)
+troupe_library(healing FOLDERS . LINKS troupe_collective troupe_io)

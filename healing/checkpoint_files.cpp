@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "healing/recovery_plan.hpp"
 #include "model/error.hpp"
 #include "os/io/descriptor.hpp"
 #include "os/io/stream.hpp"
@@ -96,69 +97,78 @@ std::string refusal_of(const std::filesystem::path& path, std::string_view reaso
   return fmt::format("the checkpoint {} is refused: {}", os::printable(path.string()), reason);
 }
 
-struct file_name {
-  checkpoint_files::entry file;
-  int rank, ranks;
+std::string name_of(const checkpoint_files::entry& file) {
+  return fmt::format("checkpoint-{}.rank-{}-of-{}{}", file.number, file.rank, file.ranks,
+                     file.is_draft ? draft_suffix : "");
+}
 
-  [[nodiscard]] std::string text() const {
-    return fmt::format("checkpoint-{}.rank-{}-of-{}{}", file.number, rank, ranks,
-                       file.is_draft ? draft_suffix : "");
-  }
+std::optional<checkpoint_files::entry> parse_name(const std::string& name) {
+  checkpoint_files::entry file{.is_draft = name.ends_with(draft_suffix)};
+  const int fields = std::sscanf(name.c_str(), "checkpoint-%" SCNu64 ".rank-%d-of-%d", &file.number,
+                                 &file.rank, &file.ranks);
+  // Numbers with blanks, signs or leading zeros are somebody else's.
+  if (fields != 3 || name_of(file) != name || file.rank < 0 || file.rank >= file.ranks) return std::nullopt;
+  return file;
+}
 
-  static std::optional<file_name> parse(const std::string& name) {
-    file_name parsed{{.is_draft = name.ends_with(draft_suffix)}};
-    const int fields = std::sscanf(name.c_str(), "checkpoint-%" SCNu64 ".rank-%d-of-%d", &parsed.file.number,
-                                   &parsed.rank, &parsed.ranks);
-    // Numbers with blanks, signs or leading zeros are somebody else's.
-    return fields == 3 && parsed.text() == name ? std::optional(parsed) : std::nullopt;
-  }
-};
+checkpoint_files::entry as_draft(checkpoint_files::entry file, bool is_draft) {
+  file.is_draft = is_draft;
+  return file;
+}
 
 }  // namespace
 
-std::filesystem::path checkpoint_files::path_of(entry file) const {
-  return directory_ / file_name{file, rank_, ranks_}.text();
-}
+std::filesystem::path checkpoint_files::path_of(entry file) const { return directory_ / name_of(file); }
 
 void checkpoint_files::write(checkpoint_id which, const command_line& owner,
                              const checkpoint_part& part) const {
   file_header header{file_magic, format_version, rank_, ranks_, which, part.bytes().size()};
   const std::string record = record_of(owner);
   header.checksum = checksum_of(header, record, part);
-  const int problem = write_durably(path_of({which.number, true}),
+  const int problem = write_durably(path_of(own(which.number, true)),
                                     {as_text(std::span(&header, 1)), record, as_text(part.bytes())});
   if (problem == 0) return;
   discard(which.number);
   fail(problem == ENOSPC ? error_class::no_space : error_class::io, "cannot write the checkpoint {}: {}",
-       os::printable(path_of({which.number}).string()), os::describe_error(problem));
+       os::printable(path_of(own(which.number)).string()), os::describe_error(problem));
 }
 
 // A draft is read like any other file, so the new name need not be durable.
 void checkpoint_files::commit(std::uint64_t number) {
-  ::rename(path_of({number, true}).c_str(), path_of({number}).c_str());
-  committed_.push_back(number);
-  for (; committed_.size() > checkpoints_kept; committed_.erase(committed_.begin()))
-    remove({committed_.front()});
+  ::rename(path_of(own(number, true)).c_str(), path_of(own(number)).c_str());
+  committed_[number] = {own(number)};
+  remove_old_checkpoints();
 }
 
-void checkpoint_files::clean_up(std::uint64_t newest_whole) {
+void checkpoint_files::remove_old_checkpoints() {
+  for (; committed_.size() > checkpoints_kept; committed_.erase(committed_.begin())) {
+    for (const entry file : committed_.begin()->second) remove(file);
+  }
+}
+
+void checkpoint_files::clean_up(std::uint64_t newest_whole, int its_ranks) {
   committed_.clear();
+  if (newest_whole > 0) committed_[newest_whole] = {};
   const std::vector<entry> files = list().files;
-  // Format 1 may have left a draft beside the file of the same number.
-  const entry newest{newest_whole, !std::ranges::binary_search(files, entry{newest_whole})};
   for (const entry file : files) {
-    if (!file.is_draft && file.number < newest_whole) {
-      committed_.push_back(file.number);
-    } else if (file != newest && (file.is_draft || newest_whole > 0)) {
+    const entry final_name = as_draft(file, false);
+    const bool is_newest = file.number == newest_whole && (its_ranks == 0 || file.ranks == its_ranks);
+    // Format 1 may have left a draft beside the file of the same number.
+    if (is_newest && file.is_draft && !std::ranges::binary_search(files, final_name)) {
+      ::rename(path_of(file).c_str(), path_of(final_name).c_str());
+      committed_[file.number].push_back(final_name);
+    } else if (!file.is_draft && (is_newest || file.number < newest_whole)) {
+      committed_[file.number].push_back(file);
+    } else if (file.is_draft || newest_whole > 0) {
       remove(file);
     }
   }
-  if (newest_whole > 0) commit(newest_whole);
+  remove_old_checkpoints();
 }
 
 void checkpoint_files::uncommit_all() const {
   for (const entry file : list().files) {
-    if (!file.is_draft) ::rename(path_of(file).c_str(), path_of({file.number, true}).c_str());
+    if (!file.is_draft) ::rename(path_of(file).c_str(), path_of(as_draft(file, true)).c_str());
   }
 }
 
@@ -190,7 +200,7 @@ checkpoint_files::origin checkpoint_files::read(entry file, checkpoint_part& par
   input.read(reinterpret_cast<char*>(part.bytes().data()), static_cast<std::streamsize>(header.size));
   if (!input || header.checksum != checksum_of(header, owner ? record_of(*owner) : "", part))
     refuse("it is damaged");
-  if (header.rank != rank_ || header.ranks != ranks_ || header.which.number != file.number)
+  if (header.rank != file.rank || header.ranks != file.ranks || header.which.number != file.number)
     refuse(fmt::format("it holds checkpoint {} of rank {} of {}", header.which.number, header.rank,
                        header.ranks));
   return {header.which, owner};
@@ -201,20 +211,12 @@ checkpoint_files::listing checkpoint_files::list() const {
   std::error_code problem;
   for (std::filesystem::directory_iterator next(directory_, problem), end; next != end;
        next.increment(problem)) {
-    const auto name = file_name::parse(next->path().filename());
-    if (!name || name->rank % ranks_ != rank_) continue;
-    if (name->rank == rank_ && name->ranks == ranks_) {
-      result.files.push_back(name->file);
-    } else if (!name->file.is_draft) {
-      result.refusals.push_back(
-          refusal_of(next->path(),
-                     fmt::format("it is from a job of {} ranks, and this one has {}", name->ranks, ranks_)));
-    }
+    const auto file = parse_name(next->path().filename());
+    if (file && heir_of(file->rank, ranks_) == rank_) result.files.push_back(*file);
   }
   if (problem && problem != std::errc::no_such_file_or_directory)
-    result.refusals.push_back(fmt::format("the checkpoint directory {} cannot be read: {}",
-                                          os::printable(directory_.string()),
-                                          os::describe_error(problem.value())));
+    result.refusal = fmt::format("the checkpoint directory {} cannot be read: {}",
+                                 os::printable(directory_.string()), os::describe_error(problem.value()));
   std::ranges::sort(result.files);
   return result;
 }

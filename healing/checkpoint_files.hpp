@@ -6,6 +6,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <tuple>
 #include <vector>
 
@@ -27,11 +28,13 @@ public:
 
   struct entry {
     std::uint64_t number;
+    int ranks, rank;
     bool is_draft = false;
 
     bool operator==(const entry&) const = default;
     auto operator<=>(const entry& other) const {
-      return std::tie(number, is_draft) <=> std::tie(other.number, other.is_draft);
+      return std::tie(number, ranks, rank, is_draft) <=>
+             std::tie(other.number, other.ranks, other.rank, other.is_draft);
     }
   };
 
@@ -40,15 +43,20 @@ public:
 
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
   [[nodiscard]] std::filesystem::path path_of(entry file) const;
+  /// One that this rank writes.
+  [[nodiscard]] entry own(std::uint64_t number, bool is_draft = false) const {
+    return {number, ranks_, rank_, is_draft};
+  }
 
   /// Writes a draft, and syncs it to disk. If that fails, it leaves no draft, and throws the cause.
   void write(checkpoint_id which, const command_line& owner, const checkpoint_part& part) const;
   /// Call it once all ranks have written the checkpoint. Keeps that one and the one before.
   void commit(std::uint64_t number);
   /// Call it if some rank has not written the checkpoint.
-  void discard(std::uint64_t number) const { remove({number, true}); }
+  void discard(std::uint64_t number) const { remove(own(number, true)); }
   /// Commits the newest whole checkpoint, or none for 0, and removes what dead ranks and jobs have left.
-  void clean_up(std::uint64_t newest_whole);
+  /// `its_ranks` is 0 if only one size can have that number.
+  void clean_up(std::uint64_t newest_whole, int its_ranks);
 
   /// Makes drafts of all files. No rank may call `remove_all` before all have.
   void uncommit_all() const;
@@ -62,17 +70,19 @@ public:
   origin read(entry file, checkpoint_part& part) const;
 
   struct listing {
-    std::vector<entry> files;           ///< ascending
-    std::vector<std::string> refusals;  ///< of files from jobs of other sizes, or of the directory itself
+    std::vector<entry> files;  ///< ascending
+    std::string refusal;       ///< of the directory, if it cannot be read
   };
+  /// With those that this rank inherits from jobs of other sizes.
   [[nodiscard]] listing list() const;
 
 private:
   void remove(entry file) const;
+  void remove_old_checkpoints();
 
   std::filesystem::path directory_;
   int rank_, ranks_;
-  std::vector<std::uint64_t> committed_;  ///< ascending
+  std::map<std::uint64_t, std::vector<entry>> committed_;  ///< by number
 };
 
 }  // namespace troupe::healing

@@ -5,7 +5,7 @@
 
 #include <thread>
 
-#include "actors/collective/constructors/construction.hpp"
+#include "healing/gather.hpp"
 #include "os/text.hpp"
 
 namespace troupe::healing {
@@ -14,15 +14,10 @@ namespace {
 /// The ranks of a job that was just killed end within the failure timeout, which is 3 s by default.
 constexpr std::chrono::milliseconds lock_timeout{4000}, lock_poll_period{20};
 
-bool holds_anywhere(communicator& active, bool holds_here) {
-  return std::ranges::max(gather_from_everyone(active, holds_here ? 1 : 0)) > 0;
-}
-
 }  // namespace
 
 void directory_lock::acquire(communicator& active) {
-  if (!holds_anywhere(active, static_cast<bool>(file_)) &&
-      holds_anywhere(active, active.position() == 0 && !await_exclusive_lock())) {
+  if (holds_anywhere(active, active.position() == 0 && !await_exclusive_lock())) {
     fail(error_class::io,
          "another job is using the checkpoint directory {}. If its host has crashed, remove {}",
          os::printable(path_.parent_path().string()), os::printable(path_.string()));

@@ -1,5 +1,5 @@
 // Keeps a second job out of a checkpoint directory. One rank takes the lock alone, and then all ranks share
-// it. So it outlasts any of them, and the kernel drops it when the last is gone.
+// it. The kernel drops it when the last is gone.
 #pragma once
 
 #include <filesystem>

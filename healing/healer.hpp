@@ -1,93 +1,97 @@
-// One process's part in a job that heals. The active members run the program's body in attempts, while the
-// spares wait. An attempt is a series of agreements among the active members, each of which commits a
-// checkpoint or ends the attempt for all.
-//
-// Healing is part of the library, and not a layer on top of ULFM, because only the library can find every
-// communicator, window and request that an interrupted body has left behind.
+// One rank's part in troupe_heal (see protocol/messages/healing_messages.hpp). It is made before the rank's
+// image is taken, so each attempt starts with the same healer, and fetches the last checkpoint. It never sees
+// a failure: the supervisors end all ranks instead.
 #pragma once
 
+#include "actors/rank/mail_listener.hpp"
+#include "healing/abandonment_watch.hpp"
 #include "healing/checkpoint_files.hpp"
 #include "healing/directory_lock.hpp"
-#include "healing/failure_watch.hpp"
-#include "healing/member_reports.hpp"
-#include "healing/membership.hpp"
+#include "healing/memory_store.hpp"
+#include "healing/open_files.hpp"
+#include "healing/stream_buffers.hpp"
 
 namespace troupe::healing {
 
 struct options {
-  int spares, copies, crash_limit;
+  /// False if the supervisors cannot take this world back. Only the directory is then of use.
+  bool is_supervised;
+  int copies;
+  bool may_shrink = false;
   std::filesystem::path directory;  ///< empty: checkpoints stay in memory
   command_line command;             ///< of this process, if there is a directory
   bool forces_resume = false;
+  std::function<std::vector<io::file*>()> mpi_files = [] { return std::vector<io::file*>(); };
 };
 
 class healer {
 public:
   healer(rank_actor& self, options chosen);
 
-  /// Waits until this process is to run the body, and gives its communicator. Gives null when the work is
-  /// done, and fails when it cannot be.
-  ref<communicator> begin_attempt();
-  /// The first call of an attempt: restores from disk if need be. False if the attempt is over already.
-  bool resume();
+  /// For the body.
+  [[nodiscard]] const ref<communicator>& comm() const { return work_; }
 
-  enum class ending : std::uint8_t { finished, interrupted, abandoned };
-  /// Revokes every communicator of the attempt.
-  void end_attempt(ending how);
-
-  // During an attempt:
-
-  void keep(std::string_view name, std::span<std::byte> memory);
-  /// False if the attempt is over.
-  bool checkpoint();
-  bool is_interrupted() { return failure_watch_ && failure_watch_->check(); }
-  /// Whether the attempt has made that communicator.
-  [[nodiscard]] bool owns(const communicator& comm) const {
-    return failure_watch_ && failure_watch_->covers(comm.context());
-  }
-
-  [[nodiscard]] bool is_active() const { return rank_ != no_rank; }
-  [[nodiscard]] const std::vector<process_id>& members() const { return membership_.members(); }
+  /// Collective, and the first call of an attempt.
+  void resume(const protocol::body_may_run& order);
+  /// Collective for a block.
+  void keep(const region& memory);
+  /// Collective.
+  void checkpoint();
+  /// Collective. Once it returns, a death is no longer healed.
+  void finish();
+  /// The body cannot go on at this rank, and so fails at the others too.
+  void abandon();
+  /// Asks for a rollback of all ranks.
+  [[noreturn]] void go_back();
 
 private:
-  /// Gives the `sync_reason` bits of all members.
-  std::uint32_t agree_and_shrink();
-  void count_failure();
-  [[noreturn]] void give_up_for(std::uint32_t reasons) const;
-  bool reassign_ranks();
-  void adopt_plan(const recovery_plan& plan, const job_facts& facts);
-  void remove_files();
+  struct kept_memory {
+    region::sharing kind;
+    std::uint64_t offset;
+    std::span<std::byte> content;
+  };
 
-  bool resume_from(checkpoint_files& files);
+  void fetch_checkpoint(const protocol::body_may_run& order);
+  void open_directory();
+  bool resume_from_directory(checkpoint_files& files, bool is_first_attempt);
+  /// Commits, in memory, the checkpoint of which these are the parts that this rank reads.
+  void adopt(std::uint64_t number, const std::vector<const checkpoint_part*>& parts, int its_ranks);
+  void restore(const region& memory);
+
+  void deliver_output();
+  [[nodiscard]] std::vector<region> regions_to_save() const;
   /// Gives the error, if it could not.
   std::optional<error> write_file(std::uint64_t number);
   [[nodiscard]] bool repeats_last_checkpoint();
-  void note_progress();
+  void report_checkpoint(bool is_progress);
   /// Gives the claims that hold.
   std::uint32_t commit(std::uint64_t number, std::uint32_t claims);
   std::uint32_t vote(std::uint32_t claims);
-  void refill_spares();
-  [[nodiscard]] command_line owner() const { return {facts_.owner, options_.command.text}; }
+  void require_attempt() const;
+  void leave(protocol::leaves_body::ending how);
+  [[nodiscard]] int rank() const { return control_->position(); }
+  [[nodiscard]] int size() const { return control_->everyone()->size(); }
 
   rank_actor& self_;
   options options_;
-  membership membership_;
-  memory_store memory_store_;
-  directory_lock lock_;
-  int rank_;
-  sync_reason sync_reason_;
-  job_facts facts_;
-  std::string last_crash_;
-  std::string loss_;  ///< what is lost of the checkpoint in memory
-
-  // The state of the current attempt.
+  abandonment_watch watch_;
   ref<communicator> work_, control_;
-  std::optional<failure_watch> failure_watch_;
+  stream_buffers buffers_;
+  std::optional<open_files> open_files_;
+  memory_store store_;
+  directory_lock lock_;
   std::optional<checkpoint_files> files_;
-  holder_table holders_;
-  regions kept_;
+  mail_listener<protocol::body_is_over> end_of_healing_;
+
+  std::uint64_t attempt_ = 0;
+  /// Of the last whole checkpoint, and of the last that is whole in the directory.
+  std::uint64_t number_ = 0, stored_ = 0;
+  protocol::failure_count count_;
+  std::map<std::string, kept_memory, std::less<>> kept_;
   std::uint64_t traffic_at_start_ = 0;
-  bool has_checkpointed_ = false, is_over_ = false;
+  bool has_communicated_ = false, has_checkpointed_ = false, has_left_ = false;
+  /// Why the attempt has ended for all ranks, if it has.
+  std::optional<error> end_;
 };
 
 }  // namespace troupe::healing

@@ -1,6 +1,10 @@
 #include "healing/memory_store.hpp"
 
-#include "actors/collective/constructors/construction.hpp"
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "healing/gather.hpp"
+#include "os/system_error.hpp"
 
 namespace troupe::healing {
 namespace {
@@ -8,23 +12,28 @@ namespace {
 struct part_transfer {
   int partner;
   checkpoint_part* part;
-  std::uint64_t size = 0;
+  struct {
+    part_label label;
+    std::uint64_t size, positions_size;
+  } head{};
 };
 
-buffer content_of(const part_transfer& item) { return raw_bytes(item.part->bytes().data(), item.size); }
+buffer payload_of(const part_transfer& item) {
+  return raw_bytes(item.part->payload().data(), item.part->payload().size());
+}
 
 /// Two partners list their transfers in the same order.
 routine transfer_parts(team members, std::vector<part_transfer>& out, std::vector<part_transfer>& in) {
   for (part_transfer& item : out) {
-    item.size = item.part->bytes().size();
-    members.send(item.partner, bytes_of(item.size));
+    item.head = {item.part->label(), item.part->bytes().size(), item.part->positions().size()};
+    members.send(item.partner, bytes_of(item.head));
   }
-  for (const part_transfer& item : in) members.receive(item.partner, bytes_of(item.size));
-  for (const part_transfer& item : out) members.send(item.partner, content_of(item));
+  for (const part_transfer& item : in) members.receive(item.partner, bytes_of(item.head));
+  for (const part_transfer& item : out) members.send(item.partner, payload_of(item));
   co_await members.received();
   for (const part_transfer& item : in) {
-    item.part->resize(item.size);
-    members.receive(item.partner, content_of(item));
+    item.part->resize(item.head.size, item.head.positions_size);
+    members.receive(item.partner, payload_of(item));
   }
   co_await members.settled();
 }
@@ -32,54 +41,112 @@ routine transfer_parts(team members, std::vector<part_transfer>& out, std::vecto
 void run_transfers(communicator& comm, std::vector<part_transfer> out, std::vector<part_transfer> in) {
   perform(comm.owner(),
           collective(comm, [&](const team& everyone) { return transfer_parts(everyone, out, in); }));
+  for (const part_transfer& item : in) item.part->set_label(item.head.label);
+}
+
+std::uint64_t inode_of(int file) {
+  struct stat status {};
+  ::fstat(file, &status);
+  return status.st_ino;
 }
 
 }  // namespace
 
-std::vector<std::int32_t> memory_store::parts() const {
-  std::vector<std::int32_t> ranks;
-  ranks.reserve(whole_.size());
-  for (const auto& [rank, part] : whole_) ranks.push_back(rank);
-  return ranks;
+recovery_plan memory_store::recover(int copies, bool was_any_committed) {
+  std::vector<process_id> processes = ranks_.everyone()->members();
+  for (process_id& id : processes) id = current_id(id);
+  holders_ = choose_holders(processes, copies);
+
+  std::vector<checkpoint_part> found;
+  std::vector<part_label> labels;
+  if (outlives_rank_) {
+    for (const protocol::passed_fd& file :
+         ranks_.owner().ask_node(protocol::take_parts{ranks_.position()}).files) {
+      told_.push_back(inode_of(file->get()));
+      labels.push_back(found.emplace_back(std::move(*file)).label());
+    }
+    std::ranges::sort(told_);
+  }
+  const recovery_plan plan =
+      plan_recovery(gather_lists(ranks_, std::move(labels)), holders_, was_any_committed);
+  const part_label& wanted = plan.checkpoint;
+  for (checkpoint_part& part : found) {
+    const part_label label = part.label();
+    const bool is_whole = wanted.number > 0 && label.number == wanted.number &&
+                          label.attempt == wanted.attempt && label.ranks == wanted.ranks;
+    if (is_whole || holds(label.rank)) (is_whole ? whole_ : drafts_).try_emplace(label.rank, std::move(part));
+  }
+  if (!plan.deliveries.empty()) deliver(plan);
+  if (wanted.ranks == std::ssize(holders_))
+    std::erase_if(whole_, [&](const auto& entry) { return !holds(entry.first); });
+  tell_node();
+  return plan;
 }
 
-void memory_store::exchange_drafts(communicator& active, const holder_table& holders) {
-  const int own = active.position();
+bool memory_store::holds(int part) const {
+  return part < std::ssize(holders_) && std::ranges::count(holders_[part], ranks_.position()) > 0;
+}
+
+void memory_store::deliver(const recovery_plan& plan) {
   std::vector<part_transfer> out, in;
-  for (int rank = 0; rank < std::ssize(holders); ++rank) {
-    for (const int holder : std::span(holders[rank]).subspan(1)) {
+  for (const auto& [part, from, to] : plan.deliveries) {
+    if (from == ranks_.position()) out.push_back({to, &whole_.at(part)});
+    if (to == ranks_.position()) in.push_back({from, &whole_[part]});
+  }
+  run_transfers(ranks_, std::move(out), std::move(in));
+  tell_node();
+  // No rank may drop a part before its new holders have it.
+  synchronise(ranks_);
+}
+
+void memory_store::exchange_drafts(const part_label& label) {
+  const int own = ranks_.position();
+  draft().set_label(label);
+  std::vector<part_transfer> out, in;
+  for (int rank = 0; rank < std::ssize(holders_); ++rank) {
+    for (const int holder : std::span(holders_[rank]).subspan(1)) {
       if (rank == own) out.push_back({holder, &drafts_[own]});
       if (holder == own) in.push_back({rank, &drafts_[rank]});
     }
   }
-  run_transfers(active, std::move(out), std::move(in));
+  if (holders_[own].size() > 1) run_transfers(ranks_, std::move(out), std::move(in));
+  tell_node();
 }
 
-void memory_store::commit(std::uint64_t number) {
-  number_ = number;
+void memory_store::commit() {
   // The next checkpoint reuses the old one's memory.
   whole_.swap(drafts_);
+  if (std::erase_if(drafts_, [&](const auto& entry) { return !holds(entry.first); }) > 0) tell_node();
 }
 
-void memory_store::deliver(communicator& everyone, const std::vector<delivery>& deliveries) {
-  std::vector<part_transfer> out, in;
-  for (const auto& [rank, from, to] : deliveries) {
-    if (from == everyone.position()) out.push_back({to, &whole_.at(rank)});
-    if (to == everyone.position()) in.push_back({from, &drafts_[rank]});
+void memory_store::note_stored(std::uint64_t number) {
+  for (auto& [rank, part] : whole_) part.note_stored(number);
+}
+
+void memory_store::release() {
+  whole_.clear();
+  drafts_.clear();
+  tell_node();
+}
+
+void memory_store::tell_node() {
+  if (!outlives_rank_) return;
+  std::vector<int> files;
+  std::vector<std::uint64_t> inodes;
+  for (const auto* parts : {&whole_, &drafts_}) {
+    for (const auto& [rank, part] : *parts) {
+      if (part.file() >= 0) inodes.push_back(inode_of(files.emplace_back(part.file())));
+    }
   }
-  run_transfers(everyone, std::move(out), std::move(in));
-}
-
-void memory_store::adopt(const recovery_plan& plan, int rank) {
-  number_ = plan.lost.empty() ? plan.checkpoint : 0;
-  const auto is_anothers = [&](const auto& entry) {
-    return std::ranges::count(plan.holders[entry.first], rank) == 0;
-  };
-  std::erase_if(whole_, is_anothers);
-  std::erase_if(drafts_, is_anothers);
-  // This takes only the missing parts, which have been delivered.
-  whole_.merge(drafts_);
-  if (number_ == 0) whole_.clear();
+  std::ranges::sort(inodes);
+  if (inodes == told_) return;
+  protocol::keep_parts order{ranks_.position()};
+  for (const int file : files) {
+    order.files.push_back(protocol::pass_fd(
+        os::descriptor(os::checked(::fcntl(file, F_DUPFD_CLOEXEC, 0), "cannot keep a checkpoint"))));
+  }
+  ranks_.owner().tell(std::move(order));
+  told_ = std::move(inodes);
 }
 
 }  // namespace troupe::healing

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 namespace troupe::healing {
 namespace {
@@ -10,8 +11,8 @@ namespace {
 /// many copies, unless one host has too many of the ranks for that.
 class rank_ring {
 public:
-  explicit rank_ring(std::span<const process_id> active_processes) : active_processes_(active_processes) {
-    for (int rank = 0; const process_id id : active_processes) hosts_[node_of(id)].push_back(rank++);
+  explicit rank_ring(std::span<const process_id> processes) : processes_(processes) {
+    for (int rank = 0; const process_id id : processes) hosts_[node_of(id)].push_back(rank++);
     for (const auto& [host, ranks] : hosts_) {
       order_.insert(order_.end(), ranks.begin(), ranks.end());
       if (hosts_.size() > 1) stride_ = std::max(stride_, ranks.size());
@@ -20,11 +21,8 @@ public:
 
   [[nodiscard]] std::vector<int> holders_at(std::size_t place, std::size_t count) const {
     std::vector<int> chosen{order_[place]};
-    while (chosen.size() < count) {
-      const std::size_t natural = place + chosen.size() * stride_;
-      chosen.push_back(chosen.size() < hosts_.size() ? on_another_host(natural, place, chosen)
-                                                     : another_rank(natural, chosen));
-    }
+    while (chosen.size() < std::min(count, hosts_.size()))
+      chosen.push_back(on_another_host(place + chosen.size() * stride_, place, chosen));
     return chosen;
   }
 
@@ -32,9 +30,8 @@ private:
   [[nodiscard]] int on_another_host(std::size_t natural, std::size_t place,
                                     const std::vector<int>& chosen) const {
     const auto is_used = [&](int rank) {
-      return std::ranges::any_of(chosen, [&](int other) {
-        return node_of(active_processes_[other]) == node_of(active_processes_[rank]);
-      });
+      return std::ranges::any_of(
+          chosen, [&](int other) { return node_of(processes_[other]) == node_of(processes_[rank]); });
     };
     if (const int rank = order_[natural % order_.size()]; !is_used(rank)) return rank;
     std::vector<int> elsewhere;
@@ -42,64 +39,74 @@ private:
     return elsewhere[place % elsewhere.size()];
   }
 
-  [[nodiscard]] int another_rank(std::size_t place, const std::vector<int>& chosen) const {
-    while (std::ranges::count(chosen, order_[place % order_.size()]) > 0) ++place;
-    return order_[place % order_.size()];
-  }
-
-  std::span<const process_id> active_processes_;
+  std::span<const process_id> processes_;
   std::map<std::uint64_t, std::vector<int>> hosts_;
   std::vector<int> order_;
   std::size_t stride_ = 1;
 };
 
-/// For each rank, the position of its member. The spares that have waited longest fill the gaps.
-std::vector<int> assign_ranks(std::span<const member_report> reports, int ranks) {
-  std::vector<int> members(ranks, no_rank);
-  for (int position = 0; position < std::ssize(reports); ++position) {
-    if (reports[position].rank != no_rank) members[reports[position].rank] = position;
+/// For each part of a checkpoint, the ranks that have it.
+using part_sources = std::vector<std::vector<int>>;
+
+std::vector<int> missing_from(const part_sources& sources) {
+  std::vector<int> missing;
+  for (int part = 0; part < std::ssize(sources); ++part) {
+    if (sources[part].empty()) missing.push_back(part);
   }
-  int spare = 0;
-  for (int& member : members) {
-    if (member != no_rank) continue;
-    while (reports[spare].rank != no_rank) ++spare;
-    member = spare++;
+  return missing;
+}
+
+std::vector<delivery> deliveries_for(const part_sources& sources, const holder_table& holders) {
+  std::vector<delivery> all;
+  const int ranks = static_cast<int>(holders.size());
+  for (int part = 0; part < std::ssize(sources); ++part) {
+    for (const int holder :
+         std::ssize(sources) == ranks ? holders[part] : std::vector{heir_of(part, ranks)}) {
+      if (std::ranges::count(sources[part], holder) == 0)
+        all.push_back({part, sources[part][holder % sources[part].size()], holder});
+    }
   }
-  return members;
+  return all;
 }
 
 }  // namespace
 
-holder_table choose_holders(std::span<const process_id> active_processes, int copies) {
-  const rank_ring ring(active_processes);
-  holder_table table(active_processes.size());
-  for (std::size_t place = 0; place < active_processes.size(); ++place) {
-    auto holders = ring.holders_at(place, std::min<std::size_t>(copies + 1, active_processes.size()));
+holder_table choose_holders(std::span<const process_id> processes, int copies) {
+  const rank_ring ring(processes);
+  holder_table table(processes.size());
+  for (std::size_t place = 0; place < processes.size(); ++place) {
+    auto holders = ring.holders_at(place, copies + 1);
     table[holders[0]].swap(holders);
   }
   return table;
 }
 
-recovery_plan plan_recovery(std::span<const member_report> reports, int ranks, int copies) {
+recovery_plan plan_recovery(const std::vector<std::vector<part_label>>& held, const holder_table& holders,
+                            bool was_any_committed) {
+  // The newest first. A job that has shrunk may have one checkpoint in two sizes, and prefers the smaller.
+  std::map<std::tuple<std::uint64_t, std::int32_t, std::uint64_t>, part_sources, std::greater<>> checkpoints;
   recovery_plan plan;
-  const std::vector<int> members = assign_ranks(reports, ranks);
-  for (const int position : members) plan.active_processes.push_back(reports[position].process);
-  plan.holders = choose_holders(plan.active_processes, copies);
-
-  std::vector<std::vector<int>> sources(ranks);
-  for (int position = 0; const member_report& member : reports) {
-    plan.checkpoint = std::max(plan.checkpoint, member.checkpoint);
-    for (const int part : member.parts) sources[part].push_back(position);
-    ++position;
-  }
-  for (int part = 0; part < ranks && plan.checkpoint > 0; ++part) {
-    if (sources[part].empty()) plan.lost.push_back(part);
-    for (const int holder : plan.holders[part]) {
-      if (!sources[part].empty() && std::ranges::count(sources[part], members[holder]) == 0)
-        plan.deliveries.push_back({part, sources[part][holder % sources[part].size()], members[holder]});
+  for (int holder = 0; holder < std::ssize(held); ++holder) {
+    for (const part_label& label : held[holder]) {
+      if (label.number == 0) continue;
+      part_sources& sources = checkpoints[{label.number, -label.ranks, label.attempt}];
+      sources.resize(label.ranks);
+      sources[label.rank].push_back(holder);
+      plan.checkpoint.stored = std::max(plan.checkpoint.stored, label.stored);
+      was_any_committed |= label.number > 1;
     }
   }
-  if (!plan.lost.empty()) plan.deliveries.clear();
+  std::vector<int> fewest_missing = missing_from(part_sources(holders.size()));
+  for (const auto& [name, sources] : checkpoints) {
+    std::vector<int> missing = missing_from(sources);
+    if (missing.empty()) {
+      plan.checkpoint = {std::get<0>(name), std::get<2>(name), plan.checkpoint.stored, 0, -std::get<1>(name)};
+      plan.deliveries = deliveries_for(sources, holders);
+      return plan;
+    }
+    if (missing.size() < fewest_missing.size()) fewest_missing = std::move(missing);
+  }
+  if (was_any_committed) plan.lost = std::move(fewest_missing);
   return plan;
 }
 

@@ -1,44 +1,35 @@
-// Decides which process takes which rank after a failure, and which ranks hold copies of each checkpoint
-// part. Every member computes the same plan from the same reports. Nothing here communicates.
+// Decides which ranks hold copies of each checkpoint part, and which checkpoint a job goes back to. Every
+// rank computes the same plan from the same labels. Nothing here communicates.
 #pragma once
 
-#include <span>
-#include <vector>
-
+#include "healing/checkpoint_part.hpp"
 #include "model/identity.hpp"
 
 namespace troupe::healing {
 
-inline constexpr int no_rank = -1;
-
 /// For each rank, the ranks that hold its part of a checkpoint: itself, and then the holders of its copies.
-/// These are on different hosts as far as there are enough.
+/// These are all on different hosts, since a part outlives its holder and is lost only with a host.
 using holder_table = std::vector<std::vector<int>>;
-holder_table choose_holders(std::span<const process_id> active_processes, int copies);
+holder_table choose_holders(std::span<const process_id> processes, int copies);
 
-/// What each member tells all others. A spare has `no_rank`.
-struct member_report {
-  process_id process;
-  std::int32_t rank;
-  std::uint64_t checkpoint;         ///< its number, or 0
-  std::vector<std::int32_t> parts;  ///< the ranks whose parts of it the member holds
-};
-
-/// `from` and `to` are positions in the list of reports.
 struct delivery {
   int part, from, to;
 };
 
 struct recovery_plan {
-  std::vector<process_id> active_processes;  ///< by rank
-  holder_table holders;
-  std::uint64_t checkpoint = 0;
-  /// Gives each part to all its new holders. Empty if any is lost.
+  /// The newest checkpoint of which every part is held, or the number 0. Its `rank` means nothing.
+  part_label checkpoint{};
+  /// Gives each part to all its holders. A checkpoint of another size has one for each: see `heir_of`.
   std::vector<delivery> deliveries;
+  /// If there is no whole checkpoint, although one was committed: the parts that are missing.
   std::vector<int> lost;
 };
 
-/// Requires at least one member for each rank.
-recovery_plan plan_recovery(std::span<const member_report> reports, int ranks, int copies);
+/// The rank that reads a part which a job of another size has left.
+constexpr int heir_of(int part, int ranks) { return part % ranks; }
+
+/// `held` has the labels of the parts at each rank.
+recovery_plan plan_recovery(const std::vector<std::vector<part_label>>& held, const holder_table& holders,
+                            bool was_any_committed);
 
 }  // namespace troupe::healing

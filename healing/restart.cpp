@@ -1,63 +1,87 @@
 #include "healing/restart.hpp"
 
-#include "actors/collective/constructors/construction.hpp"
+#include "healing/gather.hpp"
 #include "os/text.hpp"
 
 namespace troupe::healing {
 namespace {
 
-/// What a rank has of one checkpoint.
+/// What a rank has of one file.
 struct file_check {
-  checkpoint_files::checkpoint_id found;  ///< with the number 0 if the file is missing or refused
+  checkpoint_files::checkpoint_id found;  ///< with the number 0 if the file is refused
+  std::int32_t rank;
   bool is_committed, is_foreign;
-  bool has_refused;  ///< this file, or any before
-  std::array<char, 5> padding;
+  std::array<char, 2> padding;
 };
+
+/// The number of a checkpoint, and that of its ranks.
+using checkpoint_name = std::array<std::uint64_t, 2>;
+
+checkpoint_name checkpoint_of(const checkpoint_files::entry& file) {
+  return {file.number, static_cast<std::uint64_t>(file.ranks)};
+}
+
+/// The first rank whose file is missing, refused or from another attempt than the rest.
+std::optional<int> first_gap(std::vector<file_check> all, int ranks) {
+  std::ranges::sort(all, {}, &file_check::rank);
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (rank == std::ssize(all) || all[rank].rank != rank || all[rank].found.number == 0 ||
+        all[rank].found != all[0].found)
+      return rank;
+  }
+  return std::nullopt;
+}
 
 class checkpoint_search {
 public:
-  checkpoint_search(communicator& active, const checkpoint_files& files,
+  checkpoint_search(communicator& ranks, const checkpoint_files& files,
                     const std::optional<command_line>& owner)
-      : active_(active), files_(files), owner_(owner), unread_(files.list()) {
-    for (std::string& refusal : unread_.refusals) refuse(std::move(refusal));
+      : ranks_(ranks), files_(files), owner_(owner), unread_(files.list()) {
+    if (!unread_.refusal.empty()) refuse(unread_.refusal);
   }
 
-  std::uint64_t run(checkpoint_part& part) {
+  stored_checkpoint run() {
     for (;;) {
       const auto& own = unread_.files;
-      const auto number =
-          std::ranges::max(gather_from_everyone(active_, own.empty() ? 0 : own.back().number));
-      const auto all = gather_from_everyone(active_, read(number, part));
+      const auto name = std::ranges::max(
+          gather_from_everyone(ranks_, own.empty() ? checkpoint_name{} : checkpoint_of(own.back())));
+      if (name[0] == 0) return require_no_earlier_files(), stored_checkpoint{};
+      stored_checkpoint candidate{name[0], static_cast<int>(name[1])};
+      std::vector<file_check> all;
+      for (const auto& some : gather_lists(ranks_, read(name, candidate.parts)))
+        all.insert(all.end(), some.begin(), some.end());
       // Resuming from an older checkpoint of this command would overwrite the other command's.
       if (std::ranges::any_of(all, &file_check::is_foreign)) fail_for_foreign_files();
-      if (number == 0) return require_no_earlier_files(all), 0;
-      const auto is_like_first = [&](const file_check& each) {
-        return each.found.number > 0 && each.found == all[0].found;
-      };
-      const auto odd = std::ranges::find_if_not(all, is_like_first);
-      if (odd == all.end()) return number;
+      const auto gap = first_gap(all, candidate.ranks);
+      if (!gap) return candidate;
       if (gap_.empty() && std::ranges::any_of(all, &file_check::is_committed))
-        gap_ = fmt::format("checkpoint {} lacks the file of rank {}", number, odd - all.begin());
+        gap_ = fmt::format("checkpoint {} lacks the file of rank {}", candidate.number, *gap);
     }
   }
 
 private:
-  file_check read(std::uint64_t number, checkpoint_part& part) {
-    file_check own{};
-    std::optional<checkpoint_files::entry> file;
-    for (; !unread_.files.empty() && unread_.files.back().number == number; unread_.files.pop_back())
-      file = unread_.files.back();
-    if (file && number > 0) try {
-        own.is_committed = !file->is_draft;
-        const auto [which, writer] = files_.read(*file, part);
-        own.found = which;
-        own.is_foreign = owner_ && writer && writer->digest != owner_->digest;
-        if (own.is_foreign) writer_ = writer->text;
-      } catch (const error& refusal) {
-        // A draft may have been cut short by a kill.
-        if (own.is_committed) refuse(refusal.what());
-      }
-    own.has_refused = !refusal_.empty();
+  std::vector<file_check> read(checkpoint_name name, std::vector<checkpoint_part>& parts) {
+    // By rank. A file with its final name hides a draft.
+    std::map<int, checkpoint_files::entry> wanted;
+    for (auto& own = unread_.files; !own.empty() && checkpoint_of(own.back()) == name; own.pop_back())
+      wanted.insert_or_assign(own.back().rank, own.back());
+    std::vector<file_check> checks;
+    checks.reserve(wanted.size());
+    for (const auto& [rank, file] : wanted) checks.push_back(read(file, parts.emplace_back()));
+    return checks;
+  }
+
+  file_check read(const checkpoint_files::entry& file, checkpoint_part& part) {
+    file_check own{.rank = file.rank, .is_committed = !file.is_draft};
+    try {
+      const auto [which, writer] = files_.read(file, part);
+      own.found = which;
+      own.is_foreign = owner_ && writer && writer->digest != owner_->digest;
+      if (own.is_foreign) writer_ = writer->text;
+    } catch (const error& refusal) {
+      // A draft may have been cut short by a kill.
+      if (own.is_committed) refuse(refusal.what());
+    }
     return own;
   }
 
@@ -74,8 +98,9 @@ private:
          os::printable(owner_.value_or(command_line{}).text));
   }
 
-  void require_no_earlier_files(const std::vector<file_check>& all) const {
-    const auto refuser = std::ranges::find_if(all, &file_check::has_refused);
+  void require_no_earlier_files() const {
+    const auto all = gather_from_everyone(ranks_, refusal_.empty() ? 0 : 1);
+    const auto refuser = std::ranges::find(all, 1);
     std::string cause = refusal_;
     if (cause.empty())
       cause = refuser != all.end() ? fmt::format("rank {} has refused a file", refuser - all.begin()) : gap_;
@@ -85,7 +110,7 @@ private:
 
   [[nodiscard]] std::string directory() const { return os::printable(files_.directory().string()); }
 
-  communicator& active_;
+  communicator& ranks_;
   const checkpoint_files& files_;
   const std::optional<command_line>& owner_;
   checkpoint_files::listing unread_;
@@ -94,9 +119,9 @@ private:
 
 }  // namespace
 
-std::uint64_t find_whole_checkpoint(communicator& active, const checkpoint_files& files,
-                                    const std::optional<command_line>& owner, checkpoint_part& part) {
-  return checkpoint_search(active, files, owner).run(part);
+stored_checkpoint find_whole_checkpoint(communicator& ranks, const checkpoint_files& files,
+                                        const std::optional<command_line>& owner) {
+  return checkpoint_search(ranks, files, owner).run();
 }
 
 }  // namespace troupe::healing

@@ -56,6 +56,16 @@ public:
   std::int64_t shared_position();
   void seek_shared(std::int64_t offset, origin from);
 
+  /// For checkpoints. Only the first rank reads and sets the shared one.
+  struct pointers {
+    std::int64_t own, shared;
+  };
+  pointers get_pointers() { return {pointer_, comm_->rank() == 0 ? shared_->pointer() : 0}; }
+  void set_pointers(pointers saved) {
+    pointer_ = saved.own;
+    if (comm_->rank() == 0) shared_->set_pointer(saved.shared);
+  }
+
 private:
   friend class file_operation;
 

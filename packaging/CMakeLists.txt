@@ -3,6 +3,10 @@
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/troupe ${PROJECT_BINARY_DIR}/include/troupe SYMBOLIC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/troupe DESTINATION include)
 
+# mpiexec adds this folder to the ranks' PYTHONPATH.
+configure_file(${PROJECT_SOURCE_DIR}/python/troupe.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe/python/troupe.py COPYONLY)
+install(FILES ${PROJECT_SOURCE_DIR}/python/troupe.py DESTINATION lib/troupe/python)
+
 # CAF's run-time file, so that a program of MPI alone links without CAF's development package.
 file(REAL_PATH ${CAF_CORE_LIBRARY} caf_file)
 configure_file(libtroupe.so.in ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtroupe.so @ONLY)

@@ -173,7 +173,7 @@ private:
     if (file.is_open()) return file;
     const auto reply =
         parent_.owner().ask_node(protocol::open_window_file{(*parent_.everyone())[rank], where.descriptor});
-    return {reply.file ? std::move(**reply.file) : os::descriptor(), where};
+    return {reply.files.empty() ? os::descriptor() : std::move(*reply.files[0]), where};
   }
 
   /// The kernel denies CMA because of either the reader or the process that is read. So it is enough that

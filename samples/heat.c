@@ -1,5 +1,6 @@
 /* Heat spreading over a square plate, of which each rank has some rows. It heals: kill any of its processes,
- * and it prints the same checksum. The lines marked "heal" are all that this takes.
+ * and it prints the same checksum. With --checkpoint-dir it resumes on any number of ranks. The lines marked
+ * "heal" are all that this takes.
  *
  *   mpiexec -n 4 --spares 1 heat 20000 */
 #include <inttypes.h>
@@ -51,7 +52,7 @@ static void solve(MPI_Comm comm, void* argument) {
   int rank = 0, size = 0;
   MPI_Comm_rank(comm, &rank);
   MPI_Comm_size(comm, &size);
-  const int rows = (rank + 1) * width / size - rank * width / size;
+  const int first = rank * width / size, rows = (rank + 1) * width / size - first;
   const int above = rank > 0 ? rank - 1 : MPI_PROC_NULL, below = rank < size - 1 ? rank + 1 : MPI_PROC_NULL;
 
   static row plate[width + 2];
@@ -59,8 +60,8 @@ static void solve(MPI_Comm comm, void* argument) {
     for (int x = 0; x < width; ++x) plate[y][x] = x == 0 || (y == 0 && rank == 0) ? 100 : 20;
   }
   long step = 0;
-  troupe_keep("step", &step, sizeof step);            /* heal */
-  troupe_keep("plate", plate[1], rows * sizeof(row)); /* heal */
+  troupe_keep_shared("step", &step, sizeof step);                                /* heal */
+  troupe_keep_block("plate", plate[1], rows * sizeof(row), first * sizeof(row)); /* heal */
   while (step < steps) {
     exchange_edges(plate, rows, above, below, comm);
     diffuse(plate, rows);

@@ -34,7 +34,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "actors/collective": RANK | {"transport/host"},
     "rma": RANK | {"transport"},
     "io": RANK | {"rma"},
-    "healing": RANK | {"inspection/format"},
+    "healing": RANK | {"io"},
     "mpi_api": RANK | {"rma", "io", "healing", "inspection/format", "images/threads"},
     "native": BASE | {"protocol", "mpi_api"},
     "tools": BASE

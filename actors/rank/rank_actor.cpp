@@ -48,21 +48,19 @@ void rank_actor::receive(const protocol::to_rank& mail) {
   const auto to_subscribers = [&] {
     visit_each(subscribers_, [&](subscriber& listener) { listener.on_mail(mail); });
   };
-  std::visit(
-      handlers{[&](const down& notice) {
-                 faults_.on_down(notice);
-                 to_subscribers();
-               },
-               [&](const revoked& notice) { faults_.on_revoked(notice.context); },
-               [&](const written_off& notice) { messages_.write_off(notice.process); },
-               [&](const released&) {
-                 is_released_ = true;
-                 to_subscribers();
-               },
-               [&](const one_of<decision, connected, dpm_outcome, reply, node_reply, drain_network> auto&) {
-                 to_subscribers();
-               }},
-      mail);
+  std::visit(handlers{[&](const down& notice) {
+                        faults_.on_down(notice);
+                        to_subscribers();
+                      },
+                      [&](const revoked& notice) { faults_.on_revoked(notice.context); },
+                      [&](const written_off& notice) { messages_.write_off(notice.process); },
+                      [&](const released&) {
+                        is_released_ = true;
+                        to_subscribers();
+                      },
+                      [&](const one_of<decision, connected, dpm_outcome, reply, node_reply, drain_network,
+                                       body_may_run, body_is_over> auto&) { to_subscribers(); }},
+             mail);
 }
 
 void rank_actor::receive_earlier_failures() {

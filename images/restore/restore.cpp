@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -19,6 +20,7 @@
 #include "images/threads/thread_registration.hpp"
 #include "os/process/process.hpp"
 #include "os/system_error.hpp"
+#include "protocol/messages/checkpoint_messages.hpp"
 #include "protocol/wire/dispatch.hpp"
 #include "transport/host/segment.hpp"
 
@@ -30,6 +32,7 @@ constexpr std::uint64_t end_of_user_addresses = (std::uint64_t{1} << 47) - 4096;
 constexpr std::uint64_t longest_read = 1 << 30;
 /// Where the vDSO waits while its place is cleared.
 constexpr std::uint64_t room_for_kernel_pages = 1 << 20;
+constexpr off_t largest_restored_spare = 64 << 20;
 
 class restorer {
 public:
@@ -40,6 +43,8 @@ public:
   [[noreturn]] void run(int (*connect)()) {
     require_platform(image_.made_on);
     require_kernel_support();
+    const bool waits_restored = order_.is_spare && may_wait_restored();
+    if (order_.is_spare && !waits_restored) await_use();
     open_mapped_files();
     descriptors_.open_all(nameless_files_);
     os::checked(::chdir(image_.directory.c_str()), fmt::format("cannot enter {}", image_.directory));
@@ -65,6 +70,9 @@ public:
       ::dup2(error_stream_, STDERR_FILENO);
       throw;
     }
+    if (const protocol::checkpoint_signal room{}; waits_restored)
+      script.add(sizeof room, SYS_read, image_.restart.checkpoint_socket, script.keep(&room, sizeof room),
+                 sizeof room);
     const std::uint64_t all_signals = ~std::uint64_t{0};
     ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all_signals, nullptr, sizeof all_signals);
     unregister_thread();
@@ -74,6 +82,17 @@ public:
 
 private:
   int keep_open(int file) { return *needed_.insert(descriptors_.move_up(file)).first; }
+
+  /// A spare must not take much memory from the rank that still runs, and cannot take its locks.
+  [[nodiscard]] bool may_wait_restored() const {
+    return ::lseek(image_file_, 0, SEEK_END) <= largest_restored_spare &&
+           std::ranges::all_of(image_.descriptors, [](const auto& open) { return open.locks.empty(); });
+  }
+
+  void await_use() const {
+    protocol::checkpoint_signal order{};
+    if (::recv(checkpoint_socket_, &order, sizeof order, MSG_WAITALL) != sizeof order) ::_exit(EXIT_FAILURE);
+  }
 
   shm::segment open_segment() {
     std::vector<os::descriptor> files;
@@ -122,7 +141,7 @@ private:
     const os::mapping own = segment_.map_page(order_.original);
     auto& page = own.as<shm::process_page>();
     page.pid = 0;
-    if (page.is_dormant) ++segment_.map_host_page().as<shm::host_page>().dormant;
+    page.is_dormant = false;
   }
 
   [[nodiscard]] std::uint64_t unused_address(std::uint64_t size) const {

@@ -11,6 +11,7 @@ struct restore_order {
   process_id original;
   std::vector<process_alias> aliases;
   std::int32_t image, checkpoint_socket;
+  bool is_spare;  ///< it goes on only after a signal on that socket
   std::vector<std::int32_t> segment;
   /// The new, empty files that stand for those, and that the ranks of a host share again.
   std::vector<std::pair<file_identity, std::int32_t>> nameless_files;

@@ -48,4 +48,8 @@ std::chrono::nanoseconds continuous_time() {
   return std::chrono::steady_clock::now().time_since_epoch() + clock_correction;
 }
 
+void advance_continuous_time(std::chrono::nanoseconds to) {
+  if (const auto now = continuous_time(); to > now) clock_correction += to - now;
+}
+
 }  // namespace troupe::images

@@ -36,5 +36,7 @@ struct process_settings {
 
 /// The monotonic clock, less the jump that a restore makes in it: another host has another uptime.
 std::chrono::nanoseconds continuous_time();
+/// Sets that clock forward, but never back.
+void advance_continuous_time(std::chrono::nanoseconds to);
 
 }  // namespace troupe::images

@@ -168,6 +168,7 @@ void await_zero(std::atomic<std::uint32_t>& count) {
 }  // namespace
 
 void prepare_to_stop_threads() {
+  if (signalled != nullptr) return;
   signalled = new std::vector<pid_t>;
   signalled->reserve(most_threads);
   // glibc has installed its handler when it started this thread, along with the code that returns from one.

@@ -13,7 +13,7 @@
 
 namespace troupe::images {
 
-/// Called once, by the thread that calls the others below. That is not the main thread.
+/// Called first, by the thread that calls the others below. That is not the main thread.
 void prepare_to_stop_threads();
 
 /// Gives 0, or a thread that has not stopped in that time. Either way `resume_threads` must follow.

@@ -1,4 +1,4 @@
-// Healing for C++: see heal.h. A failure unwinds the body, so its destructors run. Errors are thrown.
+// Healing for C++: see heal.h. Errors are thrown.
 #pragma once
 
 #include <troupe/heal.h>
@@ -49,6 +49,26 @@ template <class Value>
 void keep(const std::string& name, std::vector<Value>& values) {
   static_assert(std::is_trivially_copyable_v<Value>, "a checkpoint holds bytes");
   healing_error::check(troupe_keep(name.c_str(), values.data(), values.size() * sizeof(Value)));
+}
+
+template <class Value>
+void keep_shared(const std::string& name, Value& value) {
+  static_assert(std::is_trivially_copyable_v<Value>, "a checkpoint holds bytes");
+  healing_error::check(troupe_keep_shared(name.c_str(), &value, sizeof value));
+}
+
+template <class Value>
+void keep_shared(const std::string& name, std::vector<Value>& values) {
+  static_assert(std::is_trivially_copyable_v<Value>, "a checkpoint holds bytes");
+  healing_error::check(troupe_keep_shared(name.c_str(), values.data(), values.size() * sizeof(Value)));
+}
+
+/// `first` is the index of `values[0]` in the global array.
+template <class Value>
+void keep_block(const std::string& name, std::vector<Value>& values, std::size_t first) {
+  static_assert(std::is_trivially_copyable_v<Value>, "a checkpoint holds bytes");
+  healing_error::check(
+      troupe_keep_block(name.c_str(), values.data(), values.size() * sizeof(Value), first * sizeof(Value)));
 }
 
 inline void checkpoint() { healing_error::check(troupe_checkpoint()); }

@@ -12,9 +12,6 @@ namespace troupe::inspection {
 /// Stands for any position, or any tag.
 inline constexpr std::int32_t wildcard = -1;
 
-/// The call that a spare reports. A spare waits for as long as no rank fails.
-inline constexpr const char* standby_call = "standby";
-
 /// One thing that a wait is for.
 struct need {
   enum class kind : std::uint8_t {

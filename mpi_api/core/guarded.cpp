@@ -4,7 +4,6 @@
 
 #include "actors/rank/rank_actor.hpp"
 #include "mpi_api/errors/dead_thread_watch.hpp"
-#include "mpi_api/fault_tolerance/healing.hpp"
 #include "os/process/limits.hpp"
 
 namespace troupe::api {
@@ -69,7 +68,6 @@ error_subject* fallback_subject() {
 
 error_decision decide_on_exception(const char* call, error_subject* subject) noexcept {
   const ref<error_subject> named = record_exception();
-  if (is_body_interrupted()) return {.code = latest.code, .leaves_body = true};
   if (named) subject = named.get();
   if (subject == nullptr) subject = fallback_subject();
   const error_handler& handler = subject != nullptr ? *subject->handler() : initial_error_handler();
@@ -89,7 +87,6 @@ error_decision decide_on_exception(const char* call, error_subject* subject) noe
 }
 
 int apply_decision(error_decision decided) {
-  if (decided.leaves_body) leave_body();
   if (decided.call.callback != nullptr) decided.convention(decided.call, decided.code);
   return decided.returned.value_or(decided.code);
 }

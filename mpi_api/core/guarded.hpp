@@ -29,7 +29,6 @@ struct error_decision {
   std::optional<int> returned;  ///< if that is not what the handler leaves of `code`
   decltype(error_handler::convention) convention;
   handler_call call;
-  bool leaves_body;  ///< of troupe_heal
 };
 
 /// Decides what becomes of the exception being handled. It does not return if that is fatal.

@@ -1,20 +1,13 @@
 // What the rest of the C layer must know of a body that troupe_heal runs.
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include "model/identity.hpp"
+#include "actors/rank/communicator.hpp"
 
 namespace troupe::api {
 
-/// Whether this thread runs a body whose attempt a failure has ended. Its errors then go to no handler.
-bool is_body_interrupted();
-/// Unwinds to troupe_heal, unless the stack is being unwound already. Call it without the lock.
-void leave_body();
-
-/// The processes that an abort must end while the job heals. Otherwise the others would heal it like any
-/// failure.
-std::optional<std::vector<process_id>> healing_members();
+/// An abort must then end the whole world, or it would be healed like any failure.
+bool is_healing();
+/// Does not return if that is the body's communicator.
+void go_back_if_of_body(const communicator& comm);
 
 }  // namespace troupe::api

@@ -1,5 +1,6 @@
 // The calls of ULFM that need no agreement. communicators/constructor_calls.cpp has agree and shrink.
 #include "calls/failures.hpp"
+#include "mpi_api/fault_tolerance/healing.hpp"
 
 namespace troupe::api {
 namespace {
@@ -19,6 +20,7 @@ MPI_Group first_failures(const communicator& comm, std::size_t count) {
 }  // namespace
 
 void comm_revoke(comm_object& comm) {
+  go_back_if_of_body(*comm.core);
   informed_rank();
   comm.core->revoke();
 }

@@ -80,6 +80,10 @@ void remove_user() {
   stop_progress_thread();
 }
 
+bool is_of_first_world() { return process->is_of_first_world(); }
+
+protocol::body_may_run enter_body(protocol::heals rules) { return process->enter_body(std::move(rules)); }
+
 void require_world() {
   if (the_world == world_state::uninitialized) fail_unstarted();
   if (the_world == world_state::finalized) fail(error_class::other, "MPI_Finalize has been called");
@@ -114,7 +118,7 @@ std::optional<std::vector<process_id>> victims_of(const communicator* comm) {
 
 void abort_job(std::optional<std::vector<process_id>> victims, int code, std::string cause) {
   join_job();
-  if (auto members = healing_members()) victims = std::move(members);
+  if (is_healing()) victims.reset();
   process->abort(std::move(victims), code, std::move(cause));
 }
 

@@ -48,6 +48,10 @@ extern std::atomic<world_state> the_world;
 /// Fails unless the process is between MPI_Init and MPI_Finalize.
 void require_world();
 
+// For troupe_heal: see rank_process.
+bool is_of_first_world();
+protocol::body_may_run enter_body(protocol::heals rules);
+
 /// Each function of ULFM calls this. A survivor that has made no such call does not wait in MPI_Finalize
 /// (fault rule 17): Python finalizes on its way out from an uncaught exception, while its peers may be
 /// waiting for it, and only its exit status tells that from success.

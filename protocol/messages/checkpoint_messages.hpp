@@ -52,6 +52,7 @@ struct checkpoint_signal {
     stop,
     fork,
     resume,
+    use_spare,
     // From it.
     drained,
     library_descriptor,  ///< `value` is a descriptor that the rank opens anew after a restore
@@ -106,9 +107,13 @@ struct undo_changes {
 };
 /// Answers `files_changing`.
 struct changes_logged {};
+/// The images of troupe_heal are never in a directory.
+struct hold_images_locally {};
+struct drop_spares {};
 
-using checkpoint_order = std::variant<hold_ranks, drain_ranks, capture_ranks, resume_ranks, copy_images,
-                                      keep_images, clear_host, undo_changes, changes_logged>;
+using checkpoint_order =
+    std::variant<hold_ranks, drain_ranks, capture_ranks, resume_ranks, copy_images, keep_images, clear_host,
+                 undo_changes, changes_logged, hold_images_locally, drop_spares>;
 
 /// Goes with each launch. Without --heal it is empty.
 struct launch_origin {

@@ -13,6 +13,7 @@
 #include "model/process_set.hpp"
 #include "protocol/messages/checkpoint_messages.hpp"
 #include "protocol/messages/dynamic_messages.hpp"
+#include "protocol/messages/healing_messages.hpp"
 #include "protocol/messages/journal_notes.hpp"
 #include "protocol/wire/passed_fd.hpp"
 
@@ -65,7 +66,6 @@ struct welcome {
   route_settings routes;
   std::vector<std::string> host_names;  ///< indexed by `host_of`
   std::vector<process_id> parents;      ///< of a spawned world
-  std::vector<std::string> command;     ///< that started this process
 };
 
 struct revoked {
@@ -103,19 +103,16 @@ struct written_off {
 /// Answers the `node_request` of the same number.
 struct node_reply {
   std::uint64_t number;
-  std::optional<passed_fd> file;
+  std::vector<passed_fd> files;
 };
 
 using to_rank = std::variant<down, revoked, decision, released, connected, dpm_outcome, reply, written_off,
-                             node_reply, drain_network>;
+                             node_reply, drain_network, body_may_run, body_is_over>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
 /// The rank has set a non-fatal error handler, so the job should go on after a death.
 struct tolerant {};
-
-/// The rank recovers from a lost host by itself, so a short failure timeout costs less than a long one.
-struct heals {};
 
 /// The rank has told its program of these failures. Each is sent once.
 struct reported {
@@ -179,14 +176,14 @@ struct open_window_file {
 
 /// For the node supervisor itself, which always answers.
 struct node_request {
-  using subject = std::variant<flush_output, open_window_file>;
+  using subject = std::variant<flush_output, open_window_file, take_parts, open_checkpoint_socket>;
 
   std::uint64_t number;
   subject wanted;
 };
 
-using from_rank = std::variant<tolerant, heals, reported, revoke, contribution, finalizing, abort, dial,
+using from_rank = std::variant<tolerant, body_report, reported, revoke, contribution, finalizing, abort, dial,
                                suspect, ucx_fallback, dynamic_request, journal_note, node_request, leaving,
-                               rank_held, handles_failures>;
+                               rank_held, handles_failures, keep_parts>;
 
 }  // namespace troupe::protocol

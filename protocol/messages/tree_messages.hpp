@@ -83,6 +83,11 @@ struct launch {
   launch_origin origin;
 };
 
+/// Restores the ranks of a launch that may come, up to where they would go on. Nothing is reported of them.
+struct start_spares {
+  launch order;
+};
+
 /// Those on other hosts are ignored.
 struct to_processes {
   process_list processes;
@@ -128,7 +133,7 @@ using to_node =
     std::variant<heartbeat, topology_query, host_contacts, host_gone, launch, down, to_processes,
                  kill_processes, pass_signal, input, output_taken, peer_job_connected, peer_job_ended,
                  inspect_ranks, kill_node, shutdown, host_names, parent_assignment, broadcast_envelope,
-                 unicast_envelope, timeout_changed, checkpoint_order>;
+                 unicast_envelope, timeout_changed, checkpoint_order, start_spares>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -170,8 +175,8 @@ struct ended {
 struct from_process {
   process_id process;
   /// What a node supervisor passes on. The rest of `from_rank` ends there.
-  using content = std::variant<tolerant, heals, reported, revoke, finalizing, abort, suspect, ucx_fallback,
-                               dynamic_request, journal_note, handles_failures>;
+  using content = std::variant<tolerant, body_report, reported, revoke, finalizing, abort, suspect,
+                               ucx_fallback, dynamic_request, journal_note, handles_failures>;
 
   content message;
 };

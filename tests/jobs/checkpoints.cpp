@@ -25,8 +25,9 @@ struct checkpoint_directory {
   }
   /// Leaves checkpoints 2 and 3, of rounds 4 and 6, unless it is to "finish".
   [[nodiscard]] command counter(const std::string& how, const std::string& ranks = "3") const {
-    return job_with({"HOW=" + how, "RANKS=" + ranks, "TROUPE_FORCE_RESUME=" + force, built("bin/mpiexec"),
-                     "-n", ranks, "--spares", "1", executable, "resume_from_a_directory", argument});
+    return job_with({"HOW=" + how, "TMPDIR=" + home.string(), "TROUPE_FORCE_RESUME=" + force,
+                     built("bin/mpiexec"), "-n", ranks, "--spares", "1", executable,
+                     "resume_from_a_directory", argument});
   }
   [[nodiscard]] ending count(const std::string& how, const std::string& ranks = "3") const {
     return run(counter(how, ranks));
@@ -108,6 +109,12 @@ BOOST_AUTO_TEST_CASE(format_1_resumes) {
   BOOST_TEST(fs::is_empty(path));
 }
 
+BOOST_AUTO_TEST_CASE(format_1_resumes_in_a_program_that_now_keeps_blocks) {
+  fs::copy(source("tests/jobs/checkpoints_of_format_1"), path);
+  const ending result = run(job_with(mpiexec({"-n", "2", executable, "show_the_step", "as a block"})));
+  BOOST_TEST((result.status == 0 && contains(result.out, "rank 1 is at 301\n")), result);
+}
+
 BOOST_AUTO_TEST_CASE(a_damaged_checkpoint_is_refused_for_an_older_one) {
   crash();
   overwrite("checkpoint-3.rank-1-of-3", 1000);
@@ -118,7 +125,9 @@ BOOST_AUTO_TEST_CASE(a_damaged_checkpoint_is_refused_for_an_older_one) {
 
 BOOST_AUTO_TEST_CASE(refused_files_are_never_overwritten) {
   crash();
-  expect_refusal(count("finish", "2"), "checkpoint-3.rank-0-of-3 is refused: it is from a job of 3 ranks");
+  expect_refusal(
+      count("finish", "2"),
+      R"(from a job of 3 ranks, and this one has 2. It cannot be divided anew, because "round" was given to troupe_keep)");
   overwrite("checkpoint-3.rank-0-of-3", 8);
   fs::resize_file(path / "checkpoint-2.rank-2-of-3", 100);
   const ending result = count("finish");

@@ -4,6 +4,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "tests/support/cluster.hpp"
+#include "tests/support/packaged.hpp"
 #include "tests/support/steps.hpp"
 
 using namespace troupe::test;
@@ -19,12 +20,6 @@ const std::string build_from_c = R"sh(
 void expect_lines(const command& words, std::string_view line, std::size_t times) {
   const ending result = run(words);
   BOOST_TEST((result.status == 0 && occurrences(result.out, line) == times), result);
-}
-
-boost::test_tools::assertion_result has_mpi4py(boost::unit_test::test_unit_id /*test*/) {
-  boost::test_tools::assertion_result found(::access(built("packaged/bin/python").c_str(), X_OK) == 0);
-  found.message() << "scripts/test installs mpi4py only where there is micromamba";
-  return found;
 }
 
 }  // namespace

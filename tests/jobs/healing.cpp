@@ -1,162 +1,231 @@
-// Healing, where it takes kills from outside or hosts, or ends the job.
-#include <csignal>
-#include <filesystem>
-#include <fstream>
-
-#include "tests/support/cluster.hpp"
+// troupe_heal, where it takes kills from outside or hosts, or ends the job.
+#include "tests/support/healed_job.hpp"
+#include "tests/support/packaged.hpp"
 
 using namespace troupe::test;
 
 namespace {
 
-namespace fs = std::filesystem;
+const std::string healing_functions = R"sh(
+  export ATTEMPTS=$PWD/attempts
+  # job STATUS ARGUMENT...
+  job() {
+    local wanted=$1; shift; rm -rf attempts; mkdir attempts
+    mpiexec "$@" <&0 >out 2>err & job=$!
+    ends_with $wanted; same "$(count 'FAIL at' out)" 0
+  }
+  heat() { "$BUILT/samples/heat" "$@"; }
+)sh";
 
-struct checkpoint_folder {
-  checkpoint_folder() { fs::create_directory(path); }
-  ~checkpoint_folder() { fs::remove_all(path); }
+void check_healing(const std::string& script) { check_healed_job(healing_functions + script); }
 
-  fs::path path = fs::temp_directory_path() / ("troupe checkpoints " + std::to_string(::getpid()));
-};
-
-std::string last_line(const std::string& text) { return text.substr(text.rfind("checksum")); }
+void check_healing_on_hosts(int count, const std::string& script) {
+  check_healed_job_on_hosts(count, healing_functions + script);
+}
 
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(healing)
 
-BOOST_AUTO_TEST_CASE(deaths_during_recovery_are_survived) {
-  for (int seed = 1; seed <= 12; ++seed) {
-    const ending result = run(
-        mpiexec({"-n", "4", "--with-ft", "ulfm", "--spares", std::to_string(seed % 3), "--checkpoint-copies",
-                 "3", program("healing"), "deaths_come_at_any_instant", std::to_string(seed)}));
-    BOOST_TEST((result.status == 0 && !contains(result.out, "FAIL") && contains(result.out, "healed")),
-               "seed " << seed << result);
-  }
+BOOST_AUTO_TEST_CASE(deaths_at_any_instant_are_survived) {
+  check_healing(R"sh(
+    for seed in $(seq 8); do
+      job 0 -n 4 --spares $((seed % 2)) healing deaths_come_at_any_instant $seed; same "$(count healed out)" 4
+    done)sh");
 }
 
-BOOST_FIXTURE_TEST_CASE(heat_gives_one_checksum_on_any_ranks_with_any_deaths, checkpoint_folder) {
-  const std::string heat = built("samples/heat"), without_faults = last_line(run({heat, "3000"}).out);
-  // Each first rank is killed in turn. Two more checkpoints show that the last death has been healed.
-  const char* script = R"script(
-    cd "$TROUPE_CHECKPOINT_DIR"
-    newest() { ls | sed -n 's/^checkpoint-\([0-9]*\).*/\1/p' | sort -n | tail -n 1; }
-    "$0" -n 3 --checkpoint-copies 2 sh -c 'echo $$ >pid-$TROUPE_RANK-of-$TROUPE_SIZE; exec "$0" 3000' "$1" &
-    for rank in 0 1 2; do
-      seen=$(newest)
-      until (($(newest) + 0 > seen + 1)); do sleep 0.001; done
-      kill -9 "$(<pid-$rank-of-3)"
-    done
-    wait $!)script";
-  const ending result = run(
-      {"env", "TROUPE_CHECKPOINT_DIR=" + path.string(), "bash", "-c", script, built("bin/mpiexec"), heat});
-  BOOST_TEST((result.status == 0 && occurrences(result.err, "killed by signal 9") == 3), result);
-  BOOST_TEST(last_line(result.out) == without_faults);
+BOOST_AUTO_TEST_CASE(main_runs_once_and_checkpoints_come_from_memory) {
+  check_healing(R"sh(
+    job 0 -n 1 healing each_rank_dies : -n 2 healing each_rank_dies "with other arguments"
+    same "$(count 'in main' out) $(count 'from round 6' out) $(count resuming err)" '3 3 0'
+    says 'going back .* to checkpoint 3')sh");
 }
 
-BOOST_AUTO_TEST_CASE(heat_outlives_a_host, *boost::unit_test::precondition(hosts_allowed{})) {
-  const std::string heat = built("samples/heat"), without_faults = last_line(run({heat, "3000"}).out);
-  const ending result = run(on_hosts(3, R"(
-    export TROUPE_CHECKPOINT_DIR=$(mktemp -d)
-    mpiexec --failure-timeout 1 -H node1:2,node2:2,node3 ')" +
-                                            heat + R"(' 3000 &
-    until compgen -G "$TROUPE_CHECKPOINT_DIR/checkpoint-*-of-5" >/dev/null; do sleep 0.01; done
-    cluster cut node2
-    wait $! && rm -r "$TROUPE_CHECKPOINT_DIR")"));
-  BOOST_TEST((result.status == 0 && contains(result.err, "host node2 is lost")), result);
-  BOOST_TEST(last_line(result.out) == without_faults);
+BOOST_AUTO_TEST_CASE(it_takes_over_from_the_flag) {
+  check_healing(R"sh(
+    job 0 --heal --checkpoint-dir saved -n 2 healing each_rank_dies
+    same "$(count 'in main' out) $(count 'from round 4' out) $(count resuming err)" '2 2 0')sh");
 }
 
-BOOST_AUTO_TEST_CASE(output_is_not_lost_with_its_host, *boost::unit_test::precondition(hosts_allowed{})) {
-  for (const std::string moment : {"printing", "checkpointed", "finished"}) {
-    const ending result =
-        run(on_hosts(3, "mpiexec --failure-timeout 1 -H node2,node3 healing results_are_printed " + moment +
-                            " 'cluster cut node3'"));
-    BOOST_TEST((result.status == 0 && contains(result.err, "host node3 is lost") &&
-                occurrences(result.out, "first result") == 1 && contains(result.out, "last result")),
-               moment << result);
-  }
+BOOST_AUTO_TEST_CASE(without_images_the_program_starts_again) {
+  check_healing(R"sh(
+    job 0 -n 2 healing each_rank_dies socket
+    same "$(count 'in main' out) $(count 'from round 4' out) $(count 'must run the program again' err)" '6 2 1'
+    says 'because rank . on .* has a socket open'
+    job 0 -n 2 sh -c 'healing each_rank_dies; exit $?'
+    same "$(count 'from round 4' out)" 2; says 'is the child of a wrapper')sh");
+}
+
+BOOST_AUTO_TEST_CASE(a_program_that_is_rebuilt_starts_again) {
+  check_healing(R"sh(
+    cp "$(command -v healing)" program
+    job 0 -n 2 ./program commands_end_attempts 'cp program new; touch -d 2001-01-01 new; mv new program; kill -9 $PPID'
+    same "$(count 'from round 2' out)" 2; says 'has changed since'; says 'cannot be restored')sh");
+}
+
+BOOST_AUTO_TEST_CASE(a_death_before_the_body_is_healed) {
+  check_healing("mkdir attempts; mpiexec -n 3 healing a_rank_dies_before_it_enters >out 2>err; test -d died");
+}
+
+BOOST_AUTO_TEST_CASE(files_go_on_from_the_checkpoint) {
+  check_healing(R"sh(
+    for spares in 0 1; do
+      rm -f shared mpi; job 0 -n 2 --spares $spares healed_files logs_are_opened_in_main w
+      for file in c0 c1 cpp0 cpp1; do seq 0 21 | cmp - $file; done
+      seq 0 21 | sed p | cmp - mpi; sort -n shared | cmp - mpi
+    done)sh");
+}
+
+BOOST_AUTO_TEST_CASE(without_images_files_go_on_if_main_appends) {
+  check_healing(R"sh(
+    job 0 -n 2 sh -c 'healed_files logs_are_opened_in_main a; exit $?'
+    for file in c0 c1 cpp0 cpp1; do seq 21 | cmp - $file; done; same "$(count 'has lost' err)" 0
+    job 0 -n 1 sh -c 'healed_files logs_are_opened_in_main w; exit $?'; says '/c0 has lost what was written')sh");
+}
+
+BOOST_AUTO_TEST_CASE(input_comes_again_from_where_it_was_on_entry) {
+  check_healing(R"sh(
+    for spares in 0 1; do
+      job 0 -n 2 --spares $spares healing the_body_reads_input < <(seq 100000); says '^sum 5000049999$' out
+    done)sh");
 }
 
 BOOST_AUTO_TEST_CASE(a_death_that_recurs_ends_the_job) {
-  struct death {
-    const char *how, *behaviour, *limit;
-    std::size_t tries;
-    const char* said;
-  };
-  const char* const crashed = "in a row without progress: rank 1 was killed by signal 10";
-  for (const auto& [how, behaviour, limit, tries, said] : {
-           death{"10", "", "5", 5, crashed},
-           death{"10", "talks twice", "3", 3, crashed},
-           death{"10", "counts", "3", 3, crashed},
-           death{"10", "counts talks", "2", 41, crashed},
-           death{"exit", "", "3", 3, "rank 1 exited"},
-           death{"9", "", "1", 21, "21 times in a row"},
-       }) {
-    const ending result = run(mpiexec({"-n", "3", "--spares", std::to_string(tries % 2), "--crash-limit",
-                                       limit, program("healing"), "a_death_recurs", how, behaviour}));
-    BOOST_TEST(
-        (result.status != 0 && occurrences(result.out, "dying") == tries && contains(result.err, said)),
-        how << ' ' << behaviour << result);
-  }
+  check_healing(R"sh(
+    recurs() { # HOW BEHAVIOUR LIMIT STATUS TRIES
+      job $4 -n 3 --spares $(($5 % 2)) --crash-limit $3 healing a_death_recurs $1 "$2"; same "$(count dying out)" $5
+    }
+    crashed='in a row without progress: rank 1 on .* was killed by signal 10'
+    recurs 10 '' 5 101 5; says "$crashed"
+    recurs 10 'talks twice' 3 101 3; says "$crashed"
+    recurs 10 counts 3 101 3; says "$crashed"
+    recurs 10 'counts talks' 2 101 41; says "$crashed"
+    recurs exit '' 3 101 3; says 'progress: rank 1 on .* exited'
+    recurs 9 '' 1 101 21; says '21 times in a row'
+    recurs 10 ignores 2 1 2)sh");
 }
 
-BOOST_AUTO_TEST_CASE(replacements_that_never_come_end_the_job) {
-  for (const auto& [how, tries, said] : {std::tuple{"exit", 2U, "exited"},
-                                         {"finalize", 2U, "called MPI_Finalize"},
-                                         {"kill", 41U, "was killed"}}) {
-    const ending result =
-        run(mpiexec({"-n", "3", "--crash-limit", "2", program("healing"), "replacements_never_come", how}));
-    BOOST_TEST((result.status != 0 && occurrences(result.out, "leaving") == tries &&
-                contains(result.err, std::string("before troupe_heal, and the last ") + said)),
-               result);
-  }
+BOOST_AUTO_TEST_CASE(a_rank_that_never_enters_ends_the_job) {
+  check_healing(R"sh(
+    job 1 -n 3 --crash-limit 2 healing a_rank_never_enters exit; says 'cannot be healed: the program has failed'
+    job 137 -n 3 --crash-limit 1 healing a_rank_never_enters kill; same "$(count leaving out)" 21
+    job 1 -n 3 healing a_rank_never_enters finalize; says 'rank 1 .* has called MPI_Finalize, and not troupe_heal')sh");
 }
 
-BOOST_AUTO_TEST_CASE(no_rank_is_replaced_by_another_command) {
-  const ending result = run(mpiexec({"-n", "1", program("healing"), "a_death_recurs", "9", "", ":", "-n", "1",
-                                     program("healing"), "a_death_recurs", "9", "talk"}));
-  BOOST_TEST((result.status != 0 && occurrences(result.out, "dying") == 1 &&
-              contains(result.err, "started with different commands")),
-             result);
+BOOST_AUTO_TEST_CASE(with_ft_no_heals_nothing) {
+  check_healing("job 137 --with-ft no -n 2 healing each_rank_dies; same $(count 'going back' err) 0");
 }
 
-BOOST_FIXTURE_TEST_CASE(the_wrapper_unwinds_the_body_and_passes_exceptions_on, checkpoint_folder) {
-  std::ofstream(path / "main.cpp") << R"(
+BOOST_AUTO_TEST_CASE(heat_resumes_on_any_number_of_ranks) {
+  check_healing(R"sh(
+    unhurt=$(heat 2000)
+    newest() { ls saved | sed -n 's/^checkpoint-\([0-9]*\).*-of-'$1'$/\1/p' | sort -n | tail -n 1; }
+    kill_on() {
+      mpiexec -n $1 --checkpoint-dir saved "$BUILT/samples/heat" 2000 >out 2>err & job=$!
+      await "[ -n \"\$(newest $1)\" ]"; kill -KILL $job; ends_with 137
+    }
+    mkdir saved; kill_on 4; cp -r saved of_four
+    for ranks in 3 7; do
+      rm -r saved; cp -r of_four saved
+      job 0 -n $ranks --checkpoint-dir saved "$BUILT/samples/heat" 2000
+      same "$(<out) $(ls -A saved)" "$unhurt "; says 'resuming from checkpoint .*, which 4 ranks have taken'
+    done
+    rmdir saved; mv of_four saved; kill_on 7
+    job 0 -n 2 --checkpoint-dir saved "$BUILT/samples/heat" 2000; same "$(<out) $(ls -A saved)" "$unhurt ")sh");
+}
+
+BOOST_AUTO_TEST_CASE(shared_data_that_differs_refuses_another_size) {
+  check_healing(R"sh(
+    export UNEQUAL=1; END='kill -9 $PPID' job 137 --with-ft no -n 3 --checkpoint-dir saved resizing may_shrink
+    fails mpiexec -n 2 --checkpoint-dir saved resizing may_shrink; says '"unequal" .* differs between ranks' refusal)sh");
+}
+
+BOOST_AUTO_TEST_CASE(exceptions_come_out_of_the_wrapper) {
+  check_healing(R"sh(
+    cat >main.cpp <<'END'
     #include <troupe/heal.hpp>
     #include <csignal>
     #include <cstdio>
-    struct noisy {
-      MPI_Comm comm;
-      ~noisy() { std::printf("unwound %d\n", MPI_Barrier(comm) != MPI_SUCCESS); }
-    };
     int main() {
-      MPI_Comm parent;
       MPI_Init(nullptr, nullptr);
-      MPI_Comm_get_parent(&parent);
       MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
       try {
         troupe::heal([&](MPI_Comm comm) {
           int rank = 0;
-          std::vector<int> attempts{0};
+          std::vector<int> attempts{0}, block{0};
           MPI_Comm_rank(comm, &rank);
-          troupe::keep("attempts", attempts);
-          if (attempts[0]++ == 1 && rank == 1) throw std::logic_error("my own");
-          if (attempts[0] == 2) MPI_Barrier(comm);
-          noisy guard{comm};
+          troupe::keep_shared("attempts", attempts);
+          troupe::keep_block("block", block, rank);
+          MPI_Barrier(comm);
+          if (attempts[0]++ == 1 && block[0] == 1) throw std::logic_error("my own");
+          block[0] = rank;
           troupe::checkpoint();
           if (rank == 1) std::raise(SIGKILL);
-          MPI_Barrier(comm);
         });
       } catch (const std::exception& problem) {
         std::printf("caught %s\n", problem.what());
       }
+      MPI_Barrier(MPI_COMM_WORLD);
       return MPI_Finalize();
-    })";
-  BOOST_TEST_REQUIRE(run({built("bin/mpicxx"), path / "main.cpp", "-o", path / "main"}).status == 0);
-  const ending result = run(mpiexec({"-n", "2", path / "main"}));
-  BOOST_TEST((result.status == 0 && occurrences(result.out, "unwound 1") == 1 &&
-              contains(result.out, "caught my own") && contains(result.out, "another rank has given up")),
-             result);
+    }
+END
+    mpicxx main.cpp -o main; job 0 -n 2 ./main; says 'caught my own' out; says 'another rank has given up' out)sh");
 }
+
+BOOST_AUTO_TEST_SUITE(from_python, *boost::unit_test::precondition(has_mpi4py))
+
+BOOST_AUTO_TEST_CASE(arrays_objects_and_files_come_back) {
+  check_healing(R"sh(
+    healed() { job $1 -n 2 "$BUILT/packaged/bin/python" -B "$SOURCE/tests/programs/faults/healed.py" "${@:2}"; }
+    healed 0; same "$(count result out) $(count 'going back' err) $(cat log0 log1 | xargs)" '2 1 start 0 1 2 start 0 1 2'
+    healed 1 raise; says "KeyError: 'my own'"; says 'another rank has given up')sh");
+}
+
+BOOST_AUTO_TEST_CASE(the_sample_heals) {
+  check_healing(R"sh(
+    heat=("$BUILT/packaged/bin/python" -B "$SOURCE/samples/heat.py" 20000)
+    job 0 -n 1 "${heat[@]}"; unhurt=$(<out); says checksum out
+    mpiexec -n 2 --checkpoint-dir saved "${heat[@]}" >out 2>err & job=$!
+    await 'compgen -G "saved/checkpoint-*-of-2" >/dev/null'; kill_rank 0; ends_with 0
+    same "$(<out) $(count 'going back' err) $(count resuming err)" "$unhurt 1 0")sh");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(across_hosts, *boost::unit_test::precondition(hosts_allowed{}))
+
+BOOST_AUTO_TEST_CASE(copies_are_made_again_after_each_lost_host) {
+  check_healing_on_hosts(4, R"sh(
+    job 0 --failure-timeout 1 --spares 1 -H node1,node2:2,node3,node4 healing commands_end_attempts \
+      'cluster crash node2' 'cluster crash node3' 'cluster cut node4'
+    same "$(count 'from round 6' out) $(count 'is lost' err) $(count 'run the program again' err)" '5 3 0')sh");
+}
+
+BOOST_AUTO_TEST_CASE(the_loss_of_all_copies_is_an_error_everywhere) {
+  check_healing_on_hosts(2, R"sh(
+    lose() { job $1 --failure-timeout 1 --checkpoint-copies 0 -H node1,node2 "${@:2}" \
+      healing commands_end_attempts 'troupe kill --host node2'; }
+    lose 1; same "$(count 'all copies of the checkpoint of rank 1 are lost' out)" 2
+    lose 0 --checkpoint-dir saved; same "$(count 'from round 2' out)" 2; says 'resuming from checkpoint 1')sh");
+}
+
+BOOST_AUTO_TEST_CASE(a_job_shrinks_only_if_no_slot_is_free) {
+  check_healing_on_hosts(3, R"sh(
+    export END='troupe kill --host node2'
+    job 0 -n 5 -H node1:2,node2:2,node3:3 resizing may_shrink; says '^5 ranks from step 5' out
+    job 0 -n 5 -H node1:2,node2:2,node3:2 resizing may_shrink; says '^4 ranks from step 5' out
+    job 0 -H node1:1,node2:3,node3:2 resizing may_shrink; says '^3 ranks from step 5' out
+    says 'the job goes on with 3 ranks'; same "$(count resuming err)" 0)sh");
+}
+
+BOOST_AUTO_TEST_CASE(output_is_not_lost_with_its_host) {
+  check_healing_on_hosts(5, R"sh(
+    for moment in printing:node3 checkpointed:node4 finished:node5; do
+      job 0 --failure-timeout 1 -H node2,${moment#*:} healing results_are_printed ${moment%:*} "cluster cut ${moment#*:}"
+      same "$(count 'first result' out)" 1; says 'last result' out; says 'host node. is lost'
+    done)sh");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -147,6 +147,7 @@ void complete_healing(draft& to) {
   if (to.job.settings.on_death != protocol::fault_policy::automatic)
     throw std::invalid_argument("--heal and --with-ft both say what follows a death: give only one");
   to.chosen.try_emplace(setting::failure_timeout, tolerant_failure_timeout_ms);
+  to.job.heal.takes_checkpoints = true;
   to.job.heal.copies = to.value_of(setting::checkpoint_copies);
   to.job.heal.crash_limit = to.value_of(setting::crash_limit);
 }

@@ -19,7 +19,7 @@ enum class context_kind : std::uint8_t {
   subgroup,               ///< by a tag
   leaders,                ///< by a tag: the messages between two leaders
   agreement,              ///< by the round: identifies the votes in shared memory
-  healing,                ///< of a job that heals: its ranks and its spares
+  healing,                ///< of the body of troupe_heal, and of its checkpoints
   bootstrap,              ///< for the barrier that comes before the parent exists
 };
 

@@ -29,15 +29,21 @@ checkpoint_thread::checkpoint_thread(os::descriptor socket, rank_actor& rank, ra
 }
 
 void checkpoint_thread::start() {
-  if (std::exchange(has_started_, true)) return;
+  if (thread_.joinable()) return;
   const os::signals_blocked for_the_thread;
-  os::start_thread([this] {
+  thread_ = os::start_thread([this] {
     ::pthread_setname_np(::pthread_self(), "troupe-heal");
     images::prepare_to_stop_threads();
-    for (;;) {
+    while (!is_finishing_) {
       if (receive().what == signal::kind::hold) take_part();
     }
-  }).detach();
+  });
+}
+
+void checkpoint_thread::finish() {
+  is_finishing_ = true;
+  ::shutdown(socket_.get(), SHUT_RD);
+  if (thread_.joinable()) lock_.without([this] { thread_.join(); });
 }
 
 void checkpoint_thread::note_sent(const protocol::from_rank& message) {
@@ -139,6 +145,7 @@ checkpoint_thread::signal checkpoint_thread::receive() {
   ssize_t size = 0;
   while ((size = ::recv(socket_.get(), &message, sizeof message, MSG_WAITALL)) < 0 && errno == EINTR)
     continue;
+  if (size == 0 && is_finishing_) return {signal::kind::resume};
   // The supervisor is gone, so this rank counts as dead.
   if (size != sizeof message) ::kill(::getpid(), SIGKILL);
   attempt_ = message.attempt;

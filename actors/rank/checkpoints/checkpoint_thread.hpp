@@ -1,4 +1,4 @@
-// A rank's part in the checkpoints of mpiexec --heal (see protocol/messages/checkpoint_messages.hpp). It has
+// A rank's part in taking process images (see protocol/messages/checkpoint_messages.hpp). It has
 // a thread of its own, so a rank that computes takes part at once. With the rank's lock, that thread knows
 // all others to be outside MPI or at a wait.
 //
@@ -28,6 +28,8 @@ public:
 
   /// The lock must be enabled. Only the first call does anything.
   void start();
+  /// It must be called before this is destroyed.
+  void finish();
   /// For each message to the supervisors. A restored rank has new ones, which must be told again what it
   /// waits for.
   void note_sent(const protocol::from_rank& message);
@@ -50,7 +52,8 @@ private:
   rank_lock& lock_;
   network& network_;
   host_binding& host_;
-  bool has_started_ = false;
+  std::thread thread_;
+  std::atomic<bool> is_finishing_ = false;
 
   protocol::attempt_number attempt_ = 0;
   std::optional<protocol::drain_network> drain_order_;

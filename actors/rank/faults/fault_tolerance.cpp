@@ -31,11 +31,6 @@ void fault_tolerance::declare_tolerant() {
   rank_.tell(protocol::tolerant{});
 }
 
-void fault_tolerance::declare_healing() {
-  take_back_failures();
-  rank_.tell(protocol::heals{});
-}
-
 void fault_tolerance::note_ulfm_call() {
   uses_ulfm_ = true;
   take_back_failures();

@@ -15,8 +15,8 @@ public:
 
   /// The program handles errors, so the job should outlive a death.
   void declare_tolerant();
-  /// The program recovers from any failure by itself.
-  void declare_healing();
+  /// Undoes `leave_failures_to_supervisors`, for a program that turns out to handle them.
+  void take_back_failures();
   /// The program has made a call of ULFM's, so it knows what a failure is.
   void note_ulfm_call();
   /// Under mpiexec --heal: the program is to see no failure, unless it is written for ULFM. An error handler
@@ -32,8 +32,6 @@ public:
   [[nodiscard]] bool may_be_giving_up() const;
 
 private:
-  void take_back_failures();
-
   rank_actor& rank_;
   bool is_tolerant_ = false, uses_ulfm_ = false;
   bool is_left_to_supervisors_ = false, has_error_handler_ = false;

@@ -15,8 +15,8 @@ namespace troupe {
 
 class rank_lock {
 public:
-  /// Cannot be undone. The caller must not hold the lock.
-  void enable() { enabled_ = true; }
+  /// The caller must not hold the lock. It may be disabled only while no other thread can want it.
+  void enable(bool is_enabled = true) { enabled_ = is_enabled; }
   [[nodiscard]] bool is_enabled() const { return enabled_.load(std::memory_order_relaxed); }
 
   void lock();

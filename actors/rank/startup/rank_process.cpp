@@ -9,7 +9,10 @@
 
 #include "actors/rank/introspection/crash_note.hpp"
 #include "actors/rank/introspection/wait_reporter.hpp"
+#include "actors/rank/mail_listener.hpp"
 #include "actors/rank/startup/singleton_init.hpp"
+#include "images/threads/process_settings.hpp"
+#include "os/memory/memory_checkers.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace troupe {
@@ -37,7 +40,8 @@ void prepare_direct_copies(int link, shm::process_page& page) {
 }  // namespace
 
 rank_process::rank_process(rank_lock& lock, communicator_namer name_communicators)
-    : attachment_(attach()),
+    : lock_(lock),
+      attachment_(attach()),
       segment_(attachment_.supervisor ? shm::segment(std::move(attachment_.segment))
                                       : shm::segment::create()),
       host_page_(segment_.map_host_page()),
@@ -58,14 +62,48 @@ rank_process::rank_process(rank_lock& lock, communicator_namer name_communicator
   if (is_inspectable) note_crashes();
   prepare_direct_copies(attachment_.supervisor->link(), rank_.page());
   rank_.receive_earlier_failures();
-  if (attachment_.checkpoint_socket) prepare_for_checkpoints(lock);
+  if (attachment_.checkpoint_socket && rank_.tolerance().leave_failures_to_supervisors())
+    make_checkpoint_thread(std::move(attachment_.checkpoint_socket));
 }
 
-void rank_process::prepare_for_checkpoints(rank_lock& lock) {
-  if (!rank_.tolerance().leave_failures_to_supervisors()) return;
+void rank_process::make_checkpoint_thread(os::descriptor socket) {
   host_binding& host = *this;
-  checkpoints_ = std::make_unique<checkpoint_thread>(std::move(attachment_.checkpoint_socket), rank_, lock,
-                                                     *network_, host);
+  checkpoints_ = std::make_unique<checkpoint_thread>(std::move(socket), rank_, lock_, *network_, host);
+}
+
+void rank_process::end_checkpoint_thread() {
+  if (checkpoints_) checkpoints_->finish();
+  checkpoints_.reset();
+  attachment_.checkpoint_socket = {};
+}
+
+protocol::body_may_run rank_process::enter_body(protocol::heals rules) {
+  const char* const call = current_call();
+  rank_.tolerance().take_back_failures();
+  end_checkpoint_thread();
+  const bool was_locked = lock_.is_enabled();
+  lock_.enable();
+  const auto order = [&] {
+    const rank_guard guard(lock_);
+    set_current_call(call);
+    if (os::has_memory_checker()) {
+      rules.obstacle = "runs under a memory checker";
+    } else {
+      make_checkpoint_thread(std::move(*rank_.ask_node(protocol::open_checkpoint_socket{}).files.at(0)));
+      checkpoints_->start();
+    }
+    const auto offset = images::continuous_time() - std::chrono::system_clock::now().time_since_epoch();
+    mail_listener<protocol::body_may_run> answer(rank_);
+    rank_.tell(std::move(rules));
+    answer.wait();
+    end_checkpoint_thread();
+    // Times in kept memory must not lie in the future.
+    if (has_aliases())
+      images::advance_continuous_time(std::chrono::system_clock::now().time_since_epoch() + offset);
+    return answer.wait();
+  }();
+  lock_.enable(was_locked);
+  return order;
 }
 
 std::vector<int> rank_process::descriptors() const {

@@ -21,8 +21,17 @@ public:
   /// Starts a supervisor for a singleton, unless it has one.
   void find_supervisor();
 
+  /// Whether mpiexec has started it, as a member of the job's first world.
+  [[nodiscard]] bool is_of_first_world() const {
+    return rank_.is_supervised() && !is_singleton_ && rank_.welcome().parents.empty();
+  }
+
   /// Null unless mpiexec --heal takes images of this rank.
   checkpoint_thread* checkpoints() { return checkpoints_.get(); }
+
+  /// Lets the supervisors take an image of this process. Returns when the body of troupe_heal is to run, here
+  /// and in each process that is restored from that image.
+  protocol::body_may_run enter_body(protocol::heals rules);
 
   /// Ends `victims`, or else the caller's world, and this process with them.
   [[noreturn]] void abort(std::optional<std::vector<process_id>> victims, int code, std::string cause);
@@ -30,12 +39,14 @@ public:
 private:
   supervisor_link::attachment attach();
   rank_actor::uplink uplink();
-  void prepare_for_checkpoints(rank_lock& lock);
+  void make_checkpoint_thread(os::descriptor socket);
+  void end_checkpoint_thread();
 
   [[nodiscard]] int link() const override { return attachment_.supervisor->link(); }
   [[nodiscard]] std::vector<int> descriptors() const override;
   void rejoin() override;
 
+  rank_lock& lock_;
   supervisor_link::attachment attachment_;
   shm::segment segment_;
   os::mapping host_page_, page_;

@@ -38,4 +38,24 @@ void relocate(placement& where, const std::vector<process_id>& originals, const 
   }
 }
 
+void drop_ranks_without_slots(placement& where, const std::vector<host_view>& hosts,
+                              const placement_policy& policy) {
+  std::map<protocol::host_index, std::int64_t> residents;
+  for (const protocol::rank_placement& rank : where.ranks) ++residents[rank.host];
+  std::int64_t free_slots = 0;
+  for (protocol::host_index index = 0; const host_view& host : hosts) {
+    const std::int64_t slots =
+        policy.per_host > 0 ? policy.per_host : host.slots.value_or(host.default_slots(policy));
+    if (!host.loss && !host.is_awaited()) free_slots += std::max<std::int64_t>(slots - residents[index], 0);
+    ++index;
+  }
+  std::vector<protocol::rank_placement> kept;
+  for (const protocol::rank_placement& rank : where.ranks) {
+    if (hosts[rank.host].loss && free_slots-- <= 0) continue;
+    kept.push_back(rank);
+    kept.back().rank = static_cast<std::int32_t>(kept.size()) - 1;
+  }
+  if (!kept.empty()) where.ranks = std::move(kept);
+}
+
 }  // namespace troupe::spawner

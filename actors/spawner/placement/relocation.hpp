@@ -11,4 +11,9 @@ namespace troupe::spawner {
 void relocate(placement& where, const std::vector<process_id>& originals, const std::vector<host_view>& hosts,
               const placement_policy& policy);
 
+/// Removes as many ranks of lost hosts as the other hosts have no free slots for, but never all ranks, and
+/// numbers the rest anew.
+void drop_ranks_without_slots(placement& where, const std::vector<host_view>& hosts,
+                              const placement_policy& policy);
+
 }  // namespace troupe::spawner

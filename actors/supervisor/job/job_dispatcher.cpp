@@ -185,7 +185,11 @@ void job_dispatcher::on(host_index /*host*/, protocol::from_process& mail) {
                  peers_.on_suspected(news.process);
                  job_.receive(sender, news);
                },
-               [&](heals) { shorten_timeout(); },
+               [&](const body_report& news) {
+                 // A job that recovers from a lost host loses less by a false alarm than by a long wait.
+                 shorten_timeout();
+                 if (healer_ != nullptr) healer_->receive(sender, news);
+               },
                [&](handles_failures news) {
                  if (healer_ != nullptr) healer_->receive(sender, news);
                },

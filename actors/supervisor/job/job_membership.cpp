@@ -36,18 +36,22 @@ std::vector<process_id> job_membership::next_ids(const std::vector<protocol::ran
   return ids;
 }
 
-protocol::world_description job_membership::start_world(const spawner::world_request& request,
-                                                        const spawner::placement& where) {
-  protocol::world_description world{.index = state_.next_world(),
-                                    .origin = request.origin,
-                                    .initial_error_handler = request.initial_error_handler,
-                                    .universe_size = where.universe_size,
-                                    .parents = request.parents};
+job_membership::planned_world job_membership::plan_world(protocol::world_index index,
+                                                         const spawner::world_request& request,
+                                                         const spawner::placement& where,
+                                                         const std::vector<process_id>& members) const {
+  protocol::world_description world{
+      .index = index,
+      .members = members,
+      .context = make_context(static_cast<std::uint64_t>(members.front()), 0, where.oversubscribed),
+      .origin = request.origin,
+      .initial_error_handler = request.initial_error_handler,
+      .universe_size = where.universe_size,
+      .parents = request.parents};
   for (const auto& each : request.programs) {
     world.programs.push_back(each.program);
     world.programs.back().count = 0;
   }
-  std::vector<process_id> members = next_ids(where.ranks);
   std::map<protocol::host_index, protocol::launch> orders;
   for (std::size_t rank = 0; const auto& placed : where.ranks) {
     protocol::launch& order = orders[placed.host];
@@ -55,16 +59,22 @@ protocol::world_description job_membership::start_world(const spawner::world_req
     order.processes.push_back(members[rank++]);
     ++world.programs[placed.program].count;
   }
-  world.members = members;
-  world.context = make_context(static_cast<std::uint64_t>(members.front()), 0, where.oversubscribed);
-  note(events::world_started{std::move(members), world.programs, world.parents});
   for (auto& [host, order] : orders) {
     order.world = world;
     order.origin = origin_;
     order.host_name = state_.hosts()[host].name;
-    out_.send(host, std::move(order));
   }
-  return world;
+  return {std::move(world), std::move(orders)};
+}
+
+protocol::world_description job_membership::start_world(const spawner::world_request& request,
+                                                        const spawner::placement& where,
+                                                        std::vector<process_id> members) {
+  if (members.empty()) members = next_ids(where.ranks);
+  planned_world planned = plan_world(state_.next_world(), request, where, members);
+  note(events::world_started{std::move(members), planned.world.programs, planned.world.parents});
+  for (auto& [host, order] : planned.orders) out_.send(host, std::move(order));
+  return planned.world;
 }
 
 bool job_membership::use_healing_timeout() {
@@ -127,7 +137,10 @@ void job_membership::end(const protocol::ended& news, const std::string& cause) 
   note(news);
   const process_record record = state_.process(news.process);
   const bool is_own_end = !state_.stopping() && !state_.rolling_back() && !record.abort_status;
-  if (is_own_end && out_.take_over_death(news)) roll_back(news, cause);
+  if (is_own_end && out_.take_over_death(news)) {
+    out_.tell_user(fmt::format("{} {}", name_of(news.process), cause));
+    roll_back();
+  }
   // The spawn can no longer succeed, so this is no death (fault rule 20).
   if (record.world > 0 && !record.attached) discard_world(record.world);
   const bool uses_mpi = state_.worlds().at(record.world).uses_mpi;
@@ -154,8 +167,8 @@ void job_membership::end(const protocol::ended& news, const std::string& cause) 
   note(events::world_ended{record.world});
 }
 
-void job_membership::roll_back(const protocol::ended& news, const std::string& cause) {
-  out_.tell_user(fmt::format("{} {}", name_of(news.process), cause));
+void job_membership::roll_back() {
+  unannounced_.clear();
   note(events::rollback_started{});
   kill(state_.running());
 }

@@ -41,14 +41,26 @@ public:
     return state_.worlds().empty() &&
            ((state_.worlds_started() > 0 && !state_.rolling_back()) || state_.stopping());
   }
-  [[nodiscard]] int exit_status() const { return state_.exit_status(settings_.on_death); }
+  [[nodiscard]] int exit_status() const {
+    return std::max(state_.exit_status(settings_.on_death), is_work_lost_ ? 1 : 0);
+  }
+  [[nodiscard]] bool may_outlive_a_death() const { return settings_.goes_on_after_a_death(true); }
   [[nodiscard]] std::chrono::milliseconds failure_timeout() const { return settings_.failure_timeout(); }
   /// Tells whether that changes the failure timeout.
   bool use_healing_timeout();
 
   void add_host(std::string name) { note(events::host_added{std::move(name)}); }
+  struct planned_world {
+    protocol::world_description world;
+    std::map<protocol::host_index, protocol::launch> orders;
+  };
+  [[nodiscard]] planned_world plan_world(protocol::world_index index, const spawner::world_request& request,
+                                         const spawner::placement& where,
+                                         const std::vector<process_id>& members) const;
+  /// Without `members`, they get the next ids.
   protocol::world_description start_world(const spawner::world_request& request,
-                                          const spawner::placement& where);
+                                          const spawner::placement& where,
+                                          std::vector<process_id> members = {});
   /// What the ranks would be called if they were started now, in that order.
   [[nodiscard]] std::vector<process_id> next_ids(const std::vector<protocol::rank_placement>& ranks) const;
   /// Goes with every launch.
@@ -74,6 +86,10 @@ public:
 
   /// Kills every process. Only the first reason for stopping is told, and gives the status.
   void stop(std::optional<std::int32_t> status, const std::string& reason);
+  /// Kills every process, so that the first world can start again.
+  void roll_back();
+  /// Whatever the ranks make of it, the exit status is not 0.
+  void note_lost_work() { is_work_lost_ = true; }
   /// Passes on a signal that should end the job. Those that outlast it, or a second one, are killed.
   void interrupt(int signal);
   void broadcast(const protocol::to_node& message) { out_.broadcast(message); }
@@ -93,7 +109,6 @@ private:
   void kill(const std::vector<process_id>& processes);
 
   void end(const protocol::ended& news, const std::string& cause);
-  void roll_back(const protocol::ended& news, const std::string& cause);
   void fail(const protocol::ended& news, const std::string& cause);
   void give_up(const protocol::ended& news);
   void act_on_suspicion(process_id sender, process_id suspect);
@@ -106,7 +121,7 @@ private:
   protocol::job_settings settings_;
   effects& out_;
   job_state state_;
-  bool has_told_of_fallback_ = false;
+  bool has_told_of_fallback_ = false, is_work_lost_ = false;
   std::uint32_t serials_skipped_ = 0;
   protocol::launch_origin origin_;
 

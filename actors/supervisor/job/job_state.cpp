@@ -102,6 +102,10 @@ void job_state::on(const events::rollback_started& /*news*/) {
   ++rollbacks_;
   some_finalized_ = false;
   exit_errors_.clear();
+  unreported_ = {};
+  first_world_deaths_ = 0;
+  last_of_first_world_.reset();
+  first_death_.reset();
 }
 
 void job_state::on(const events::stopped& news) {

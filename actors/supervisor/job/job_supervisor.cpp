@@ -7,8 +7,7 @@
 #include "actors/detector/supervised_detector.hpp"
 #include "actors/spawner/coordinator_actor.hpp"
 #include "actors/spawner/spawner.hpp"
-#include "actors/supervisor/job/checkpoints/input_replay.hpp"
-#include "actors/supervisor/job/checkpoints/threaded_storage.hpp"
+#include "actors/supervisor/job/checkpoints/healing_driver.hpp"
 #include "actors/supervisor/job/console.hpp"
 #include "actors/supervisor/job/job_dispatcher.hpp"
 #include "actors/supervisor/job/journal_writer.hpp"
@@ -35,7 +34,7 @@ std::vector<int> signals_of_interest() {
 
 double seconds_in(std::chrono::milliseconds span) { return std::chrono::duration<double>(span).count(); }
 
-class job_supervisor : public caf::event_based_actor, job_dispatcher::driver, healing_state::effects {
+class job_supervisor : public caf::event_based_actor, job_dispatcher::driver {
 public:
   job_supervisor(caf::actor_config& config, runtime::inline_system* runtime, os::event_loop* loop,
                  const job_request* request)
@@ -53,7 +52,6 @@ public:
                   fmt::format("the job has reached its time limit of {} s", seconds_in(limit)));
       });
     }
-    if (request_.settings.heal) prepare_to_heal();
     dispatcher_.start();
     return {[this](protocol::to_job& message) {
               if (const auto found = senders_.find(current_sender()->id()); found != senders_.end())
@@ -68,8 +66,8 @@ public:
 
   /// Once the job is over. Gives its exit status.
   int close() {
-    if (storage_ && storage_->idle() && request_.checkpoints)
-      request_.checkpoints->close(job_.exit_status() == 0, interrupted_ || !has_launched_);
+    if (healing_.idle() && request_.checkpoints)
+      request_.checkpoints->close(job_.exit_status() == 0, interrupted_ || !healing_.has_launched());
     return job_.exit_status();
   }
 
@@ -79,11 +77,14 @@ private:
   void ask_spawner(spawner::place_world order) override { spawner_.send(spawner::order{std::move(order)}); }
   void to_coordinator(spawner::to_coordinator message) override { coordinator_.send(std::move(message)); }
 
-  void on_launched(const spawner::world_request& world, const spawner::placement& where) override {
+  void on_launched(const spawner::world_request& /*world*/, const spawner::placement& where) override {
     report_bindings(where);
-    if (!world.parents.empty() || request_.adopted) return;
-    input_host_ = where.ranks.front().host;
-    input_.read_next();
+  }
+
+  bool take_over_launch(const spawner::world_request& world, const spawner::placement& where) override {
+    if (!request_.heal.resumed) report_bindings(where);
+    healing_.healer().launch_first(world, where);
+    return true;
   }
 
   void report_bindings(const spawner::placement& where) {
@@ -102,46 +103,6 @@ private:
             .on_failed = [this](const std::vector<host_index>& hosts,
                                 const std::string& cause) { dispatcher_.on_unstartable(hosts, cause); },
             .on_agent_ended = [this] { review_.start(); }};
-  }
-
-  // -- Healing ----------------------------------------------------------------------------------------------
-
-  void prepare_to_heal() {
-    storage_.emplace(
-        loop_, request_.checkpoints, [this](const std::string& cause) { job_.stop(1, cause); },
-        [this] { review_.start(); });
-    dispatcher_.heal_with(healer_.emplace(healing_state{request_.heal, request_.checkpoints != nullptr, job_,
-                                                        dispatcher_.hosts(), *storage_, *this}));
-    input_replay_.emplace(input_replay::effects{
-        .read_next = [this] { input_.read_next(); },
-        .give = [this](std::string text) { give_input(std::move(text)); },
-        .on_too_short =
-            [this] { job_.stop(1, "cannot resume: the standard input is shorter than it was"); }});
-  }
-
-  bool take_over_launch(const spawner::world_request& world, const spawner::placement& where) override {
-    if (!healer_) return false;
-    if (!request_.heal.resumed) report_bindings(where);
-    healer_->launch_first(world, where);
-    return true;
-  }
-
-  void take_checkpoint(bool stops, checkpoint_coordinator::requester answer) {
-    if (!healer_) return answer("the job was started without --heal");
-    healer_->take_checkpoint(stops ? std::optional(128 + SIGTERM) : std::nullopt, std::move(answer));
-  }
-
-  void to_host(host_index host, protocol::to_node message) override {
-    dispatcher_.send(host, std::move(message));
-  }
-  void add_to_journal(inspection::entry_content what) override { inspector_.record({}, std::move(what)); }
-  [[nodiscard]] bool is_spawning() override { return !dispatcher_.dpm().is_idle(); }
-  void give_input(std::string text) { dispatcher_.send(input_host_, protocol::input{std::move(text)}); }
-  void forget_input(std::uint64_t before) override { input_replay_->forget_before(before); }
-  void feed_input(host_index host, std::uint64_t offset) override {
-    has_launched_ = true;
-    input_host_ = host;
-    input_replay_->start_at(offset);
   }
 
   // -- Hosts ------------------------------------------------------------------------------------------------
@@ -220,9 +181,7 @@ private:
     });
   }
 
-  void on(host_index /*host*/, protocol::input_taken& /*news*/) {
-    input_replay_ ? input_replay_->on_taken() : input_.read_next();
-  }
+  void on(host_index /*host*/, protocol::input_taken& /*news*/) { healing_.on_input_taken(); }
 
   // -- Signals and the end ----------------------------------------------------------------------------------
 
@@ -239,6 +198,10 @@ private:
       tell_user("the job ends without a new checkpoint: " + refusal);
       after({}, [this] { interrupt(SIGTERM); });
     });
+  }
+
+  void take_checkpoint(bool stops, checkpoint_coordinator::requester answer) {
+    healing_.healer().take_checkpoint(stops ? std::optional(128 + SIGTERM) : std::nullopt, std::move(answer));
   }
 
   void interrupt(int signal) {
@@ -272,8 +235,7 @@ private:
       agents_.stop_starting();
       job_.broadcast(protocol::shutdown{});
     }
-    if (!nodes_.empty() || inspector_.is_explaining() || (storage_ && !storage_->idle() && !interrupted_))
-      return;
+    if (!nodes_.empty() || inspector_.is_explaining() || (!healing_.idle() && !interrupted_)) return;
     const auto gives_up = [this] { return interrupted_ && is_grace_over_; };
     if (!is_journal_closed_ && (output_.idle() || gives_up()) && (agents_.idle() || is_grace_over_)) {
       is_journal_closed_ = true;
@@ -329,11 +291,15 @@ private:
        .on_journal_written = [this] { review_.start(); },
        .take_checkpoint = std::bind_front(&job_supervisor::take_checkpoint, this)}};
   bool interrupted_ = false, is_shutting_down_ = false, is_grace_over_ = false, is_journal_closed_ = false;
-  bool has_launched_ = false, is_terminating_ = false;
+  bool is_terminating_ = false;
 
-  std::optional<threaded_storage> storage_;
-  std::optional<job_healer> healer_;
-  std::optional<input_replay> input_replay_;
+  healing_driver healing_{
+      loop_,
+      request_,
+      dispatcher_,
+      *this,
+      {.add_to_journal = [this](inspection::entry_content what) { inspector_.record({}, std::move(what)); },
+       .on_idle = [this] { review_.start(); }}};
 
   spawner::launch_agents agents_{loop_, request_.settings, request_.agents, agent_callbacks()};
   std::map<host_index, std::unique_ptr<runtime::bridge>> nodes_;
@@ -348,10 +314,6 @@ private:
                                      }};
 
   console_output output_{loop_, request_.tag_output, [this](int cause) { on_broken_output(cause); }};
-  host_index input_host_ = 0;
-  console_input input_{loop_, [this](std::string text) {
-                         input_replay_ ? input_replay_->on_read(text) : give_input(std::move(text));
-                       }};
   os::descriptor signals_ = os::capture_signals(signals_of_interest());
   os::watch on_signal_{loop_, signals_.get(), os::interest::reading, [this] {
                          if (const auto number = os::next_signal(signals_.get())) on_signal(*number);

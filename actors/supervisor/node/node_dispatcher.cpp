@@ -22,7 +22,7 @@ void node_dispatcher::take(protocol::to_node message) {
 
 void node_dispatcher::receive(process_id rank, protocol::from_rank message) {
   using namespace protocol;
-  std::visit(handlers{[&](one_of<heals, reported, protocol::revoke, contribution> auto& news) {
+  std::visit(handlers{[&](one_of<body_report, reported, protocol::revoke, contribution> auto& news) {
                         ranks_.receive(rank, std::move(news));
                       },
                       [&](one_of<tolerant, finalizing> auto& news) {
@@ -33,7 +33,7 @@ void node_dispatcher::receive(process_id rank, protocol::from_rank message) {
                         out_.serve(rank, news);
                         ranks_.pass_on(rank, std::move(news));
                       },
-                      [&](one_of<dial, node_request, leaving, rank_held> auto& request) {
+                      [&](one_of<dial, node_request, leaving, rank_held, keep_parts> auto& request) {
                         out_.serve(rank, request);
                       },
                       [&](one_of<ucx_fallback, dynamic_request, journal_note, handles_failures> auto& news) {

@@ -14,15 +14,15 @@ namespace troupe::supervisor {
 class node_dispatcher : private node_membership::effects {
 public:
   /// Of the job supervisor's messages, those that need the driver.
-  using job_order =
-      std::variant<protocol::topology_query, protocol::host_contacts, protocol::host_gone, protocol::launch,
-                   protocol::kill_processes, protocol::pass_signal, protocol::input, protocol::output_taken,
-                   protocol::peer_job_connected, protocol::peer_job_ended, protocol::inspect_ranks,
-                   protocol::kill_node, protocol::shutdown, protocol::checkpoint_order>;
+  using job_order = std::variant<protocol::topology_query, protocol::host_contacts, protocol::host_gone,
+                                 protocol::launch, protocol::kill_processes, protocol::pass_signal,
+                                 protocol::input, protocol::output_taken, protocol::peer_job_connected,
+                                 protocol::peer_job_ended, protocol::inspect_ranks, protocol::kill_node,
+                                 protocol::shutdown, protocol::checkpoint_order, protocol::start_spares>;
   /// Likewise of a rank's.
-  using rank_request =
-      std::variant<protocol::tolerant, protocol::finalizing, protocol::abort, protocol::dial,
-                   protocol::suspect, protocol::node_request, protocol::leaving, protocol::rank_held>;
+  using rank_request = std::variant<protocol::tolerant, protocol::finalizing, protocol::abort, protocol::dial,
+                                    protocol::suspect, protocol::node_request, protocol::leaving,
+                                    protocol::rank_held, protocol::keep_parts>;
 
   struct driver : relay::driver {
     virtual void to_rank(process_id rank, protocol::to_rank message) = 0;

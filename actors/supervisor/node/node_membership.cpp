@@ -48,8 +48,7 @@ protocol::welcome node_membership::attach(process_id rank, std::int32_t pid) {
           .earlier_failures = failures_,
           .routes = settings_.routes,
           .host_names = host_names_,
-          .parents = world.parents,
-          .command = world.programs[newcomer.placed.program].arguments};
+          .parents = world.parents};
 }
 
 void node_membership::catch_up(process_id rank) {
@@ -65,7 +64,8 @@ void node_membership::silence(process_id rank) {
 void node_membership::end(const protocol::ended& news) {
   members_.erase(news.process);
   // The job supervisor is sure to announce this death, and hears of it before anything that follows from it.
-  if (news.reached == protocol::progress::in_use && settings_.goes_on_after_a_death(has_tolerant_rank_)) {
+  if (news.reached == protocol::progress::in_use && !may_roll_back_ &&
+      settings_.goes_on_after_a_death(has_tolerant_rank_)) {
     announce(news.notice(true));
     announced_early_.insert(news.process);
   }
@@ -81,8 +81,9 @@ void node_membership::receive(process_id sender, protocol::tolerant news) {
   if (!std::exchange(has_tolerant_rank_, true)) pass_on(sender, news);
 }
 
-void node_membership::receive(process_id sender, protocol::heals news) {
-  if (std::exchange(settings_.healing_timeout_ms, {})) pass_on(sender, news);
+void node_membership::receive(process_id sender, protocol::body_report news) {
+  may_roll_back_ = true;
+  pass_on(sender, std::move(news));
 }
 
 void node_membership::receive(process_id sender, protocol::reported news) {

@@ -35,7 +35,7 @@ public:
   void end(const protocol::ended& news);
 
   void receive(process_id sender, protocol::tolerant news);
-  void receive(process_id sender, protocol::heals news);
+  void receive(process_id sender, protocol::body_report news);
   void receive(process_id sender, protocol::reported news);
   void receive(process_id sender, protocol::revoke order);
   void receive(process_id sender, protocol::contribution part);
@@ -68,7 +68,7 @@ private:
   protocol::failure_list failures_;
   process_set unreported_;
   std::unordered_set<process_id> announced_early_;
-  bool has_tolerant_rank_ = false;
+  bool has_tolerant_rank_ = false, may_roll_back_ = false;
   agreement_reducer agreements_{[this](process_id id) { return is_working(id); }, node_};
   recent_set<context_id> revocations_;
 };

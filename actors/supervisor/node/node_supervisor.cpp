@@ -8,6 +8,7 @@
 #include "actors/detector/supervised_detector.hpp"
 #include "actors/spawner/placement/binding.hpp"
 #include "actors/supervisor/node/checkpoints/host_checkpoints.hpp"
+#include "actors/supervisor/node/checkpoints/kept_parts.hpp"
 #include "actors/supervisor/node/connections/peer_job_listeners.hpp"
 #include "actors/supervisor/node/node_dispatcher.hpp"
 #include "actors/supervisor/node/processes/rank_processes.hpp"
@@ -58,8 +59,7 @@ public:
     children_ = std::make_unique<rank_processes>(loop_, std::move(memory), config_.settings.terminal_output,
                                                  parent, sender(), output_, input_);
     node_inspector_.emplace(loop_, children_->memory(), sender());
-    if (config_.settings.heal)
-      checkpoints_.emplace(loop_, *config_.settings.heal, *children_, output_, input_, checkpoint_effects());
+    if (config_.settings.heal) checkpoints();
     monitor(job_.far_end());
     set_down_handler([this](const caf::down_msg& notice) { on_down(notice); });
     dispatcher_.start();
@@ -123,10 +123,13 @@ private:
   void on(protocol::launch& order) {
     for (const process_id rank : order.processes) ranks_.add(rank);
     if (checkpoints_) checkpoints_->on_launch(order);
+    if (order.world.index == 0) kept_parts_.hand_over_to(order.ranks);
     aliases_ = order.origin.aliases;
     if (!config_.adopted || order.world.index > 0) return children_->launch(std::move(order));
     children_->adopt(order.processes[0], config_.adopted->pid, take_over(config_.adopted->link));
   }
+
+  void on(protocol::start_spares& spares) { checkpoints().start_spares(std::move(spares.order)); }
 
   void on(const protocol::peer_job_connected& news) {
     if (auto opened = peer_job_listeners_.learn(news)) to_job(std::move(*opened));
@@ -138,7 +141,7 @@ private:
   }
   void on(protocol::pass_signal order) { children_->signal_all(order.number); }
 
-  void on(protocol::input& piece) { input_.give(std::move(piece.text)); }
+  void on(const protocol::input& piece) { input_.give(piece.text); }
   void on(const protocol::output_taken& credit) { output_.taken(credit); }
 
   void on(protocol::inspect_ranks order) {
@@ -149,10 +152,16 @@ private:
   }
 
   void on(const protocol::checkpoint_order& order) {
-    if (!checkpoints_) return;
-    if (!std::holds_alternative<protocol::clear_host>(order)) return checkpoints_->receive(order);
+    if (!std::holds_alternative<protocol::clear_host>(order)) return checkpoints().receive(order);
     // It would kill the process that looks up a crash's stack.
-    node_inspector_->after_crashes([this, order] { checkpoints_->receive(order); });
+    node_inspector_->after_crashes([this, order] { checkpoints().receive(order); });
+  }
+
+  /// Without --heal, it is first needed when a rank enters troupe_heal.
+  host_checkpoints& checkpoints() {
+    if (!checkpoints_)
+      checkpoints_.emplace(loop_, config_.settings.heal, *children_, output_, input_, checkpoint_effects());
+    return *checkpoints_;
   }
 
   host_checkpoints::effects checkpoint_effects() {
@@ -168,6 +177,7 @@ private:
   void on(protocol::kill_node /*order*/) { throw std::runtime_error("it was killed by troupe kill"); }
 
   void on(protocol::shutdown /*order*/) {
+    children_->drop_spares();
     node_inspector_->after_crashes([this] {
       is_shutting_down_ = true;
       if (output_.all_closed()) return acknowledge_shutdown("");
@@ -190,7 +200,7 @@ private:
             .on_child = std::bind_front(&relay_links::admit, &relay_links_),
             .on_images =
                 [this](protocol::host_index host, os::descriptor socket) {
-                  if (checkpoints_) checkpoints_->transfers().receive(host, std::move(socket));
+                  checkpoints().transfers().receive(host, std::move(socket));
                 }});
   }
 
@@ -236,6 +246,8 @@ private:
     if (checkpoints_) checkpoints_->receive(rank, news);
   }
 
+  void on(process_id /*rank*/, const protocol::keep_parts& order) { kept_parts_.keep(order); }
+
   void on(process_id rank, protocol::dial order) {
     if (job_of(order.process) != job_of(rank)) return peer_job_listeners_.dial(rank, order.process);
     if (host_connections_) host_connections_->dial(rank, order.process);
@@ -247,15 +259,17 @@ private:
   }
 
   void on(process_id rank, const protocol::node_request& request) {
-    const auto reply = [this, rank, number = request.number](os::descriptor file = {}) {
-      protocol::node_reply result{number};
-      if (file) result.file = protocol::pass_fd(std::move(file));
-      membership_.deliver({{rank}, std::move(result)});
+    const auto reply = [this, rank, number = request.number](std::vector<protocol::passed_fd> files = {}) {
+      membership_.deliver({{rank}, protocol::node_reply{number, std::move(files)}});
     };
-    std::visit(protocol::handlers{[&](protocol::flush_output) { output_.flush(rank, reply); },
-                                  [&](const protocol::open_window_file& wanted) {
-                                    reply(children_->open_window_file(wanted.owner, wanted.descriptor));
-                                  }},
+    std::visit(protocol::handlers{
+                   [&](protocol::flush_output) { output_.flush(rank, reply); },
+                   [&](const protocol::open_window_file& wanted) {
+                     os::descriptor file = children_->open_window_file(wanted.owner, wanted.descriptor);
+                     file ? reply({protocol::pass_fd(std::move(file))}) : reply();
+                   },
+                   [&](protocol::take_parts wanted) { reply(kept_parts_.of(wanted.rank)); },
+                   [&](protocol::open_checkpoint_socket) { reply({checkpoints().open_socket(rank)}); }},
                request.wanted);
   }
 
@@ -301,6 +315,7 @@ private:
   std::optional<inspection::node_inspector> node_inspector_;
   std::unique_ptr<host_connections> host_connections_;
   std::optional<host_checkpoints> checkpoints_;
+  kept_parts kept_parts_;
   std::vector<process_alias> aliases_;
   peer_job_listeners peer_job_listeners_{loop_, config_, [this](process_id own, protocol::to_rank news) {
                                            membership_.deliver({{own}, std::move(news)});

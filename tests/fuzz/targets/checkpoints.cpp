@@ -58,7 +58,7 @@ std::string_view text_of(std::span<const std::byte> bytes) {
 bool is_accepted(const scratch_directory& scratch, std::string_view content,
                  healing::checkpoint_part& part) try {
   const temporary_file file(scratch.folder / name_of(number), content);
-  return scratch.files.read({number}, part).which.number == number;
+  return scratch.files.read(scratch.files.own(number), part).which.number == number;
 } catch (const error& refusal) {
   require_one_short_line(refusal);
   return false;
@@ -77,13 +77,12 @@ void check_file(const scratch_directory& scratch, std::string_view input, healin
 void check_regions(std::string_view input, healing::checkpoint_part& part) {
   part.resize(input.size());
   input.copy(reinterpret_cast<char*>(part.bytes().data()), input.size());
-  for (const std::string_view name : {"", "step", "grid"}) {
-    const auto found = part.find(name);
-    if (!found) continue;
+  for (const healing::region& found : part.regions()) {
     // The block is mapped in whole pages, so no sanitizer would see a region that ends beyond it.
-    const std::size_t offset = found->data() - part.bytes().data();
-    require(offset <= input.size() && found->size() <= input.size() - offset, "a region is inside its block");
-    require(input.substr(0, offset).ends_with(name), "a region follows its name");
+    const std::size_t offset = found.content.data() - part.bytes().data();
+    require(offset <= input.size() && found.content.size() <= input.size() - offset,
+            "a region is inside its block");
+    require(input.substr(0, offset).find(found.name) != input.npos, "a region follows its name");
   }
 }
 
@@ -106,7 +105,11 @@ void check(std::string_view input) {
 inputs seeds() {
   std::array<std::byte, 24> memory{std::byte{42}};
   healing::checkpoint_part part;
-  part.capture({{"step", std::span(memory).first(4)}, {"grid", memory}});
+  using enum healing::region::sharing;
+  const std::vector<healing::region> regions{{"step", shared, 0, std::span(memory).first(4)},
+                                             {"seed", own, 0, std::span(memory).first(2)},
+                                             {"grid", block, 48, memory}};
+  part.capture(regions, "");
   scratch_directory scratch;
   scratch.files.write({number, 7}, {11, "heat 3000"}, part);
   scratch.files.commit(number);

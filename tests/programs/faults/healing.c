@@ -1,113 +1,211 @@
-/* Healing. A replacement runs the scenario of the rank that it replaces, and so passes in its place. */
-#include <malloc.h>
+/* troupe_heal. */
+#include <pthread.h>
 #include <sys/resource.h>
-#include <troupe/heal.h>
+#include <sys/socket.h>
 
-#include "scenario.h"
+#include "attempts.h"
 
 enum { rounds = 12, cells = 50000 };
 
-static bool is_original(void) {
-  MPI_Comm parent = MPI_COMM_NULL;
-  OK(MPI_Comm_get_parent(&parent));
-  return parent == MPI_COMM_NULL;
-}
-
-/* A run of `count`: its size, the fault that it injects in each round, and what it saw. */
-struct counting_run {
-  int ranks;
-  void (*inject)(MPI_Comm comm, int round);
-  int attempts, first_round; /* at this process, and in its last attempt */
-};
+/* The fault that `count` injects in each round, and the round that its last attempt started from. */
+static void (*inject)(MPI_Comm comm, int round);
+static int first_round = -1;
 
 /* Each round passes every rank's cells on to the next rank, and adds one. */
-static void count(MPI_Comm comm, void* argument) {
-  struct counting_run* run = argument;
-  const int own = rank_in(comm), all = size_of(comm);
-  EQUAL(all, run->ranks);
-  if (is_original()) EQUAL(own, rank);
+static void count(MPI_Comm comm) {
+  EQUAL(first_round, -1);
+  EQUAL(size_of(comm), size);
+  EQUAL(rank_in(comm), rank);
   int round = 0;
   int* values = troupe_scratch(cells * sizeof *values);
-  for (int cell = 0; cell < cells; ++cell) values[cell] += own * cells + cell;
+  for (int cell = 0; cell < cells; ++cell) values[cell] += rank * cells + cell;
   OK(troupe_keep("round", &round, sizeof round));
   OK(troupe_keep("values", values, cells * sizeof *values));
-  ++run->attempts;
-  run->first_round = round;
+  first_round = round;
   while (round < rounds) {
-    OK(MPI_Sendrecv_replace(values, cells, MPI_INT, (own + 1) % all, 0, (own + all - 1) % all, 0, comm,
+    OK(MPI_Sendrecv_replace(values, cells, MPI_INT, (rank + 1) % size, 0, (rank + size - 1) % size, 0, comm,
                             MPI_STATUS_IGNORE));
     for (int cell = 0; cell < cells; ++cell) ++values[cell];
-    if (run->inject) run->inject(comm, round);
+    if (inject) inject(comm, round);
+    OK(MPI_Barrier(WORLD));
     if (++round % 2 == 0) OK(troupe_checkpoint());
   }
-  const int origin = (own + rounds * all - rounds) % all;
+  const int origin = (rank + rounds * size - rounds) % size;
   for (int cell = 0; cell < cells; ++cell) EQUAL(values[cell], origin * cells + cell + rounds);
 }
 
-static struct counting_run heal_through(int ranks, void (*inject)(MPI_Comm, int)) {
-  struct counting_run run = {ranks, inject};
-  OK(troupe_heal(count, &run, MPI_INFO_NULL));
-  return run;
+/* Gives the round that the last attempt started from. */
+static int heal_through(void (*fault)(MPI_Comm, int)) {
+  inject = fault;
+  OK(heal(count));
+  return first_round;
 }
 
-SCENARIO(without_faults_the_body_runs_once_and_spares_leave, .ranks = 3, .flags = "--spares 2",
-         .networked = true) {
-  EQUAL(heal_through(3, NULL).attempts, 1);
-  EQUAL(troupe_heal(count, NULL, MPI_INFO_NULL), MPI_ERR_OTHER);
+SCENARIO(without_faults_the_body_runs_once, .ranks = 3, .flags = "--spares 2", .networked = true) {
+  EQUAL(heal_through(NULL), 0);
+  EQUAL(attempt, 0);
+  EQUAL(troupe_heal(count_and_run, NULL, MPI_INFO_NULL), MPI_ERR_OTHER);
   EQUAL(troupe_checkpoint(), MPI_ERR_OTHER);
   CHECK(troupe_scratch(1) == NULL);
 }
 
-static void each_original_dies_in_turn(MPI_Comm comm, int round) {
-  if (is_original() && round == 2 * rank + 3) die();
+static void each_rank_dies_in_turn(MPI_Comm comm, int round) {
+  (void)comm;
+  if (attempt == rank && round == 2 * rank + 3) die();
+}
+
+SCENARIO(every_rank_is_replaced, .ranks = 4, .networked = true) {
+  EQUAL(heal_through(each_rank_dies_in_turn), 8);
+}
+
+/* The spares are there, or still starting, or not yet asked for. */
+static void die_at_any_stage_of_the_spares(MPI_Comm comm, int round) {
+  (void)comm;
+  if (round != 3 || attempt == 30 || rank != attempt % size) return;
+  usleep(attempt * 1500);
+  die();
+}
+
+SCENARIO(spares_take_over, .ranks = 3, .flags = "--spares 1", .networked = true) {
+  EQUAL(heal_through(die_at_any_stage_of_the_spares), 2);
+  EQUAL(attempt, 30);
+}
+
+static void all_die_at_once(MPI_Comm comm, int round) {
   OK(MPI_Barrier(comm));
+  if (attempt == 0 && round == 3) die();
 }
 
-SCENARIO(every_first_rank_is_replaced, .ranks = 4, .networked = true) {
-  EQUAL(heal_through(4, each_original_dies_in_turn).first_round, 8);
+SCENARIO(a_checkpoint_outlives_all_ranks, .ranks = 4, .flags = "--checkpoint-copies 0", .networked = true) {
+  EQUAL(heal_through(all_die_at_once), 2);
 }
 
-SCENARIO(spares_take_the_ranks_of_the_dead, .ranks = 4, .flags = "--spares 1", .networked = true) {
-  EQUAL(heal_through(4, each_original_dies_in_turn).first_round, 8);
+SCENARIO(what_was_made_before_the_body_works_after_a_failure, .ranks = 4, .networked = true) {
+  MPI_Comm half;
+  MPI_Win window;
+  MPI_Request pending;
+  int *exposed = NULL, got = -1, sent = -1;
+  OK(MPI_Comm_split(WORLD, rank / 2, -rank, &half));
+  OK(MPI_Win_allocate(sizeof *exposed, 1, MPI_INFO_NULL, half, &exposed, &window));
+  *exposed = rank;
+  OK(MPI_Irecv(&sent, 1, MPI_INT, rank ^ 1, 7, WORLD, &pending));
+  const double start = MPI_Wtime();
+  heal_through(each_rank_dies_in_turn);
+  OK(MPI_Send(&rank, 1, MPI_INT, rank ^ 1, 7, WORLD));
+  OK(MPI_Wait(&pending, MPI_STATUS_IGNORE));
+  OK(MPI_Win_fence(0, window));
+  OK(MPI_Get(&got, 1, MPI_INT, rank % 2, 0, 1, MPI_INT, window));
+  OK(MPI_Win_fence(0, window));
+  CHECK(got == (rank ^ 1) && sent == (rank ^ 1) && MPI_Wtime() > start);
+  OK(MPI_Win_free(&window));
 }
 
-SCENARIO(a_rank_that_dies_before_the_body_is_replaced, .ranks = 3) {
-  if (is_original() && rank == 0) die();
-  EQUAL(heal_through(3, NULL).first_round, 0);
+static void* wait_for_a_message(void* comm) {
+  MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 1, *(MPI_Comm*)comm, MPI_STATUS_IGNORE);
+  CHECK(attempt == 1);
+  return NULL;
 }
 
-static void two_adjacent_ranks_die(MPI_Comm comm, int round) {
-  if (round == 3 && is_original() && rank < 2) die();
-  OK(MPI_Barrier(comm));
-}
-
-SCENARIO(more_copies_outlast_more_deaths, .ranks = 4, .flags = "--checkpoint-copies 2") {
-  EQUAL(heal_through(4, two_adjacent_ranks_die).first_round, 2);
-}
-
-static void die_after_a_checkpoint(MPI_Comm comm, void* unused) {
-  (void)unused;
+static void die_while_a_thread_waits(MPI_Comm comm) {
+  pthread_t thread;
+  OK(pthread_create(&thread, NULL, wait_for_a_message, &comm));
   OK(troupe_checkpoint());
-  if (rank_in(comm) < 2) die();
+  if (attempt == 0 && rank == 1) die();
   OK(MPI_Barrier(comm));
+  OK(MPI_Send(NULL, 0, MPI_INT, (rank + 1) % size, 1, comm));
+  OK(pthread_join(thread, NULL));
 }
 
-SCENARIO(the_loss_of_all_copies_is_an_error_everywhere, .ranks = 4) {
-  char text[MPI_MAX_ERROR_STRING];
-  int length = 0;
-  EQUAL(troupe_heal(die_after_a_checkpoint, NULL, MPI_INFO_NULL), MPIX_ERR_PROC_FAILED);
-  OK(MPI_Error_string(MPIX_ERR_PROC_FAILED, text, &length));
-  CHECK(strstr(text, "all copies of the checkpoint of rank 0 are lost") != NULL);
+SCENARIO(no_thread_sees_a_failure, .ranks = 3, .threads = true, .flags = "--with-ft ulfm") {
+  OK(heal(die_while_a_thread_waits));
 }
 
-static void last_rank_dies(MPI_Comm comm, void* unused) {
-  (void)unused;
-  if (rank_in(comm) == 1) die();
+static void keep_the_time(MPI_Comm comm) {
+  double latest = 0;
+  OK(troupe_keep("latest", &latest, sizeof latest));
+  CHECK(MPI_Wtime() >= latest);
+  if (attempt > 0) return;
+  usleep(200000);
+  latest = MPI_Wtime();
+  OK(troupe_checkpoint());
+  MPIX_Comm_revoke(comm);
 }
 
-SCENARIO(a_body_that_always_dies_is_given_up, .ranks = 2, .deaths = 1) {
-  EQUAL(troupe_heal(last_rank_dies, NULL, MPI_INFO_NULL), MPIX_ERR_PROC_FAILED);
+SCENARIO(time_does_not_go_back, .ranks = 1) { OK(heal(keep_the_time)); }
+
+static void crash_once_after_each_checkpoint(MPI_Comm comm, int round) {
+  if (rank_in(comm) == 1 && round == first_round + 2) raise(SIGUSR1);
 }
+
+SCENARIO(crashes_with_progress_between_them_are_healed, .ranks = 2, .flags = "--crash-limit 2") {
+  heal_through(crash_once_after_each_checkpoint);
+  EQUAL(attempt, rounds / 2 - 1);
+}
+
+static void kill_rank_1_often(MPI_Comm comm) {
+  if (rank_in(comm) == 1 && attempt < 20) raise(attempt % 2 ? SIGKILL : SIGTERM);
+}
+
+SCENARIO(kills_weigh_less_than_crashes, .ranks = 2) { OK(heal(kill_rank_1_often)); }
+
+static void keep_a_name_late(MPI_Comm comm) {
+  int late = attempt == 0 ? 42 : 0;
+  OK(troupe_checkpoint());
+  OK(troupe_keep("late", &late, sizeof late));
+  EQUAL(late, 42);
+  OK(troupe_checkpoint());
+  if (attempt == 0) MPIX_Comm_revoke(comm);
+}
+
+SCENARIO(a_checkpoint_carries_what_is_not_yet_named, .ranks = 1) {
+  OK(heal(keep_a_name_late));
+  EQUAL(attempt, 1);
+}
+
+static void keep_another_size(MPI_Comm comm) {
+  char memory[8] = "kept";
+  EQUAL(troupe_keep(NULL, memory, 1), MPI_ERR_ARG);
+  EQUAL(troupe_keep("text", NULL, 1), MPI_ERR_BUFFER);
+  EQUAL(troupe_keep("text", memory, 8 - attempt), attempt == 0 ? MPI_SUCCESS : MPI_ERR_SIZE);
+  if (attempt > 0) return;
+  OK(troupe_checkpoint());
+  if (rank == 1) MPIX_Comm_revoke(comm);
+}
+
+SCENARIO(a_revocation_rolls_back_and_sizes_must_fit, .ranks = 2) {
+  OK(heal(keep_another_size));
+  EQUAL(attempt, 1);
+}
+
+static void give_up_at_rank_1(MPI_Comm comm) {
+  MPI_Comm others;
+  OK(MPI_Comm_split(comm, rank == 1, 0, &others));
+  if (rank == 1) {
+    OK(MPI_Recv(NULL, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE));
+    OK(MPI_Recv(NULL, 0, MPI_INT, 2, 0, comm, MPI_STATUS_IGNORE));
+    OK(troupe_give_up());
+    return;
+  }
+  OK(MPI_Send(NULL, 0, MPI_INT, 1, 0, comm));
+  EQUAL(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, others, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
+  EQUAL(troupe_checkpoint(), MPI_ERR_OTHER);
+}
+
+SCENARIO(a_rank_that_gives_up_ends_the_body_everywhere, .ranks = 3, .networked = true) {
+  EQUAL(heal(give_up_at_rank_1), MPI_ERR_OTHER);
+  OK(MPI_Barrier(WORLD));
+}
+
+static void take_a_checkpoint_alone(MPI_Comm comm) {
+  if (rank_in(comm) == 0) EQUAL(troupe_checkpoint(), MPI_ERR_OTHER);
+}
+
+SCENARIO(a_checkpoint_that_not_all_take_is_an_error, .ranks = 2) {
+  EQUAL(heal(take_a_checkpoint_alone), MPI_ERR_OTHER);
+}
+
+/* -- For tests/jobs/healing.cpp ----------------------------------------------------------------------------
+ */
 
 /* Rank 1 dies in step 5 of each attempt. The further arguments say how, and what else the body does. */
 static void die_in_the_same_step(MPI_Comm comm, void* unused) {
@@ -131,187 +229,103 @@ static void die_in_the_same_step(MPI_Comm comm, void* unused) {
 }
 
 SCENARIO(a_death_recurs, .by_hand = true) {
-  OK(MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL));
-  troupe_heal(die_in_the_same_step, NULL, MPI_INFO_NULL);
+  if (!strstr(arguments[3], "ignores")) OK(MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL));
+  EQUAL(troupe_heal(die_in_the_same_step, NULL, MPI_INFO_NULL), MPIX_ERR_PROC_FAILED);
 }
 
-static void crash_once_after_each_checkpoint(MPI_Comm comm, int round) {
-  static int first_round = -1;
-  if (first_round < 0) first_round = round;
-  if (rank_in(comm) == 1 && round == first_round + 2) raise(SIGUSR1);
-  OK(MPI_Barrier(comm));
-}
-
-SCENARIO(crashes_with_progress_between_them_are_healed, .ranks = 2, .flags = "--crash-limit 2") {
-  const struct counting_run run = heal_through(2, crash_once_after_each_checkpoint);
-  if (is_original()) EQUAL(run.attempts, rounds / 2);
-}
-
-static void kill_rank_1_often(MPI_Comm comm, void* argument) {
-  int attempts = ++*(int*)argument;
-  OK(MPI_Bcast(&attempts, 1, MPI_INT, 0, comm));
-  if (rank_in(comm) == 1 && attempts < 20) raise(attempts % 2 ? SIGKILL : SIGTERM);
-}
-
-SCENARIO(kills_weigh_less_than_crashes, .ranks = 2) {
-  int attempts = 0;
-  OK(troupe_heal(kill_rank_1_often, &attempts, MPI_INFO_NULL));
-}
-
-/* The further argument says what a replacement does instead of healing. */
-SCENARIO(replacements_never_come, .by_hand = true) {
-  if (!is_original()) {
+/* The further argument says what rank 1 does instead of entering. */
+SCENARIO(a_rank_never_enters, .by_hand = true) {
+  if (rank == 1) {
     puts("leaving");
     if (strcmp(arguments[2], "exit") == 0) exit(0);
     if (strcmp(arguments[2], "kill") == 0) die();
     return;
   }
-  OK(MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL));
-  heal_through(size, each_original_dies_in_turn);
+  troupe_heal(count_and_run, NULL, MPI_INFO_NULL);
+  CHECK(false);
 }
 
-static void keep_a_name_late(MPI_Comm comm, void* argument) {
-  const int attempt = (*(int*)argument)++;
-  int late = attempt == 0 ? 42 : 0;
-  OK(troupe_checkpoint());
-  OK(troupe_keep("late", &late, sizeof late));
-  EQUAL(late, 42);
-  OK(troupe_checkpoint());
-  if (attempt == 0) OK(MPIX_Comm_revoke(comm));
-  MPI_Barrier(comm);
+SCENARIO(a_rank_dies_before_it_enters, .by_hand = true) {
+  if (rank == 0 && mkdir("died", S_IRWXU) == 0) die();
+  inject = NULL;
+  OK(troupe_heal(count_and_run, &(void (*)(MPI_Comm)){count}, MPI_INFO_NULL));
 }
 
-SCENARIO(a_checkpoint_carries_what_is_not_yet_named, .ranks = 1) {
-  int attempts = 0;
-  OK(troupe_heal(keep_a_name_late, &attempts, MPI_INFO_NULL));
-  EQUAL(attempts, 2);
+/* A further argument makes it open a socket first. */
+SCENARIO(each_rank_dies, .by_hand = true) {
+  if (arguments[2] && strcmp(arguments[2], "socket") == 0) CHECK(socket(AF_UNIX, SOCK_STREAM, 0) >= 0);
+  puts("in main");
+  printf("from round %d\n", heal_through(each_rank_dies_in_turn));
 }
 
-static int die_on_deletion(MPI_Comm comm, int key, void* value, void* state) {
-  (void)comm, (void)key, (void)value, (void)state;
-  die();
+static void run_commands(MPI_Comm comm, int round) {
+  (void)comm;
+  if (round == 2 * attempt + 3 && rank == 0 && arguments[2 + attempt]) {
+    EQUAL(system(arguments[2 + attempt]), 0);
+    pause();
+  }
 }
 
-/* The communicator is freed after the vote that ends the attempt. */
-static void die_after_the_last_vote(MPI_Comm comm, void* unused) {
-  int key = MPI_KEYVAL_INVALID;
-  if (!is_original() || rank != 0) return;
-  OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, die_on_deletion, &key, NULL));
-  OK(MPI_Comm_set_attr(comm, key, unused));
-}
-
-SCENARIO(no_rank_is_missing_after_the_body, .ranks = 2, .networked = true) {
-  OK(troupe_heal(die_after_the_last_vote, NULL, MPI_INFO_NULL));
+/* Each further argument is a command that ends one attempt. */
+SCENARIO(commands_end_attempts, .by_hand = true) {
+  char text[MPI_MAX_ERROR_STRING];
+  inject = run_commands;
+  OK(MPI_Error_string(heal(count), text, &(int){0}));
+  printf("from round %d: %s\n", first_round, text);
 }
 
 /* The further arguments are a moment, and a command that loses the host of rank 1 then. */
 static void lose_host_if(const char* moment) {
-  if (is_original() && rank == 1 && strcmp(arguments[2], moment) == 0) EQUAL(system(arguments[3]), 0);
+  if (attempt == 0 && rank == 1 && strcmp(arguments[2], moment) == 0) EQUAL(system(arguments[3]), 0);
 }
 
-static int lose_host_on_deletion(MPI_Comm comm, int key, void* value, void* state) {
-  (void)comm, (void)key, (void)value, (void)state;
-  lose_host_if("finished");
-  return MPI_SUCCESS;
-}
-
-static void print_results(MPI_Comm comm, void* unused) {
-  int has_printed = 0, key = MPI_KEYVAL_INVALID;
+static void print_results(MPI_Comm comm) {
+  int has_printed = 0;
   OK(troupe_keep("has printed", &has_printed, sizeof has_printed));
   OK(MPI_Barrier(comm));
   lose_host_if("printing");
-  if (has_printed++ == 0 && rank_in(comm) == 1) puts("first result");
+  if (has_printed++ == 0 && rank == 1) puts("first result");
   OK(troupe_checkpoint());
   lose_host_if("checkpointed");
-  if (rank_in(comm) == 1) puts("last result");
-  OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, lose_host_on_deletion, &key, NULL));
-  OK(MPI_Comm_set_attr(comm, key, unused));
+  if (rank == 1) puts("last result");
+  lose_host_if("finished");
 }
 
 SCENARIO(results_are_printed, .by_hand = true) {
   static char held_back[BUFSIZ];
   EQUAL(setvbuf(stdout, held_back, _IOFBF, sizeof held_back), 0);
-  OK(troupe_heal(print_results, NULL, MPI_INFO_NULL));
+  OK(heal(print_results));
 }
 
-/* Ranks 0 and 1 wait for each other where rank 2 is no member, with a receive and a window's epoch open. */
-static void wait_apart(MPI_Comm comm, void* argument) {
-  static MPI_Comm pair = MPI_COMM_NULL;
-  static MPI_Win window;
-  const bool is_first = (*(int*)argument)++ == 0 && is_original();
-  int ignored = 0;
-  if (!is_first && is_original()) EQUAL(MPI_Comm_size(pair, &ignored), MPI_ERR_COMM);
-  OK(MPI_Comm_split(comm, rank_in(comm) / 2, 0, &pair));
-  OK(MPI_Win_create(&ignored, sizeof ignored, 1, MPI_INFO_NULL, comm, &window));
-  OK(MPI_Win_lock_all(0, window));
+static void sum_the_input(MPI_Comm comm) {
+  long sum = 0;
+  for (long number = 0, lines = 0; rank == 0 && scanf("%ld", &number) == 1; sum += number) {
+    if (++lines == 20000 * (attempt + 1) && attempt < 3) die();
+  }
   OK(MPI_Barrier(comm));
-  if (!is_first) return;
-  if (rank == 2) die();
-  MPI_Request request;
-  OK(MPI_Irecv(&ignored, 1, MPI_INT, 1 - rank, 0, pair, &request));
-  MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
-  CHECK(false);
+  if (rank == 0) printf("sum %ld\n", sum);
 }
 
-SCENARIO(what_the_body_made_is_revoked_and_freed, .ranks = 3, .networked = true) {
-  int attempts = 0;
-  OK(troupe_heal(wait_apart, &attempts, MPI_INFO_NULL));
-  EQUAL(attempts, is_original() ? 2 : 1);
+SCENARIO(the_body_reads_input, .by_hand = true) {
+  CHECK(rank != 0 || scanf("%*d") == 0);
+  OK(heal(sum_the_input));
 }
 
-static void keep_another_size(MPI_Comm comm, void* argument) {
-  char memory[8] = "kept";
-  const int attempt = (*(int*)argument)++;
-  EQUAL(troupe_keep(NULL, memory, 1), MPI_ERR_ARG);
-  EQUAL(troupe_keep("text", NULL, 1), MPI_ERR_BUFFER);
-  EQUAL(troupe_keep("text", memory, 8 - attempt), attempt == 0 ? MPI_SUCCESS : MPI_ERR_SIZE);
-  if (attempt > 0) return;
-  OK(troupe_checkpoint());
-  OK(MPIX_Comm_revoke(comm));
-  MPI_Barrier(comm);
+/* The further argument is a seed. */
+static void die_at_any_instant(MPI_Comm comm, int round) {
+  (void)comm;
+  srand(atoi(arguments[2]) * 1000 + attempt * 10 + rank);
+  if (round == first_round && attempt < 8 && rand() % 2 == 0) die_in(1 + rand() % 3000);
+  if (round == rounds - 1 && attempt < 8) rank == 0 ? die() : (void)pause();
 }
 
-SCENARIO(a_revocation_rolls_back_and_sizes_must_fit, .ranks = 2) {
-  int attempts = 0;
-  OK(troupe_heal(keep_another_size, &attempts, MPI_INFO_NULL));
-  EQUAL(attempts, 2);
-}
-
-static void sleep_briefly(MPI_Comm comm, int round) {
-  (void)round;
-  usleep(500);
-  OK(MPI_Barrier(comm));
-}
-
-/* Three of four die within a few recoveries' time. */
 SCENARIO(deaths_come_at_any_instant, .by_hand = true) {
-  srand(atoi(arguments[2]) * 100 + rank);
-  if (is_original() && rank > 0) die_in(1 + rand() % 20000);
-  heal_through(4, sleep_briefly);
+  heal_through(die_at_any_instant);
   puts("healed");
 }
 
-static size_t heap_in_use(void) { return mallinfo2().uordblks; }
-
-/* Rank 1 dies after each checkpoint. A death costs rank 0 its id in one list, which doubles as it grows. */
-static void die_again_and_again(MPI_Comm comm, void* argument) {
-  enum { settled = 150, deaths = 450, bytes_for_each = 16, spare_bytes = 32 << 10 };
-  size_t* heap_when_settled = argument;
-  int count = 0;
-  OK(troupe_keep("count", &count, sizeof count));
-  if (++count == settled) *heap_when_settled = heap_in_use();
-  if (count > deaths) {
-    CHECK(!is_original() || heap_in_use() <= *heap_when_settled + deaths * bytes_for_each + spare_bytes);
-    return;
-  }
-  OK(troupe_checkpoint());
-  if (rank_in(comm) == 1) die();
-}
-
-SCENARIO(the_dead_leave_next_to_nothing_in_memory, .ranks = 2) {
-  size_t heap_when_settled = 0;
-  OK(troupe_heal(die_again_and_again, &heap_when_settled, MPI_INFO_NULL));
-}
+/* -- For tests/jobs/checkpoints.cpp ------------------------------------------------------------------------
+ */
 
 static void limit_file_size(rlim_t bytes) {
   struct rlimit limit;
@@ -341,17 +355,19 @@ SCENARIO(checkpoints_fail_for_a_while, .by_hand = true) {
 static void count_steps(MPI_Comm comm, void* unused) {
   (void)unused;
   int step = 0;
-  OK(troupe_keep("step", &step, sizeof step));
+  OK(arguments[2] ? troupe_keep_block("step", &step, sizeof step, rank * sizeof step)
+                  : troupe_keep("step", &step, sizeof step));
   printf("rank %d is at %d\n", rank_in(comm), step);
   OK(troupe_checkpoint());
 }
 
+/* With a further argument, it keeps the step as a block. */
 SCENARIO(show_the_step, .by_hand = true) { OK(troupe_heal(count_steps, NULL, MPI_INFO_NULL)); }
 
 /* By the environment, since a job resumes only with the arguments that it had. */
 static void stop_in_round_6(MPI_Comm comm, int round) {
   const char* const how = getenv("HOW");
-  if (round == 3 && strcmp(how, "heal and crash") == 0 && is_original() && rank == 0) die();
+  if (round == 3 && strcmp(how, "heal and crash") == 0 && attempt == 0 && rank == 0) die();
   if (round != 6 || strcmp(how, "finish") == 0) return;
   OK(MPI_Barrier(comm));
   if (strstr(how, "crash")) MPI_Abort(comm, 3);
@@ -361,9 +377,9 @@ static void stop_in_round_6(MPI_Comm comm, int round) {
 
 SCENARIO(resume_from_a_directory, .by_hand = true) {
   char text[MPI_MAX_ERROR_STRING];
-  struct counting_run run = {atoi(getenv("RANKS")), stop_in_round_6};
-  const int code = troupe_heal(count, &run, MPI_INFO_NULL);
+  inject = stop_in_round_6;
+  const int code = heal(count);
   OK(MPI_Error_string(code, text, &(int){0}));
   if (code != MPI_SUCCESS) printf("refused: %s\n", text);
-  if (run.attempts > 0) printf("from round %d\n", run.first_round);
+  if (first_round >= 0) printf("from round %d\n", first_round);
 }

@@ -163,8 +163,8 @@ void host::carry_out(supervisor::node_dispatcher::job_order message) {
           // The simulator has no streams, signals, inspection or connected jobs.
           [](const protocol::one_of<protocol::host_contacts, protocol::pass_signal, protocol::input,
                                     protocol::output_taken, protocol::peer_job_connected,
-                                    protocol::peer_job_ended, protocol::inspect_ranks,
-                                    protocol::kill_node> auto&) {}},
+                                    protocol::peer_job_ended, protocol::inspect_ranks, protocol::kill_node,
+                                    protocol::start_spares> auto&) {}},
       std::as_const(message));
 }
 
@@ -177,19 +177,20 @@ void host::on_attached(process& child) {
 }
 
 void host::serve(process_id rank, const supervisor::node_dispatcher::rank_request& request) {
-  std::visit(protocol::handlers{[&](const protocol::node_request& asked) {
-                                  dispatcher_.ranks().deliver({{rank}, protocol::node_reply{asked.number}});
-                                },
-                                [&](const protocol::one_of<protocol::dial, protocol::suspect> auto& news) {
-                                  watch_host(host_of(news.process));
-                                },
-                                [&](protocol::finalizing) {
-                                  for (const auto& [id, each] : children_) each->on_local_rank_finalizing();
-                                },
-                                // These concern streams and real processes.
-                                [](const protocol::one_of<protocol::tolerant, protocol::abort,
-                                                          protocol::leaving, protocol::rank_held> auto&) {}},
-             request);
+  std::visit(
+      protocol::handlers{[&](const protocol::node_request& asked) {
+                           dispatcher_.ranks().deliver({{rank}, protocol::node_reply{asked.number}});
+                         },
+                         [&](const protocol::one_of<protocol::dial, protocol::suspect> auto& news) {
+                           watch_host(host_of(news.process));
+                         },
+                         [&](protocol::finalizing) {
+                           for (const auto& [id, each] : children_) each->on_local_rank_finalizing();
+                         },
+                         // These concern streams and real processes.
+                         [](const protocol::one_of<protocol::tolerant, protocol::abort, protocol::leaving,
+                                                   protocol::rank_held, protocol::keep_parts> auto&) {}},
+      request);
 }
 
 void host::on_ended(process& child, os::exit_status status) {

@@ -93,7 +93,7 @@ imaged_job::imaged_job(std::uint64_t seed)
                   std::visit([&](const auto& held) { on(node, held); }, order);
                 },
             .healer = &healer_}),
-      request_{std::chrono::milliseconds(time_.random.between(1, 20)),
+      request_{true, std::chrono::milliseconds(time_.random.between(1, 20)),
                static_cast<std::size_t>(time_.random.between(1, 2))},
       healer_({request_, false, all_.job.core().job(), all_.job.core().hosts(), *this, *this}) {}
 

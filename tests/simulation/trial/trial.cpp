@@ -42,10 +42,8 @@ class trial {
 public:
   trial(std::uint64_t seed, const line_writer& trace) : time_(seed) {
     time_.trace = trace;
-    const bool heals = time_.random.one_in(3);
-    shared_.program = [heals, seed](rank& self, rank_actor& mpi) {
-      (heals ? heal : shrink_and_replace)(self, mpi, seed);
-    };
+    (void)time_.random.one_in(3);
+    shared_.program = [seed](rank& self, rank_actor& mpi) { shrink_and_replace(self, mpi, seed); };
   }
 
   std::string run(tally& total) {

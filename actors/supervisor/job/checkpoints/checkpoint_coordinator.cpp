@@ -24,7 +24,7 @@ void checkpoint_coordinator::start() {
   is_started_ = true;
   // A job that has lost a host may have only one copy of some images.
   const bool is_short_of_copies = std::ranges::any_of(state_.holders, [&](const auto& image) {
-    return image.second.size() < std::min(state_.request.copies + 1, state_.live_hosts().size());
+    return image.second.size() < std::min(state_.copies + 1, state_.live_hosts().size());
   });
   schedule(requests_.empty() && !is_short_of_copies ? interval() : 0ms);
 }
@@ -44,6 +44,12 @@ void checkpoint_coordinator::take_now(std::optional<std::int32_t> stops, request
   requests_.push_back({stops, std::move(answer)});
   transient_failures_ = 0;
   schedule(0ms);
+}
+
+void checkpoint_coordinator::take_only_one(requester answer) {
+  is_started_ = true;
+  requests_.clear();
+  take_now(std::nullopt, std::move(answer));
 }
 
 void checkpoint_coordinator::refuse_requests(const std::string& cause) {
@@ -144,8 +150,7 @@ void checkpoint_coordinator::receive(protocol::host_index host, const protocol::
   if (!is_copy && !state_.has_directory) {
     const std::set<protocol::host_index> live = state_.live_hosts();
     auto holder = live.find(host);
-    for (std::size_t copy = 0; copy < std::min(state_.request.copies, live.size() - 1);
-         ++copy, ++run_->reports_due) {
+    for (std::size_t copy = 0; copy < std::min(state_.copies, live.size() - 1); ++copy, ++run_->reports_due) {
       if (++holder == live.end()) holder = live.begin();
       state_.send(host, protocol::copy_images{run_->attempt, run_->attempt, *holder, news.originals});
     }
@@ -167,12 +172,12 @@ void checkpoint_coordinator::put_off(const std::string& cause, bool is_transient
   if (is_transient && ++transient_failures_ < most_transient_failures)
     return schedule(std::min(retry_delay, interval()));
   transient_failures_ = 0;
-  schedule(interval());
+  if (!state_.heals_body) schedule(interval());
   // A rank that has just died makes its checkpoint fail too, and then there is nothing to tell.
   state_.out.after(retry_delay, [this, cause, rollbacks = state_.job.state().rollbacks()] {
     if (rollbacks != state_.job.state().rollbacks() || state_.job.state().stopping() || state_.job.over())
       return;
-    if (obstacles_told_.insert(cause).second) {
+    if (!state_.heals_body && obstacles_told_.insert(cause).second) {
       state_.out.tell_user("the checkpoint is put off: " + cause);
       state_.out.add_to_journal(inspection::entry_kind::checkpoint_put_off{cause});
     }
@@ -193,8 +198,12 @@ void checkpoint_coordinator::abandon() {
 }
 
 checkpoint_record checkpoint_coordinator::describe(const run& done) const {
-  checkpoint_record whole{done.attempt,    state_.latest.number + 1, {}, state_.job.state().running(),
-                          done.input_read, state_.latest.last_serial};
+  checkpoint_record whole{done.attempt,
+                          state_.latest.number + (state_.heals_body ? 0 : 1),
+                          {},
+                          state_.job.state().running(),
+                          done.input_read,
+                          state_.latest.last_serial};
   for (const auto& [index, world] : state_.worlds) whole.worlds.push_back(world);
   for (process_id& id : whole.originals) id = state_.job.origin().original_of(id);
   for (const host_record& host : state_.job.state().hosts())
@@ -210,8 +219,9 @@ void checkpoint_coordinator::commit() {
   state_.left_at = done.cut;
   state_.crashes = state_.rollbacks = transient_failures_ = 0;
   obstacles_told_.clear();
-  state_.out.forget_input(done.input_read);
   state_.job.broadcast(protocol::checkpoint_order{protocol::keep_images{done.attempt, done.attempt}});
+  if (state_.heals_body) return done.requests.at(0).answer("");
+  state_.out.forget_input(done.input_read);
 
   cost_ = std::chrono::steady_clock::now() - done.began;
   const inspection::entry_kind::checkpointed entry{

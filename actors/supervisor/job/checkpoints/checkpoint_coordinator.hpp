@@ -23,6 +23,8 @@ public:
   void interrupt();
   /// With `stops`, the ranks do not go on from it, and the job ends with that status.
   void take_now(std::optional<std::int32_t> stops, requester answer);
+  /// For troupe_heal. Earlier requests are forgotten.
+  void take_only_one(requester answer);
   void refuse_requests(const std::string& cause);
 
   [[nodiscard]] bool is_taking(protocol::attempt_number attempt) const {

@@ -1,4 +1,4 @@
-// What the two coordinators of mpiexec --heal share. Like them, it owns no socket and no file.
+// What the coordinators of checkpoints and rollbacks share. Like them, it owns no socket and no file.
 #pragma once
 
 #include <set>
@@ -23,6 +23,7 @@ struct checkpoint_record {
 };
 
 struct heal_request {
+  bool takes_checkpoints = false;                     ///< --heal
   std::optional<std::chrono::milliseconds> interval;  ///< absent: it follows the cost
   std::size_t copies = 1;
   std::int64_t crash_limit = 1;
@@ -69,6 +70,8 @@ struct healing_state {
     virtual void feed_input(protocol::host_index host, std::uint64_t offset) = 0;
     /// No rollback goes back before that.
     virtual void forget_input(std::uint64_t before) = 0;
+    /// A rollback may now go back to any place in the input.
+    virtual void keep_more_input() {}
 
   protected:
     ~effects() = default;
@@ -81,6 +84,9 @@ struct healing_state {
   checkpoint_storage& storage;
   effects& out;
 
+  /// The only checkpoint is that on entry to troupe_heal, and `latest.number` counts the named ones.
+  bool heals_body = false;
+  std::size_t copies = request.copies;
   protocol::attempt_number latest_attempt = request.latest_attempt;
   checkpoint_record latest = request.resumed.value_or(checkpoint_record{});
   /// Without a directory: the hosts that have each image of `latest`.

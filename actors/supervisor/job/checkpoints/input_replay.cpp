@@ -6,7 +6,9 @@
 namespace troupe::supervisor {
 
 void input_replay::start_at(std::uint64_t offset) {
-  forget_before(next_ = offset);
+  if (offset < kept_from_) return out_.on_forgotten();
+  next_ = offset;
+  if (!window_) forget_before(offset);
   on_taken();
 }
 
@@ -21,7 +23,8 @@ void input_replay::on_read(const std::string& text) {
   is_reading_ = false;
   has_ended_ = text.empty();
   kept_ += text;
-  forget_before(needed_from_);
+  // Seldom, since it moves all that is kept.
+  forget_before(window_ && next_ > kept_from_ + 2 * *window_ ? next_ - *window_ : needed_from_);
   if (has_ended_ && kept_from_ < needed_from_) return out_.on_too_short();
   advance();
 }

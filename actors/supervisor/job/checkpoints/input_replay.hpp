@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace troupe::supervisor {
@@ -16,10 +17,14 @@ public:
     std::function<void(std::string)> give;
     /// A job that resumes has less input than it had read.
     std::function<void()> on_too_short;
+    /// A rollback goes back further than the window.
+    std::function<void()> on_forgotten;
   };
 
   explicit input_replay(effects out) : out_(std::move(out)) {}
 
+  /// Of what has been given, no more than that need be kept.
+  void set_window(std::uint64_t bytes) { window_ = bytes; }
   void start_at(std::uint64_t offset);
   void forget_before(std::uint64_t offset);
   void on_read(const std::string& text);
@@ -32,6 +37,7 @@ private:
   std::string kept_;
   /// Offsets in the whole input: of `kept_`, of what is still needed, and of what is given next.
   std::uint64_t kept_from_ = 0, needed_from_ = 0, next_ = 0;
+  std::optional<std::uint64_t> window_;
   bool is_wanted_ = false, is_reading_ = false, has_ended_ = false;
 };
 

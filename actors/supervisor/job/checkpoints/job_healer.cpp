@@ -30,23 +30,30 @@ bool reaches_beyond_the_job(const protocol::dynamic_request& request) {
 
 }  // namespace
 
+job_healer::job_healer(healing_state state) : state_(std::move(state)) {
+  if (!state_.request.takes_checkpoints) off_ = {"the job was started without --heal", false};
+}
+
 bool job_healer::needs_network() const {
   const auto& originals = state_.latest.originals;
   return std::ranges::any_of(originals, [&](process_id id) { return node_of(id) != node_of(originals[0]); });
 }
 
 bool job_healer::take_over_death(const protocol::ended& news) {
+  if (body_) return body_->take_over_death(news);
   const int signal = signal_that_ended(news);
-  if (signal == 0 || is_failure_left_to_program_) return false;
+  if (signal == 0) return false;
   const bool is_crash = signal != SIGKILL && signal != SIGTERM;
-  if (!off_because_ && is_crash && ++state_.crashes >= state_.request.crash_limit)
-    turn_off(fmt::format("it has crashed {} times in the same stretch (--crash-limit)", state_.crashes));
-  if (!off_because_ && ++state_.rollbacks > most_rollbacks_without_progress)
-    turn_off(fmt::format("it has gone back {} times without reaching a checkpoint",
-                         most_rollbacks_without_progress));
-  if (off_because_) {
-    state_.out.tell_user("the job cannot be healed: " + *off_because_);
-    is_failure_left_to_program_ = true;
+  if (!off_ && is_crash && ++state_.crashes >= state_.request.crash_limit)
+    turn_off(
+        {fmt::format("it has crashed {} times in the same stretch (--crash-limit)", state_.crashes), true});
+  if (!off_ && ++state_.rollbacks > most_rollbacks_without_progress)
+    turn_off({fmt::format("it has gone back {} times without reaching a checkpoint",
+                          most_rollbacks_without_progress),
+              true});
+  if (off_) {
+    if (std::exchange(off_->is_told_at_a_death, false))
+      state_.out.tell_user("the job cannot be healed: " + off_->cause);
     return false;
   }
   checkpoints_.pause();
@@ -56,17 +63,22 @@ bool job_healer::take_over_death(const protocol::ended& news) {
 
 void job_healer::take_checkpoint(std::optional<std::int32_t> stops,
                                  checkpoint_coordinator::requester answer) {
-  if (stops && !state_.has_directory)
+  if (stops && state_.request.takes_checkpoints && !state_.has_directory)
     return answer("without --checkpoint-dir, a job that stops cannot resume");
-  if (off_because_) return answer(*off_because_);
+  if (off_) return answer(off_->cause);
   checkpoints_.take_now(stops, std::move(answer));
 }
 
-void job_healer::turn_off(std::string cause) {
-  if (off_because_) return;
+void job_healer::turn_off(off_state why) {
+  if (off_) return void(off_->is_told_at_a_death &= why.is_told_at_a_death);
   checkpoints_.pause();
-  checkpoints_.refuse_requests(cause);
-  off_because_ = std::move(cause);
+  checkpoints_.refuse_requests(why.cause);
+  off_ = std::move(why);
+}
+
+void job_healer::on_running() {
+  if (body_) return body_->on_running();
+  if (!off_) checkpoints_.start();
 }
 
 void job_healer::on_event(const event& news) {
@@ -80,7 +92,8 @@ void job_healer::on_event(const event& news) {
     for (const protocol::program& each : start->programs) world.push_back({each.arguments, each.count});
   }
   if (const auto* end = std::get_if<events::world_ended>(&news)) state_.worlds.erase(end->world);
-  if (loss != nullptr) checkpoints_.take_soon();
+  if (body_) body_->on_event(news);
+  if (loss != nullptr && !off_) checkpoints_.take_soon();
   if (loss != nullptr || start != nullptr || std::holds_alternative<events::ended>(news))
     checkpoints_.interrupt();
   // Later, since the job supervisor is in the middle of that event.
@@ -90,8 +103,7 @@ void job_healer::on_event(const event& news) {
   const auto* abort = std::get_if<events::aborted>(&news);
   if ((abort != nullptr && abort->ends_first_world) || std::holds_alternative<events::failed>(news) ||
       std::holds_alternative<events::stopped>(news)) {
-    is_failure_left_to_program_ = true;
-    turn_off("the job is ending");
+    turn_off({"the job is ending", false});
   }
 }
 
@@ -99,7 +111,7 @@ void job_healer::receive(protocol::host_index host, protocol::checkpoint_report 
   using namespace protocol;
   std::visit(handlers{[&](files_changing& changes) {
                         const auto answer = [this, host] { state_.send(host, changes_logged{}); };
-                        if (off_because_ && !state_.has_directory) return answer();
+                        if (off_ && !state_.has_directory) return answer();
                         state_.storage.log(state_.hosts[host].name, std::move(changes), answer);
                       },
                       [&](const one_of<ranks_held, ranks_drained, ranks_captured> auto& news) {
@@ -119,18 +131,27 @@ void job_healer::receive(protocol::host_index host, protocol::checkpoint_report 
 }
 
 void job_healer::receive(process_id /*sender*/, protocol::handles_failures /*news*/) {
-  if (std::exchange(is_failure_left_to_program_, true)) return;
-  turn_off("the program handles failures itself");
+  if (off_ && !off_->is_told_at_a_death) return;
+  turn_off({"the program handles failures itself", false});
   // Its own checkpoints are among the files that a later run would put back.
   state_.storage.drop_all();
   state_.out.tell_user("the program handles failures itself, so --heal takes no checkpoints");
 }
 
+void job_healer::receive(process_id sender, const protocol::body_report& report) {
+  const auto* entry = std::get_if<protocol::heals>(&report);
+  if (!body_ && entry != nullptr) body_.emplace(state_, checkpoints_, rollbacks_, *entry);
+  if (!body_) return;
+  if (outside_contact_) body_->note_obstacle(*outside_contact_);
+  body_->receive(sender, report);
+}
+
 void job_healer::receive(process_id sender, const protocol::dynamic_request& request) {
-  if (off_because_ || !reaches_beyond_the_job(request)) return;
-  const std::string cause = state_.job.name_of(sender) + " has used a port or a published name";
-  turn_off(cause + ", and other jobs cannot go back with it");
-  state_.out.tell_user("no more checkpoints are taken: " + cause);
+  if (outside_contact_ || !reaches_beyond_the_job(request)) return;
+  outside_contact_ = state_.job.name_of(sender) + " has used a port or a published name";
+  if (off_) return;
+  turn_off({*outside_contact_ + ", and other jobs cannot go back with it", true});
+  state_.out.tell_user("no more checkpoints are taken: " + *outside_contact_);
 }
 
 }  // namespace troupe::supervisor

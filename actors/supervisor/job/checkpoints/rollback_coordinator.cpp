@@ -38,7 +38,34 @@ void rollback_coordinator::begin() {
 
 void rollback_coordinator::review(bool has_lost_host) {
   if (step_ == step::none || state_.job.state().stopping() || !state_.job.state().worlds().empty()) return;
-  if (step_ == step::killing || has_lost_host) clear_hosts();
+  if (step_ != step::killing && !has_lost_host) return;
+  owner_.on_planning();
+  if (spares_.empty()) return clear_hosts();
+  attempt_ = ++state_.latest_attempt;
+  launch();
+}
+
+void rollback_coordinator::start_spares() {
+  if (step_ != step::none || state_.latest.attempt == 0 || !spares_.empty() || !place()) return;
+  spares_ = state_.job.next_ids(where_.ranks);
+  state_.job.skip_serials_to(serial_of(std::ranges::max(spares_, {}, serial_of)));
+  const auto [world, where] = saved_worlds().at(0);
+  const protocol::launch_origin origin = origin_for(spares_);
+  for (auto& [host, order] : state_.job.plan_world(0, world, where, spares_).orders) {
+    order.origin = origin;
+    state_.out.to_host(host, protocol::start_spares{std::move(order)});
+  }
+}
+
+void rollback_coordinator::drop_spares() {
+  if (!std::exchange(spares_, {}).empty())
+    state_.job.broadcast(protocol::checkpoint_order{protocol::drop_spares{}});
+}
+
+std::optional<std::size_t> rollback_coordinator::shrink() {
+  const std::size_t before = first_placement_.ranks.size();
+  spawner::drop_ranks_without_slots(first_placement_, state_.hosts, world_.policy);
+  return first_placement_.ranks.size() < before ? std::optional(first_placement_.ranks.size()) : std::nullopt;
 }
 
 void rollback_coordinator::clear_hosts() {
@@ -63,6 +90,7 @@ void rollback_coordinator::on_answer(protocol::host_index host) {
   if (awaited_.erase(found); !awaited_.empty()) return;
   if (step_ == step::copying) return launch();
   if (step_ == step::restoring) return finish();
+  if (state_.heals_body) return gather_images();
   if (std::exchange(step_, step::undoing) == step::clearing) state_.storage.begin_undo();
   undo_next();
 }
@@ -81,7 +109,7 @@ void rollback_coordinator::undo_next() {
   });
 }
 
-void rollback_coordinator::gather_images() {
+bool rollback_coordinator::place() {
   const std::vector<process_id>& originals = state_.latest.originals;
   where_ = first_placement_;
   if (!originals.empty()) where_.ranks.clear();
@@ -91,14 +119,29 @@ void rollback_coordinator::gather_images() {
   try {
     spawner::relocate(where_, originals, state_.hosts, world_.policy);
   } catch (const std::invalid_argument& mistake) {
-    return refuse(mistake.what());
+    return refuse(mistake.what()), false;
   }
+  return true;
+}
+
+void rollback_coordinator::gather_images() {
+  if (!place()) return;
+  const std::vector<process_id>& originals = state_.latest.originals;
+  const auto live = state_.live_hosts();
   std::map<std::pair<protocol::host_index, protocol::host_index>, std::vector<process_id>> copies;
   for (std::size_t rank = 0; rank < originals.size() && !state_.has_directory; ++rank) {
     const auto& holders = state_.holders[originals[rank]];
     const protocol::host_index host = where_.ranks[rank].host;
     if (holders.empty()) return;  // The loss of its last holder is about to be reviewed.
-    if (!holders.contains(host)) copies[{*holders.begin(), host}].push_back(originals[rank]);
+    std::set<protocol::host_index> wanted = holders;
+    wanted.insert(host);
+    // No later checkpoint makes up for the copies that are lost.
+    for (auto next = live.begin(); state_.heals_body && next != live.end() && wanted.size() <= state_.copies;
+         ++next)
+      wanted.insert(*next);
+    for (const auto each : wanted) {
+      if (!holders.contains(each)) copies[{*holders.begin(), each}].push_back(originals[rank]);
+    }
   }
   if (copies.empty()) return launch();
   step_ = step::copying;
@@ -154,29 +197,44 @@ void rollback_coordinator::launch() {
   if (latest.attempt == 0) finish();
 }
 
-void rollback_coordinator::restore_worlds() {
-  const checkpoint_record& latest = state_.latest;
-  protocol::launch_origin& origin = state_.job.origin();
-  for (std::size_t rank = 0; const process_id id : state_.job.next_ids(where_.ranks))
-    origin.aliases.push_back({latest.originals[rank++], id});
-  std::ranges::sort(origin.aliases, {}, &process_alias::current);
-  origin.checkpoint = latest.attempt;
-  step_ = step::restoring;
-  awaited_.clear();
-  for (auto next = where_.ranks.begin(); const saved_world& saved : latest.worlds) {
-    spawner::world_request world;
-    spawner::placement where{{}, where_.universe_size, where_.oversubscribed};
+std::vector<std::pair<spawner::world_request, spawner::placement>> rollback_coordinator::saved_worlds()
+    const {
+  std::vector<std::pair<spawner::world_request, spawner::placement>> all;
+  for (auto next = where_.ranks.begin(); const saved_world& saved : state_.latest.worlds) {
+    auto& [world, where] = all.emplace_back(
+        spawner::world_request{}, spawner::placement{{}, where_.universe_size, where_.oversubscribed});
     for (const auto& [command, ranks] : saved) {
       for (std::int32_t count = 0; count < ranks; ++count, ++next) {
         where.ranks.push_back({static_cast<std::int32_t>(where.ranks.size()), next->host,
                                static_cast<std::int32_t>(world.programs.size()), next->cpus});
-        if (!awaited_.contains(next->host)) awaited_.insert(next->host);
       }
       world.programs.push_back({{command}});
     }
-    state_.job.start_world(world, where);
   }
-  origin.checkpoint = 0;
+  return all;
+}
+
+protocol::launch_origin rollback_coordinator::origin_for(const std::vector<process_id>& ids) const {
+  protocol::launch_origin origin{attempt_, state_.latest.attempt};
+  for (std::size_t rank = 0; const process_id id : ids)
+    origin.aliases.push_back({state_.latest.originals[rank++], id});
+  std::ranges::sort(origin.aliases, {}, &process_alias::current);
+  return origin;
+}
+
+void rollback_coordinator::restore_worlds() {
+  const auto ids = spares_.empty() ? state_.job.next_ids(where_.ranks) : std::exchange(spares_, {});
+  state_.job.origin() = origin_for(ids);
+  step_ = step::restoring;
+  awaited_.clear();
+  for (const protocol::rank_placement& rank : where_.ranks) {
+    if (!awaited_.contains(rank.host)) awaited_.insert(rank.host);
+  }
+  for (auto next = ids.begin(); const auto& [world, where] : saved_worlds()) {
+    const auto first = std::exchange(next, next + std::ssize(where.ranks));
+    state_.job.start_world(world, where, {first, next});
+  }
+  state_.job.origin().checkpoint = 0;
 }
 
 void rollback_coordinator::finish() {
@@ -185,7 +243,7 @@ void rollback_coordinator::finish() {
     state_.out.add_to_journal(inspection::entry_kind::restored{seconds_since(began_)});
   }
   state_.left_at = std::chrono::steady_clock::now();
-  on_running_();
+  owner_.on_running();
 }
 
 void rollback_coordinator::refuse(const std::string& cause) {

@@ -8,8 +8,13 @@ namespace troupe::supervisor {
 
 class rollback_coordinator {
 public:
-  rollback_coordinator(healing_state& state, std::function<void()> on_running)
-      : state_(state), on_running_(std::move(on_running)) {}
+  struct callbacks {
+    /// All ranks are dead. This may still change the checkpoint, or call `shrink`.
+    std::function<void()> on_planning;
+    std::function<void()> on_running;
+  };
+
+  rollback_coordinator(healing_state& state, callbacks owner) : state_(state), owner_(std::move(owner)) {}
 
   /// Starts the first world, or resumes it.
   void launch_first(const spawner::world_request& world, const spawner::placement& where);
@@ -18,6 +23,13 @@ public:
   /// After the end of a world or the loss of a host.
   void review(bool has_lost_host);
 
+  /// Restores the latest checkpoint ahead of need, in processes that wait.
+  void start_spares();
+  void drop_spares();
+  /// Leaves out those ranks of lost hosts for which no slot is free. Gives the new size, if it differs.
+  std::optional<std::size_t> shrink();
+
+  [[nodiscard]] bool is_restoring() const { return step_ == step::restoring; }
   [[nodiscard]] bool is_at(protocol::attempt_number attempt) const {
     return step_ != step::none && step_ != step::killing && attempt == attempt_ &&
            !state_.job.state().stopping();
@@ -33,19 +45,25 @@ private:
 
   void clear_hosts();
   void undo_next();
+  /// False if the job is stopped instead.
+  bool place();
   void gather_images();
   void launch();
+  [[nodiscard]] std::vector<std::pair<spawner::world_request, spawner::placement>> saved_worlds() const;
+  [[nodiscard]] protocol::launch_origin origin_for(const std::vector<process_id>& ids) const;
   void restore_worlds();
   void finish();
   void refuse(const std::string& cause);
 
   healing_state& state_;
-  std::function<void()> on_running_;
+  callbacks owner_;
   spawner::world_request world_;
   spawner::placement first_placement_;
   /// Of the rollback under way. The ranks of all worlds are numbered as one.
   spawner::placement where_;
   bool is_resuming_ = false;
+  /// The ids that the next rollback gives out, if processes wait under them.
+  std::vector<process_id> spares_;
 
   step step_ = step::none;
   protocol::attempt_number attempt_ = 0;

@@ -7,7 +7,6 @@
 
 #include "actors/supervisor/node/checkpoints/restore_command.hpp"
 #include "actors/supervisor/node/processes/rank_command.hpp"
-#include "images/capture/descriptor_survey.hpp"
 #include "images/files/undo.hpp"
 #include "os/io/local_socket.hpp"
 #include "os/io/stream.hpp"
@@ -25,7 +24,8 @@ std::string name_of_task(pid_t task) {
 
 host_checkpoints::fork_handle::~fork_handle() { process.signal(SIGKILL); }
 
-host_checkpoints::host_checkpoints(os::event_loop& loop, const protocol::heal_settings& settings,
+host_checkpoints::host_checkpoints(os::event_loop& loop,
+                                   const std::optional<protocol::heal_settings>& settings,
                                    rank_processes& ranks, output_relay& output, input_feed& input,
                                    effects out)
     : loop_(loop),
@@ -33,50 +33,77 @@ host_checkpoints::host_checkpoints(os::event_loop& loop, const protocol::heal_se
       output_(output),
       input_(input),
       out_(std::move(out)),
-      store_(std::make_shared<image_store>(settings.directory)),
-      tracker_(loop, settings.directory.empty() ? "" : settings.directory + '/', out_.report) {
+      store_(std::make_shared<image_store>(settings ? settings->directory : "")) {
+  if (settings)
+    tracker_.emplace(loop, settings->directory.empty() ? "" : settings->directory + '/', out_.report);
   ranks_.take_commands_from(*this);
-  input_.count_reads();
 }
 
 // -- Starting ranks -----------------------------------------------------------------------------------------
 
+host_checkpoints::member& host_checkpoints::add_member(process_id current, process_id original) {
+  auto [own_end, ranks_end] = os::socket_pair();
+  members_.erase(current);
+  member& added =
+      members_[current] = {{current, original}, std::move(own_end), protocol::pass_fd(std::move(ranks_end))};
+  added.on_signal = std::make_unique<os::watch>(loop_, added.socket.get(), os::interest::reading,
+                                                [this, current] { read_signal(current); });
+  return added;
+}
+
 void host_checkpoints::on_launch(const protocol::launch& order) {
   const protocol::launch_origin& origin = order.origin;
-  tracker_.start_epoch(origin.epoch);
+  if (tracker_) tracker_->start_epoch(origin.epoch);
+  const bool is_restored = origin.checkpoint != 0;
   // There is a launch for each world.
-  if (origin.checkpoint != 0 && !restores_) {
+  if (is_restored && (!restores_ || attempt_ != origin.epoch)) {
     restores_ = std::make_shared<restore_commands>(store_, ranks_.memory());
     attempt_ = origin.epoch;
     is_under_way_ = true;
   }
   for (const process_id id : order.processes) {
-    auto [own_end, ranks_end] = os::socket_pair();
-    member& added = members_[id] = {
-        {id, origin.original_of(id)}, std::move(own_end), protocol::pass_fd(std::move(ranks_end))};
-    added.on_signal = std::make_unique<os::watch>(loop_, added.socket.get(), os::interest::reading,
-                                                  [this, id] { read_signal(id); });
+    if (const auto spare = members_.find(id); spare != members_.end()) {
+      tell(spare->second, signal::kind::use_spare);
+    } else if (is_restored || tracker_) {
+      add_member(id, origin.original_of(id)).restores = is_restored ? restores_ : nullptr;
+    }
   }
 }
 
+void host_checkpoints::start_spares(protocol::launch order) {
+  const auto restores = std::make_shared<restore_commands>(store_, ranks_.memory());
+  for (const process_id id : order.processes) {
+    member& added = add_member(id, order.origin.original_of(id));
+    added.restores = restores;
+    added.is_spare = true;
+  }
+  ranks_.start_spares(std::move(order));
+}
+
+protocol::passed_fd host_checkpoints::open_socket(process_id rank) {
+  const auto known = members_.find(rank);
+  const process_id original = known == members_.end() ? rank : known->second.process.original;
+  return std::exchange(add_member(rank, original).ranks_end, nullptr);
+}
+
 std::function<os::command()> host_checkpoints::prepare(std::shared_ptr<const protocol::launch> order,
-                                                       std::size_t index,
-                                                       const std::array<os::descriptor, 3>& streams) {
-  member& starting = members_.at(order->processes[index]);
-  std::ranges::transform(streams, starting.process.streams.begin(),
-                         [](const os::descriptor& stream) { return images::identity_of(stream.get()); });
-  const bool is_restored = order->origin.checkpoint != 0;
-  return [order = std::move(order), index, track_files = tracker_.installer(),
-          restores = is_restored ? restores_ : nullptr,
-          socket = is_restored ? std::exchange(starting.ranks_end, nullptr) : nullptr] {
+                                                       std::size_t index) {
+  const auto found = members_.find(order->processes[index]);
+  member none, &starting = found == members_.end() ? none : found->second;
+  auto socket = starting.restores ? std::exchange(starting.ranks_end, nullptr) : nullptr;
+  return [order = std::move(order), index, track_files = tracker_ ? tracker_->installer() : [] {},
+          restores = std::exchange(starting.restores, nullptr), socket = std::move(socket),
+          is_spare = starting.is_spare] {
     track_files();
-    return restores ? restores->command_for(*order, index, socket->get()) : command_for(*order, index);
+    return restores ? restores->command_for(*order, index, socket->get(), is_spare)
+                    : command_for(*order, index);
   };
 }
 
 std::optional<protocol::passed_fd> host_checkpoints::on_attached(process_id rank) {
-  protocol::passed_fd socket = std::exchange(members_.at(rank).ranks_end, nullptr);
-  return socket ? std::optional(std::move(socket)) : std::nullopt;
+  const auto found = members_.find(rank);
+  if (found == members_.end() || !found->second.ranks_end) return std::nullopt;
+  return std::exchange(found->second.ranks_end, nullptr);
 }
 
 void host_checkpoints::on_ended(process_id rank) {
@@ -101,6 +128,8 @@ void host_checkpoints::on(protocol::hold_ranks order) {
     if (running->second->is_wrapped())
       return fail({attempt_, id, "is the child of a wrapper, which should start it with exec"});
     rank.process.pid = running->second->pid();
+    rank.process.streams = running->second->streams();
+    running->second->await_whole_end();
     rank.process.library_descriptors.clear();
   }
   if (const auto stray = ranks_.find_adopted_process())
@@ -127,11 +156,8 @@ void host_checkpoints::on(const protocol::drain_ranks& order) {
 void host_checkpoints::on(protocol::capture_ranks /*order*/) { tell_ranks(signal::kind::stop); }
 
 void host_checkpoints::on(protocol::resume_ranks order) {
-  if (order.starts_epoch) {
-    tracker_.start_epoch(order.attempt);
-  } else {
-    abandon_capture();
-  }
+  if (!order.starts_epoch) abandon_capture();
+  if (order.starts_epoch && tracker_) tracker_->start_epoch(order.attempt);
   restores_.reset();
   tell_ranks(signal::kind::resume);
 }
@@ -152,6 +178,7 @@ void host_checkpoints::on(protocol::clear_host order) {
   abandon_capture();
   restores_.reset();
   input_.close();
+  ranks_.drop_spares();
   ranks_.kill_leftovers([this, order] { out_.report(protocol::step_done{order.attempt}); });
 }
 
@@ -228,10 +255,13 @@ bool host_checkpoints::is_last_answer() {
   return true;
 }
 
-void host_checkpoints::tell_ranks(signal::kind what) {
+void host_checkpoints::tell(const member& rank, signal::kind what) const {
   const signal order{what, attempt_};
-  for (const auto& [id, rank] : members_)
-    ::send(rank.socket.get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT);
+  ::send(rank.socket.get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void host_checkpoints::tell_ranks(signal::kind what) {
+  for (const auto& [id, rank] : members_) tell(rank, what);
 }
 
 void host_checkpoints::capture() {
@@ -241,7 +271,7 @@ void host_checkpoints::capture() {
     all.push_back(rank.process);
     stored.originals.push_back(rank.process.original);
   }
-  written_files_.merge(tracker_.take_written());
+  if (tracker_) written_files_.merge(tracker_->take_written());
   capture_.emplace(
       loop_, attempt_, std::move(all), ranks_.memory(), store_, written_files_,
       capture_run::callbacks{[this] { on_captured(); },

@@ -1,4 +1,4 @@
-// A node supervisor's part in mpiexec --heal (see protocol/messages/checkpoint_messages.hpp): it takes its
+// A node supervisor's part in process images (see protocol/messages/checkpoint_messages.hpp): it takes its
 // ranks through each step together, and answers for all of them at once.
 #pragma once
 
@@ -18,10 +18,14 @@ public:
     std::function<void(protocol::host_index, std::function<void(os::descriptor)>)> connect;
   };
 
-  host_checkpoints(os::event_loop& loop, const protocol::heal_settings& settings, rank_processes& ranks,
-                   output_relay& output, input_feed& input, effects out);
+  /// Without `settings`, which are those of --heal, changes to files are not tracked.
+  host_checkpoints(os::event_loop& loop, const std::optional<protocol::heal_settings>& settings,
+                   rank_processes& ranks, output_relay& output, input_feed& input, effects out);
 
   void on_launch(const protocol::launch& order);
+  void start_spares(protocol::launch order);
+  /// For a rank that runs already. Gives its end.
+  protocol::passed_fd open_socket(process_id rank);
   /// Gives the rank's end of its checkpoint socket, unless it has that already.
   std::optional<protocol::passed_fd> on_attached(process_id rank);
   void on_ended(process_id rank);
@@ -37,6 +41,9 @@ private:
     os::descriptor socket;
     protocol::passed_fd ranks_end;
     std::unique_ptr<os::watch> on_signal;
+    /// Until it is started, if it is to be restored.
+    std::shared_ptr<class restore_commands> restores;
+    bool is_spare = false;
   };
 
   /// A process that is killed when this goes.
@@ -48,8 +55,10 @@ private:
     os::process process;
   };
 
-  std::function<os::command()> prepare(std::shared_ptr<const protocol::launch> order, std::size_t index,
-                                       const std::array<os::descriptor, 3>& streams) override;
+  member& add_member(process_id current, process_id original);
+  std::function<os::command()> prepare(std::shared_ptr<const protocol::launch> order,
+                                       std::size_t index) override;
+  void forget(process_id spare) override { members_.erase(spare); }
 
   void on(protocol::hold_ranks order);
   void on(const protocol::drain_ranks& order);
@@ -59,12 +68,15 @@ private:
   void on(protocol::keep_images order);
   void on(protocol::clear_host order);
   void on(const protocol::undo_changes& order);
-  void on(protocol::changes_logged /*news*/) { tracker_.on_logged(); }
+  void on(protocol::changes_logged /*news*/) { tracker_->on_logged(); }
+  void on(protocol::hold_images_locally /*order*/) { store_->forget_directory(); }
+  void on(protocol::drop_spares /*order*/) { ranks_.drop_spares(); }
 
   void read_signal(process_id rank);
   void on_signal(member& from, const signal& news);
   /// Counts an answer, and tells whether it was the last of this step.
   bool is_last_answer();
+  void tell(const member& rank, signal::kind what) const;
   void tell_ranks(signal::kind what);
   void capture();
   void on_captured();
@@ -77,11 +89,11 @@ private:
   input_feed& input_;
   effects out_;
   std::shared_ptr<image_store> store_;
-  images::file_tracker tracker_;
+  std::optional<images::file_tracker> tracker_;
   image_transfers transfers_{loop_, store_, out_.report};
   os::worker_thread file_worker_{loop_};
   std::map<process_id, member> members_;
-  std::shared_ptr<class restore_commands> restores_;
+  std::shared_ptr<restore_commands> restores_;
 
   protocol::attempt_number attempt_ = 0;
   /// Whether the ranks' answers for that attempt still count.

@@ -3,6 +3,7 @@
 // that needs the memory.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -27,9 +28,11 @@ os::descriptor create_nameless_file();
 /// For any thread. Its functions may wait for a file system, and throw std::system_error.
 class image_store {
 public:
-  explicit image_store(std::string directory) : directory_(std::move(directory)) {}
+  explicit image_store(std::string directory)
+      : directory_(std::move(directory)), is_durable_(!directory_.empty()) {}
 
-  [[nodiscard]] bool is_durable() const { return !directory_.empty(); }
+  [[nodiscard]] bool is_durable() const { return is_durable_; }
+  void forget_directory() { is_durable_ = false; }
 
   [[nodiscard]] os::descriptor create(const image_name& name) const;
   /// The file is whole.
@@ -40,6 +43,7 @@ public:
 
 private:
   std::string directory_;
+  std::atomic<bool> is_durable_;
   std::mutex lock_;
   std::map<image_name, os::descriptor> nameless_;
 };

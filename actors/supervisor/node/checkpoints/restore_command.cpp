@@ -15,13 +15,13 @@
 namespace troupe::supervisor {
 
 os::command restore_commands::command_for(const protocol::launch& order, std::size_t index,
-                                          int checkpoint_socket) {
+                                          int checkpoint_socket, bool is_spare) {
   const protocol::launch_origin& origin = order.origin;
   const process_id original = origin.original_of(order.processes[index]);
   const std::string name = fmt::format("rank {}", order.ranks[index].rank);
   image_ = store_->open({origin.checkpoint, original});
-  images::restore_order restore{name + " on " + order.host_name, original, origin.aliases, image_.get(),
-                                checkpoint_socket};
+  images::restore_order restore{
+      name + " on " + order.host_name, original, origin.aliases, image_.get(), checkpoint_socket, is_spare};
   std::map<images::file_identity, int> stand_ins;
   try {
     for (const auto& part : images::read_description(image_.get()).nameless_files)

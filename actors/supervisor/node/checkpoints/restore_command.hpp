@@ -16,7 +16,8 @@ public:
       : store_(std::move(store)), segment_(memory.share()) {}
 
   /// The command's descriptors stay open until the next call.
-  os::command command_for(const protocol::launch& order, std::size_t index, int checkpoint_socket);
+  os::command command_for(const protocol::launch& order, std::size_t index, int checkpoint_socket,
+                          bool is_spare);
 
 private:
   int stand_in_for(process_id original, const images::nameless_file_part& part);

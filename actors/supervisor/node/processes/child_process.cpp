@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 
+#include "images/capture/descriptor_survey.hpp"
 #include "os/host.hpp"
 #include "os/io/local_socket.hpp"
 #include "os/process/limits.hpp"
@@ -19,6 +21,7 @@ child_process::child_process(os::event_loop& loop, process_id id, started child,
       page_(memory.map_page(id)),
       listener_(std::move(child.listener)),
       child_(std::move(child.process)),
+      streams_(child.streams),
       grace_timer_(loop, [this] { finish(); }) {
   on_caller_.emplace(loop, listener_.get(), os::interest::reading, [this] { accept(); });
   on_child_end_.emplace(loop, child_.handle(), os::interest::reading, [this] { child_ended(); });
@@ -44,7 +47,9 @@ child_process::started child_process::start(os::command what) {
   os::require_descriptors_above(listener.get());
   what.environment.push_back(fmt::format("{}={} {}", protocol::supervisor_variable, TROUPE_VERSION, socket));
   protocol::mark_as_ranks_stream(what.streams[STDERR_FILENO]);
-  return {std::move(listener), os::process::start(what)};
+  started child{std::move(listener), os::process::start(what)};
+  std::ranges::transform(what.streams, child.streams.begin(), images::identity_of);
+  return child;
 }
 
 void child_process::signal(int number) const {
@@ -92,8 +97,9 @@ void child_process::wrapped_ended() {
 void child_process::watch_closely(const shm::segment& memory) try {
   // A wrapper's status counts, and comes later in any case.
   if (wrapped_ || adopted_ || death_watch_) return;
-  death_watch_.emplace(loop_, pid(), memory.map_page(id_),
-                       [this](os::exit_status status) { finish(status); });
+  death_watch_.emplace(loop_, pid(), memory.map_page(id_), [this](os::exit_status status) {
+    if (!awaits_whole_end_) finish(status);
+  });
 } catch (const std::system_error&) {
   return;  // At a limit on threads or descriptors, the pidfd tells a little later.
 }

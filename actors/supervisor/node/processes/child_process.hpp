@@ -3,6 +3,7 @@
 #pragma once
 
 #include "actors/supervisor/node/processes/death_watch.hpp"
+#include "images/format/process_image.hpp"
 #include "os/process/process.hpp"
 #include "protocol/messages/tree_messages.hpp"
 #include "transport/host/segment.hpp"
@@ -24,6 +25,7 @@ public:
   struct started {
     os::descriptor listener;  ///< where its MPI_Init calls
     os::process process;
+    std::array<images::file_identity, 3> streams;
   };
   /// Takes as long as the program's file system does.
   static started start(os::command what);
@@ -38,12 +40,15 @@ public:
   /// Of the process that uses MPI, as far as is known.
   [[nodiscard]] pid_t pid() const { return wrapped_ ? wrapped_->pid() : child_.pid(); }
   [[nodiscard]] bool is_wrapped() const { return wrapped_.has_value(); }
+  [[nodiscard]] const std::array<images::file_identity, 3>& streams() const { return streams_; }
   [[nodiscard]] bool owns(pid_t other) const { return other == child_.pid() || other == pid(); }
 
   /// Reaches the rank's whole process group.
   void signal(int number) const;
   /// For a process that holds its liveness mutex.
   void watch_closely(const shm::segment& memory);
+  /// Undoes that: a process that takes this one's place needs its locks on files.
+  void await_whole_end() { awaits_whole_end_ = true; }
   [[nodiscard]] bool is_watched_closely() const { return death_watch_ && death_watch_->is_running(); }
   /// Reports the end now. The status is the kernel's, unless one is given.
   void finish(std::optional<os::exit_status> status = {});
@@ -61,8 +66,9 @@ private:
   os::mapping page_;
   os::descriptor listener_;
   os::process child_;
+  std::array<images::file_identity, 3> streams_{};
   std::optional<os::process> wrapped_;
-  bool attached_ = false, adopted_ = false, finished_ = false;
+  bool attached_ = false, adopted_ = false, finished_ = false, awaits_whole_end_ = false;
   std::optional<os::watch> on_caller_, on_child_end_, on_wrapped_end_;
   std::optional<death_watch> death_watch_;
   os::timer grace_timer_;

@@ -24,6 +24,10 @@ void put_first(std::string& list, const std::string& item, char separator = ':')
   if (!list.starts_with(item)) list = list.empty() ? item : item + separator + list;
 }
 
+void put_last(std::string& list, const std::string& item) {
+  if (!list.ends_with(item)) list += (list.empty() ? "" : ":") + item;
+}
+
 std::string chosen_abi(const variables& all) {
   const setting_definition& abi = definition_of(setting::abi);
   const auto given = all.find(abi.variable());
@@ -36,9 +40,8 @@ void preload(variables& all, const std::string& abi) {
   const std::string name = abi + "-abi.so";
   // A space would end the path, so then the library path has to find it.
   const bool has_space = library_folder().find(' ') != std::string::npos;
-  std::string& list = all["LD_PRELOAD"];
   // Last, so that a preloaded profiler still sees the calls.
-  list += (list.empty() ? "" : ":") + (has_space ? name : library_folder() + '/' + name);
+  put_last(all["LD_PRELOAD"], has_space ? name : library_folder() + '/' + name);
   // AddressSanitizer refuses to come after any library, in case that has a malloc. Troupe's has none.
   put_first(all["ASAN_OPTIONS"], "verify_asan_link_order=0");
 }
@@ -69,6 +72,7 @@ void refuse_static_mpi(const std::string& file) {
 
 void inject_library(variables& all, const std::string& file) {
   put_first(all["LD_LIBRARY_PATH"], library_folder());
+  put_last(all["PYTHONPATH"], library_folder() + "/python");
   if (const std::string abi = chosen_abi(all); abi != "auto") return preload(all, abi);
 
   const os::linkage program = os::linkage_of(file);

@@ -52,12 +52,41 @@ rank_processes::rank_processes(os::event_loop& loop, shm::segment memory, bool t
 void rank_processes::launch(protocol::launch order) {
   const auto shared = std::make_shared<const protocol::launch>(std::move(order));
   for (std::size_t placed = 0; placed < shared->ranks.size(); ++placed) {
-    const std::int32_t rank = shared->ranks[placed].rank;
-    const bool reads_input = shared->world.index == 0 && rank == 0;
-    waiting_[shared->processes[placed]] = {shared, placed, reads_input ? input_.open() : os::descriptor()};
+    const process_id id = shared->processes[placed];
+    const bool reads_input = shared->world.index == 0 && shared->ranks[placed].rank == 0;
+    if (auto spare = spares_.extract(id)) {
+      add_running(id, std::move(spare.mapped()));
+    } else if (const auto unstarted = waiting_.find(id); unstarted != waiting_.end()) {
+      unstarted->second.is_spare = false;
+    } else {
+      waiting_[id] = {shared, placed, reads_input ? input_.open_next() : os::descriptor()};
+    }
+    if (reads_input) input_.switch_to_next();
   }
   count_surplus();
   next_start_.start();
+}
+
+void rank_processes::start_spares(protocol::launch order) {
+  const auto shared = std::make_shared<const protocol::launch>(std::move(order));
+  for (std::size_t placed = 0; placed < shared->ranks.size(); ++placed) {
+    waiting_[shared->processes[placed]] = {
+        shared, placed, shared->ranks[placed].rank == 0 ? input_.open_next() : os::descriptor(), true};
+  }
+  next_start_.start();
+}
+
+void rank_processes::drop_spares() {
+  const auto forget = [this](process_id id) {
+    commands_->forget(id);
+    memory_.release(id);
+    return true;
+  };
+  std::erase_if(waiting_, [&](const auto& entry) { return entry.second.is_spare && forget(entry.first); });
+  for (const auto& [id, spare] : std::exchange(spares_, {})) {
+    spare.process.signal(SIGKILL);
+    forget(id);
+  }
 }
 
 void rank_processes::adopt(process_id rank, pid_t pid, os::descriptor link) {
@@ -80,13 +109,12 @@ void rank_processes::start_next() {
 }
 
 void rank_processes::attempt(process_id id, const std::function<void()>& step) {
-  const protocol::world_index world = waiting_.at(id).order->world.index;
   try {
     return step();
   } catch (const not_found& missing) {
-    refuse(world, missing.what(), status_not_found);
+    refuse(id, missing.what(), status_not_found);
   } catch (const std::runtime_error& obstacle) {
-    refuse(world, obstacle.what(), status_cannot_run);
+    refuse(id, obstacle.what(), status_cannot_run);
   }
   next_start_.start();
 }
@@ -101,7 +129,7 @@ void rank_processes::start(process_id id, pending_start& rank) {
   std::function make_command = [order = rank.order, placed = rank.placed] {
     return command_for(*order, placed);
   };
-  if (commands_ != nullptr) make_command = commands_->prepare(rank.order, rank.placed, streams);
+  if (commands_ != nullptr) make_command = commands_->prepare(rank.order, rank.placed);
   starter_.run(
       [make_command = std::move(make_command), streams = std::move(streams)] {
         os::command what = make_command();
@@ -114,10 +142,11 @@ void rank_processes::start(process_id id, pending_start& rank) {
 void rank_processes::on_started(process_id id, std::future<child_process::started> result) {
   if (waiting_.contains(id)) {
     attempt(id, [&] {
-      child_process::observer& self = *this;
-      auto child = std::make_unique<child_process>(loop_, id, result.get(), memory_, self);
-      if (suspended_) child->signal(SIGSTOP);
-      running_.emplace(id, std::move(child));
+      if (waiting_.at(id).is_spare) {
+        spares_.emplace(id, result.get());
+      } else {
+        add_running(id, result.get());
+      }
       waiting_.erase(id);
     });
   } else {
@@ -127,7 +156,17 @@ void rank_processes::on_started(process_id id, std::future<child_process::starte
   start_next();
 }
 
-void rank_processes::refuse(protocol::world_index world, const std::string& cause, int status) {
+void rank_processes::add_running(process_id id, child_process::started child) {
+  child_process::observer& self = *this;
+  auto added = std::make_unique<child_process>(loop_, id, std::move(child), memory_, self);
+  if (suspended_) added->signal(SIGSTOP);
+  running_.emplace(id, std::move(added));
+}
+
+void rank_processes::refuse(process_id failed, const std::string& cause, int status) {
+  // The launch that needs them will meet the same obstacle, and report it.
+  if (waiting_.at(failed).is_spare) return drop_spares();
+  const protocol::world_index world = waiting_.at(failed).order->world.index;
   std::vector<process_id> unstarted;
   for (const auto& [id, rank] : waiting_) {
     if (rank.order->world.index == world) unstarted.push_back(id);
@@ -210,7 +249,9 @@ void rank_processes::reap_orphans() const {
   if (!starter_.idle()) return;  // The rank that is being started would be taken for one.
   os::reap_orphans([&](pid_t pid) {
     const auto owns = [&](const auto& entry) { return entry.second->owns(pid); };
-    return std::ranges::any_of(unreaped_, owns) || std::ranges::any_of(running_, owns);
+    const auto is_it = [&](const auto& spare) { return spare.second.process.pid() == pid; };
+    return std::ranges::any_of(unreaped_, owns) || std::ranges::any_of(running_, owns) ||
+           std::ranges::any_of(spares_, is_it);
   });
 }
 
@@ -236,6 +277,7 @@ void rank_processes::kill_leftovers(std::function<void()> then) {
 void rank_processes::kill_everything() {
   look_for_cause_of_kills();
   waiting_.clear();
+  spares_.clear();
   signal_all(SIGKILL);
   running_.clear();
   unreaped_.clear();

@@ -13,8 +13,8 @@ public:
   struct command_source {
     /// The result runs on the thread that starts the rank, and may block.
     virtual std::function<os::command()> prepare(std::shared_ptr<const protocol::launch> order,
-                                                 std::size_t index,
-                                                 const std::array<os::descriptor, 3>& streams) = 0;
+                                                 std::size_t index) = 0;
+    virtual void forget(process_id spare) = 0;
 
   protected:
     ~command_source() = default;
@@ -32,6 +32,9 @@ public:
 
   /// Each of the order's ranks will be reported as ended, even if it never starts.
   void launch(protocol::launch order);
+  /// A later `launch` with the same ids takes these processes, and starts none.
+  void start_spares(protocol::launch order);
+  void drop_spares();
   /// Takes in a process that runs already. It is reported as ended when it ends, or is let go.
   void adopt(process_id rank, pid_t pid, os::descriptor link);
   void release_singleton(process_id rank);
@@ -56,14 +59,16 @@ private:
     std::shared_ptr<const protocol::launch> order;
     std::size_t placed;
     os::descriptor input;
+    bool is_spare = false;
   };
 
   void start_next();
   void start(process_id id, pending_start& rank);
   void on_started(process_id id, std::future<child_process::started> result);
+  void add_running(process_id id, child_process::started child);
   /// If `step` fails, so does the launch of that rank's world.
   void attempt(process_id id, const std::function<void()>& step);
-  void refuse(protocol::world_index world, const std::string& cause, int status);
+  void refuse(process_id failed, const std::string& cause, int status);
   void on_attached(process_id rank, pid_t pid, os::descriptor link) override;
   void on_ended(const protocol::ended& news) override;
   void reap_ended();
@@ -84,6 +89,7 @@ private:
   std::uint64_t kills_for_memory_ = os::kills_for_memory();
 
   std::map<process_id, pending_start> waiting_;
+  std::map<process_id, child_process::started> spares_;
   std::map<process_id, std::unique_ptr<child_process>> running_, unreaped_;
   os::timer next_start_, reap_timer_;
   /// Finding and loading a program may wait for a file server, and heartbeats must not.

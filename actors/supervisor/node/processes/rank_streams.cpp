@@ -4,9 +4,8 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <cerrno>
 
-#include "os/io/stream.hpp"
+#include "os/system_error.hpp"
 
 namespace troupe::supervisor {
 
@@ -120,42 +119,49 @@ void output_relay::taken(const protocol::output_taken& credit) {
   });
 }
 
-os::descriptor input_feed::open() {
-  os::pipe ends = os::open_pipe();
-  pipe_ = std::move(ends.writer);
-  os::stop_blocking(pipe_.get());
-  if (counts_reads_) readers_end_ = os::descriptor(::fcntl(ends.reader.get(), F_DUPFD_CLOEXEC, 0));
-  return std::move(ends.reader);
+os::descriptor input_feed::open_next() {
+  next_ = os::open_pipe();
+  os::stop_blocking(next_.writer.get());
+  return os::descriptor(os::checked(::fcntl(next_.reader.get(), F_DUPFD_CLOEXEC, 0), "cannot make a pipe"));
+}
+
+void input_feed::switch_to_next() {
+  close();
+  pipe_ = std::move(next_);
 }
 
 void input_feed::close() {
   watch_.reset();
   pipe_ = {};
-  readers_end_ = {};
+  pending_.clear();
+  has_ended_ = false;
   written_ = 0;
 }
 
 std::uint64_t input_feed::bytes_read() const {
   int unread = 0;
-  ::ioctl(readers_end_.get(), FIONREAD, &unread);
+  ::ioctl(pipe_.reader.get(), FIONREAD, &unread);
   return written_ - unread;
 }
 
-void input_feed::give(std::string text) {
-  pending_ = std::move(text);
-  if (pending_.empty()) pipe_ = {};
-  if (pipe_) watch_.emplace(loop_, pipe_.get(), os::interest::writing, [this] { write(); });
+// After a rollback, a late answer for the last rank may bring a second piece before the first is taken.
+void input_feed::give(std::string_view text) {
+  if (!pipe_.writer) return;
+  pending_ += text;
+  has_ended_ |= text.empty();
+  if (pending_.empty()) pipe_.writer = {};
+  if (!pending_.empty())
+    watch_.emplace(loop_, pipe_.writer.get(), os::interest::writing, [this] { write(); });
 }
 
 void input_feed::write() {
-  const ssize_t size = ::write(pipe_.get(), pending_.data(), pending_.size());
-  // If the rank has closed its input, no more is asked for.
-  if (size < 0 && errno != EAGAIN) return watch_.reset();
-  written_ += std::max<ssize_t>(size, 0);
-  pending_.erase(0, std::max<ssize_t>(size, 0));
+  const std::size_t size =
+      std::max<ssize_t>(::write(pipe_.writer.get(), pending_.data(), pending_.size()), 0);
+  written_ += size;
+  pending_.erase(0, size);
   if (!pending_.empty()) return;
   watch_.reset();
-  send_(protocol::input_taken{});
+  has_ended_ ? void(pipe_.writer = {}) : send_(protocol::input_taken{});
 }
 
 }  // namespace troupe::supervisor

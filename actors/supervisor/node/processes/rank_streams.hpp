@@ -5,6 +5,7 @@
 #include <list>
 
 #include "os/io/event_loop.hpp"
+#include "os/io/stream.hpp"
 #include "protocol/messages/tree_messages.hpp"
 
 namespace troupe::supervisor {
@@ -65,14 +66,13 @@ class input_feed {
 public:
   input_feed(os::event_loop& loop, job_sender send) : loop_(loop), send_(std::move(send)) {}
 
-  /// Gives the end that the rank reads from.
-  os::descriptor open();
-  void give(std::string text);
+  /// Gives the end that the next first rank reads from. It is fed after `switch_to_next`.
+  os::descriptor open_next();
+  void switch_to_next();
+  void give(std::string_view text);
   void close();
 
-  /// Makes `bytes_read` work.
-  void count_reads() { counts_reads_ = true; }
-  /// Since `open`.
+  /// By the present first rank.
   [[nodiscard]] std::uint64_t bytes_read() const;
 
 private:
@@ -80,10 +80,11 @@ private:
 
   os::event_loop& loop_;
   job_sender send_;
-  os::descriptor pipe_, readers_end_;
+  /// The reader's end is kept to count what is unread.
+  os::pipe pipe_, next_;
   std::optional<os::watch> watch_;
   std::string pending_;
-  bool counts_reads_ = false;
+  bool has_ended_ = false;
   std::uint64_t written_ = 0;
 };
 

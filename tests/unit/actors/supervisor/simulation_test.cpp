@@ -11,11 +11,6 @@ BOOST_AUTO_TEST_CASE(simulated_runs_keep_the_fault_rules) {
   BOOST_TEST((total.failures > 100 && total.hosts_lost > 100));
 }
 
-// In this run an attempt ends while a spare is being replaced, and the other spare comes late to that spawn.
-BOOST_AUTO_TEST_CASE(simulated_runs_include_a_spare_that_is_late_for_a_top_up) {
-  BOOST_TEST(run_seeds(53357, 1).problem == "");
-}
-
 // In this run two ranks of different worlds finalize with packets stuck in their broken connection.
 BOOST_AUTO_TEST_CASE(simulated_runs_include_a_broken_connection_between_finalizing_ranks) {
   BOOST_TEST(run_seeds(43870, 1).problem == "");

@@ -1,0 +1,62 @@
+// The job supervisor's part in troupe_heal (see protocol/messages/healing_messages.hpp). It has images taken
+// of the ranks as they enter, and goes back to those after each failure. Where there can be no images, it
+// starts the program again instead.
+#pragma once
+
+#include "actors/supervisor/job/checkpoints/checkpoint_coordinator.hpp"
+#include "actors/supervisor/job/checkpoints/rollback_coordinator.hpp"
+
+namespace troupe::supervisor {
+
+class body_healer {
+public:
+  /// When the first rank enters, with its `rules`.
+  body_healer(healing_state& state, checkpoint_coordinator& checkpoints, rollback_coordinator& rollbacks,
+              protocol::heals rules);
+
+  /// If it says yes, the caller kills all ranks.
+  bool take_over_death(const protocol::ended& news);
+  void on_event(const event& news);
+  void receive(process_id sender, const protocol::body_report& report);
+  /// No images are to be taken on this entry.
+  void note_obstacle(const std::string& cause);
+
+  // For the rollback coordinator.
+  void on_planning();
+  void on_running();
+
+private:
+  enum class stage : std::uint8_t { entering, running, over };
+
+  void on(process_id sender, const protocol::heals& news);
+  void on(process_id sender, protocol::checkpoint_taken news);
+  void on(process_id sender, protocol::go_back order);
+  void on(process_id sender, protocol::leaves_body news);
+  void on_finalizing(process_id rank);
+
+  void review_earlier_ends();
+  void take_images();
+  void do_without_images(const std::string& cause);
+  void start_body();
+  /// False if the job must end.
+  bool begin_rollback(const std::string& crash);
+  void stop_healing();
+  void stop_job(const std::string& reason);
+  [[nodiscard]] const std::vector<process_id>& members() const {
+    return state_.job.state().worlds().at(0).members;
+  }
+
+  healing_state& state_;
+  checkpoint_coordinator& checkpoints_;
+  rollback_coordinator& rollbacks_;
+  protocol::heals rules_;
+  protocol::failure_count count_;
+  std::string last_crash_, refusal_, obstacle_;
+  bool has_reviewed_ends_ = false, has_run_main_again_ = false, has_told_of_obstacle_ = false;
+
+  // Of the present processes.
+  stage stage_ = stage::entering;
+  std::set<process_id> entered_, left_;
+};
+
+}  // namespace troupe::supervisor
