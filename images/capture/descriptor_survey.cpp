@@ -37,8 +37,9 @@ bool is_stateless_device(const std::string& path) {
 
 class descriptor_surveyor {
 public:
-  descriptor_surveyor(pid_t pid, const std::array<file_identity, 3>& streams)
-      : pid_(pid), streams_(streams) {}
+  descriptor_surveyor(pid_t pid, const std::array<file_identity, 3>& streams,
+                      const std::map<file_identity, bool>& begun_streams)
+      : pid_(pid), streams_(streams), begun_streams_(begun_streams) {}
 
   open_descriptor describe(int number, bool is_of_library) {
     open_descriptor open{number};
@@ -76,6 +77,12 @@ private:
     if (is_stateless_device(path)) return target::path{path};
     if (const auto* stream = std::ranges::find(streams_, file); stream != streams_.end())
       return target::standard_stream{static_cast<std::int32_t>(stream - streams_.begin())};
+    // A job that resumes would get it from its start again.
+    if (const auto begun = begun_streams_.find(file); begun != begun_streams_.end()) {
+      if (begun->second) return target::path{"/dev/null"};
+      throw obstacle(
+          fmt::format("has a partly read pipe from mpiexec's caller (descriptor {})", open.number));
+    }
     if (const auto earlier = duplicate_of(open.number, file)) return target::duplicate{*earlier};
 
     // Its pid and number are on their way to other ranks.
@@ -123,6 +130,7 @@ private:
 
   pid_t pid_;
   const std::array<file_identity, 3>& streams_;
+  const std::map<file_identity, bool>& begun_streams_;
   std::map<file_identity, std::vector<int>> opened_;
   std::map<std::uint64_t, std::set<int>> pipe_ends_;
 };
@@ -130,11 +138,12 @@ private:
 }  // namespace
 
 std::vector<open_descriptor> survey_descriptors(pid_t pid, const std::set<int>& of_library,
-                                                const std::array<file_identity, 3>& streams) {
+                                                const std::array<file_identity, 3>& streams,
+                                                const std::map<file_identity, bool>& begun_streams) {
   std::set<int> numbers;
   for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", pid)))
     numbers.insert(std::stoi(entry.path().filename()));
-  descriptor_surveyor surveyor(pid, streams);
+  descriptor_surveyor surveyor(pid, streams, begun_streams);
   std::vector<open_descriptor> all;
   all.reserve(numbers.size());
   for (const int number : numbers) all.push_back(surveyor.describe(number, of_library.contains(number)));

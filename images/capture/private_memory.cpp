@@ -43,12 +43,14 @@ std::uint64_t process_capture::save_private_memory() {
   for (const map_entry& entry : entries) size += entry.size;
   if (size != private_size_) throw obstacle("has memory that is kept from forks (MADV_DONTFORK)");
 
-  for (const map_entry& entry : entries) save_private_mapping(entry, page_map.get());
+  installed_libraries libraries;
+  for (const map_entry& entry : entries) save_private_mapping(entry, page_map.get(), libraries);
   std::ranges::sort(image_.regions, {}, &region::start);
   return writer_.finish(image_);
 }
 
-void process_capture::save_private_mapping(const map_entry& entry, int page_map) {
+void process_capture::save_private_mapping(const map_entry& entry, int page_map,
+                                           installed_libraries& libraries) {
   region& saved = image_.regions.emplace_back(region{entry.start, entry.size, entry.protection});
   if (entry.is_kernel_code_or_data()) {
     saved.source = backing::kernel{entry.path};
@@ -60,7 +62,7 @@ void process_capture::save_private_mapping(const map_entry& entry, int page_map)
     // A library that has been replaced or deleted goes into the image, but for the gaps between its parts.
     if (is_deleted(entry.path))
       return entry.protection == PROT_NONE ? void() : save_pages(saved, entry.start, entry.size);
-    saved.source = mapped_file_of(entry);
+    libraries.identify(saved.source.emplace<backing::file>(mapped_file_of(entry)));
   }
 
   const std::uint64_t page = os::page_size();

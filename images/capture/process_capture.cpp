@@ -7,8 +7,11 @@
 #include <filesystem>
 
 #include "images/capture/descriptor_survey.hpp"
+#include "images/capture/held_locks.hpp"
 #include "images/format/platform.hpp"
+#include "os/host.hpp"
 #include "os/io/stream.hpp"
+#include "os/memory/memory_file.hpp"
 #include "os/system_error.hpp"
 #include "os/text.hpp"
 
@@ -28,6 +31,13 @@ std::vector<std::uint64_t> blocks_in_use(const shm::segment& memory, process_id 
   return blocks;
 }
 
+void add_threads_of(pid_t pid, std::vector<pid_t>& threads) {
+  std::error_code ended;
+  for (const auto& task : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", pid), ended))
+    threads.push_back(std::stoi(task.path().filename()));
+  if (ended) threads.push_back(pid);
+}
+
 }  // namespace
 
 process_capture::host_state::host_state(const shm::segment& memory, const std::vector<stopped_process>& ranks)
@@ -35,6 +45,7 @@ process_capture::host_state::host_state(const shm::segment& memory, const std::v
   for (const os::descriptor& file : memory.files()) segment_files.insert(identity_of(file.get()));
   blocks[{identity_of(memory.files()[0].get()), 0}] = {};
   for (const stopped_process& rank : ranks) {
+    add_threads_of(rank.pid, threads);
     for (const std::uint64_t block : blocks_in_use(memory, rank.current)) {
       const auto [file, offset] = memory.place_of_block(rank.current, block);
       blocks[{identity_of(file), offset}] = {rank.original, block};
@@ -53,7 +64,10 @@ process_capture::process_capture(stopped_process rank, int image_file)
 
 void process_capture::save_shared_state(host_state& host) {
   save_kernel_state();
-  image_.descriptors = survey_descriptors(rank_.pid, rank_.library_descriptors, rank_.streams);
+  image_.descriptors =
+      survey_descriptors(rank_.pid, rank_.library_descriptors, rank_.streams, host.begun_streams);
+  if (host.groups_with_local_files.insert(node_of(rank_.original)).second)
+    image_.local_files = host.local_files;
   for (const open_descriptor& open : image_.descriptors) save_open_nameless_file(open, host);
   for (const map_entry& entry : read_memory_map(fmt::format("/proc/{}/maps", rank_.pid))) {
     if (entry.is_shared) {
@@ -67,11 +81,11 @@ void process_capture::save_shared_state(host_state& host) {
 
 void process_capture::save_kernel_state() {
   const std::filesystem::path proc = fmt::format("/proc/{}", rank_.pid);
-  for (const auto& task : std::filesystem::directory_iterator(proc / "task"))
-    threads_.push_back(std::stoi(task.path().filename()));
+  add_threads_of(rank_.pid, threads_);
   if (!os::read_proc(proc / "timers").empty()) throw obstacle("has a timer of timer_create");
 
   image_.made_on = this_platform();
+  image_.host = os::host_name();
   read_at(memory_.get(), rank_.restart_point_at,
           {reinterpret_cast<char*>(&image_.restart), sizeof image_.restart});
   image_.directory = std::filesystem::read_symlink(proc / "cwd");
@@ -128,7 +142,7 @@ void process_capture::save_shared_mapping(const map_entry& entry, host_state& ho
   image_.regions.push_back(whole);
   auto& part = image_.nameless_files.emplace_back(nameless_file_part{entry.file, entry.offset + entry.size});
   if (host.saved_parts.emplace(entry.file, entry.offset, entry.size).second)
-    save_file_range(memory_.get(), entry.start, entry.size, entry.offset, part.contents);
+    save_file_range(memory_.get(), entry.start, entry.size, entry.offset, part.contents, host.threads);
 }
 
 void process_capture::save_open_nameless_file(const open_descriptor& open, host_state& host) {
@@ -140,14 +154,20 @@ void process_capture::save_open_nameless_file(const open_descriptor& open, host_
   const std::uint64_t size = std::filesystem::file_size(path);
   auto& part = image_.nameless_files.emplace_back(nameless_file_part{nameless->file, size});
   if (host.saved_parts.emplace(nameless->file, 0, size).second)
-    save_file_range(file.get(), 0, size, 0, part.contents);
+    save_file_range(file.get(), 0, size, 0, part.contents, host.threads);
 }
 
 void process_capture::save_file_range(int file, std::uint64_t from, std::uint64_t size,
-                                      std::uint64_t position, std::vector<extent>& extents) {
-  for (std::uint64_t done = 0; done < size; done += room_.size()) {
-    const auto piece = std::span(room_).first(std::min<std::uint64_t>(room_.size(), size - done));
-    read_at(file, from + done, piece);
+                                      std::uint64_t position, std::vector<extent>& extents,
+                                      const std::vector<pid_t>& lock_holders) {
+  // A lock may lie across the end of a piece.
+  const std::uint64_t step = room_.size() - os::page_size();
+  for (std::uint64_t done = 0; done < size; done += step) {
+    const auto with_overlap = std::span(room_).first(std::min<std::uint64_t>(room_.size(), size - done));
+    const auto piece = with_overlap.first(std::min<std::uint64_t>(step, with_overlap.size()));
+    read_at(file, from + done, with_overlap);
+    if (!lock_holders.empty() && has_lock_held_by(lock_holders, with_overlap))
+      throw obstacle("has shared memory with a held lock that names a thread's id", true);
     writer_.save_sparse(position + done, piece, extents);
   }
 }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "images/format/image_file.hpp"
+#include "images/format/installation.hpp"
 #include "images/format/memory_map.hpp"
 #include "transport/host/segment.hpp"
 
@@ -34,6 +35,13 @@ public:
     std::set<file_identity> segment_files;
     /// The parts of nameless files that an image has already: file, offset and size.
     std::set<std::tuple<file_identity, std::uint64_t, std::uint64_t>> saved_parts;
+    /// Those of all ranks, since any of them may hold a lock in memory that they share.
+    std::vector<pid_t> threads;
+    /// See `inherited_files::begun_streams`.
+    std::map<file_identity, bool> begun_streams;
+    std::vector<local_file> local_files;
+    /// The first hosts of the ranks whose images have `local_files`.
+    std::set<std::uint64_t> groups_with_local_files;
   };
 
   process_capture(stopped_process rank, int image_file);
@@ -48,8 +56,8 @@ private:
   void save_shared_mapping(const map_entry& entry, host_state& host);
   void save_open_nameless_file(const open_descriptor& open, host_state& host);
   void save_file_range(int file, std::uint64_t from, std::uint64_t size, std::uint64_t position,
-                       std::vector<extent>& extents);
-  void save_private_mapping(const map_entry& entry, int page_map);
+                       std::vector<extent>& extents, const std::vector<pid_t>& lock_holders = {});
+  void save_private_mapping(const map_entry& entry, int page_map, installed_libraries& libraries);
   void save_pages(region& into, std::uint64_t start, std::uint64_t size);
 
   stopped_process rank_;

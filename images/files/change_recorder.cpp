@@ -1,14 +1,12 @@
 #include "images/files/change_recorder.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "images/files/disks.hpp"
 #include "os/io/descriptor.hpp"
 #include "os/process/limits.hpp"
 
@@ -23,6 +21,7 @@ change_recorder::known_file& change_recorder::look_at(const std::string& path) {
   known_file& known = known_[path];
   if (known.is_recorded) return known;
   known.disk = disk_of(std::filesystem::path(path).parent_path());
+  if (known.disk == shared_disk_) known.disk.clear();
   protocol::file_record record{path, known.disk};
   // An open makes NFS ask its server, where a stat alone may answer from its cache.
   struct stat status {};
@@ -105,7 +104,7 @@ void change_recorder::before_move(const std::string& from, const std::string& to
 }
 
 void change_recorder::note_unknown(const std::string& path, const std::string& cause) {
-  unstored_.push_back({path, "", protocol::old::unknown{cause}});
+  if (noted_unknown_.insert(path).second) unstored_.push_back({path, "", protocol::old::unknown{cause}});
 }
 
 // When the records are applied, a directory that the job has touched may be a file or a symbolic link, either
@@ -132,22 +131,6 @@ void change_recorder::flush() {
   record_parents();
   unstored_bytes_ = 0;
   if (!unstored_.empty()) store_(std::exchange(unstored_, {}));
-}
-
-std::string disk_of(const std::string& path) {
-  constexpr long zfs = 0x2fc12fc1;
-  constexpr std::array<long, 8> local_kinds{
-      EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-      OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,     RAMFS_MAGIC,       zfs};
-  std::filesystem::path existing = path;
-  struct stat status {};
-  while (::stat(existing.c_str(), &status) != 0 && existing.has_relative_path())
-    existing = existing.parent_path();
-  struct statfs system {};
-  ::statfs(existing.c_str(), &system);
-  return std::ranges::count(local_kinds, system.f_type) > 0
-             ? fmt::format("{:x}:{:x}:{:x}", status.st_dev, system.f_fsid.__val[0], system.f_fsid.__val[1])
-             : "";
 }
 
 }  // namespace troupe::images

@@ -14,9 +14,10 @@ class change_recorder {
 public:
   static constexpr std::uint64_t block_size = 64 << 10;
 
-  /// `store` returns once the records are safe.
-  explicit change_recorder(std::function<void(std::vector<protocol::file_record>)> store)
-      : store_(std::move(store)) {}
+  /// `store` returns once the records are safe. `shared_disk` is one that all hosts are known to have.
+  explicit change_recorder(std::function<void(std::vector<protocol::file_record>)> store,
+                           std::string shared_disk = "")
+      : store_(std::move(store)), shared_disk_(std::move(shared_disk)) {}
 
   // Paths are absolute, and lead through no symbolic link.
   /// Gives how many of its bytes are older than the checkpoint.
@@ -29,7 +30,10 @@ public:
   void flush();
 
   /// A checkpoint has been taken.
-  void forget_all() { known_.clear(); }
+  void forget_all() {
+    known_.clear();
+    noted_unknown_.clear();
+  }
 
 private:
   struct known_file {
@@ -44,12 +48,11 @@ private:
   void record_parents();
 
   std::function<void(std::vector<protocol::file_record>)> store_;
+  std::string shared_disk_;
   std::map<std::string, known_file> known_;
+  std::set<std::string> noted_unknown_;
   std::vector<protocol::file_record> unstored_;
   std::size_t unstored_bytes_ = 0;
 };
-
-/// For `file_record::disk`. The path need not exist.
-std::string disk_of(const std::string& path);
 
 }  // namespace troupe::images

@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "images/files/disks.hpp"
 #include "images/files/trapped_calls.hpp"
 #include "os/process/limits.hpp"
 #include "os/process/threads.hpp"
@@ -16,6 +17,7 @@ namespace troupe::images {
 
 struct file_tracker::shared_state {
   std::string ignored;
+  file_history history;
   os::descriptor has_records{os::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an event")};
   std::atomic<protocol::attempt_number> epoch = 0;
   std::atomic<int> listener = -1;
@@ -28,6 +30,7 @@ struct file_tracker::shared_state {
   std::set<std::string> written;
 
   void store(protocol::files_changing changes) {
+    history.local.add(changes);
     std::unique_lock guard(lock);
     outgoing = std::move(changes);
     is_logging = true;
@@ -45,7 +48,12 @@ struct file_tracker::shared_state {
     ::ioctl(listener, set_flags, wake_on_same_processor);
 
     protocol::attempt_number recording = 0;
-    change_recorder recorder([&](auto records) { store({recording, std::move(records)}); });
+    // Whatever host resumes the job has the checkpoint directory, and so its disk or a copy of that.
+    change_recorder recorder(
+        [&](auto records) {
+          store({recording, std::move(records)});
+        },
+        ignored.empty() ? "" : disk_of(ignored));
     for (;;) {
       seccomp_notif call{};
       if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
@@ -62,7 +70,7 @@ struct file_tracker::shared_state {
   }
 
   void record(const seccomp_notif& call, change_recorder& recorder) {
-    std::string path = record_call(call, ignored, recorder);
+    std::string path = record_call(call, ignored, history.inherited, recorder);
     recorder.flush();
     const std::lock_guard guard(lock);
     if (!path.empty()) written.insert(std::move(path));
@@ -90,7 +98,7 @@ std::function<void()> file_tracker::installer() const {
     if (::gettid() == ::getpid()) os::throw_thread_shortage();
     shared->installer_thread = ::gettid();
     const std::lock_guard guard(shared->lock);
-    shared->listener = install_file_filter().release();
+    shared->listener = install_file_filter(shared->history.inherited).release();
     shared->changed.notify_all();
   };
 }
@@ -101,7 +109,12 @@ void file_tracker::on_logged() {
   shared_->changed.notify_all();
 }
 
-void file_tracker::start_epoch(protocol::attempt_number epoch) { shared_->epoch = epoch; }
+void file_tracker::start_epoch(protocol::attempt_number epoch) {
+  shared_->epoch = epoch;
+  shared_->history.local.start_epoch(epoch);
+}
+
+std::shared_ptr<file_history> file_tracker::history() const { return {shared_, &shared_->history}; }
 
 std::set<std::string> file_tracker::take_written() {
   const std::lock_guard guard(shared_->lock);

@@ -5,14 +5,24 @@
 #include <memory>
 #include <set>
 
+#include "images/files/inherited_files.hpp"
+#include "images/files/local_files.hpp"
 #include "os/io/event_loop.hpp"
 #include "protocol/messages/checkpoint_messages.hpp"
 
 namespace troupe::images {
 
+/// What a host's ranks have done to files since the job began, as far as it limits where they can be
+/// restored.
+struct file_history {
+  local_files local;
+  inherited_files inherited;
+};
+
 class file_tracker {
 public:
-  /// Each call of `send` is to be answered by `on_logged`. Paths that start with `ignored` are not tracked.
+  /// Each call of `send` is to be answered by `on_logged`. `ignored` is the checkpoint directory with a
+  /// slash, if any.
   file_tracker(os::event_loop& loop, std::string ignored, std::function<void(protocol::files_changing)> send);
 
   /// The result tracks the processes that its caller starts from then on. The caller is always the same
@@ -24,6 +34,7 @@ public:
   void start_epoch(protocol::attempt_number epoch);
   /// The files that have been written since the last call.
   std::set<std::string> take_written();
+  [[nodiscard]] std::shared_ptr<file_history> history() const;
 
 private:
   struct shared_state;

@@ -25,6 +25,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr auto is_a_pipe = "is a pipe, and what has passed through it cannot be taken back";
+
 class call_reader {
 public:
   call_reader(const seccomp_notif& call, const std::string& ignored, change_recorder& recorder)
@@ -93,6 +95,18 @@ public:
       recorder_.before_write(written, (*this)[5], (*this)[1]);
   }
 
+  /// Of one of the `reading_calls`.
+  void read(inherited_files& inherited) {
+    const int number = static_cast<int>((*this)[0]), order = static_cast<int>((*this)[1]);
+    if (call_.data.nr == SYS_fcntl && order != F_DUPFD && order != F_DUPFD_CLOEXEC) return;
+    // It only puts descriptors in their places, and takes the rank's name before the rank runs.
+    if (os::read_proc(proc("comm")) == "troupe-restore\n") return;
+    struct stat status {};
+    if (::stat(proc(fmt::format("fd/{}", number)).c_str(), &status) == 0 &&
+        inherited.note_reading({status.st_dev, status.st_ino}))
+      recorder_.note_unknown(fmt::format("descriptor {}", number), is_a_pipe);
+  }
+
   /// The number that an argument points to, or -1 if it is null.
   std::uint64_t pointed_at(int index) {
     std::uint64_t value = UINT64_MAX;
@@ -138,7 +152,7 @@ private:
     }
     if (struct stat status{};
         ::stat((base_of(folder) / text).c_str(), &status) == 0 && S_ISFIFO(status.st_mode))
-      recorder_.note_unknown(text, "is a pipe, and what has passed through it cannot be taken back");
+      recorder_.note_unknown(text, is_a_pipe);
   }
 
   void read_memory(std::uint64_t address, void* into, std::size_t size) {
@@ -219,9 +233,19 @@ constexpr trapped_call trapped_calls[] = {
   {SYS_symlink, [](call_reader& c) { c.create(c.path(-1, 1)); }},
 #endif
 };
+
+/// They read the descriptor in their first argument, or give it a number that the filter does not know. They
+/// are trapped only for the `inherited_files::streams`.
+constexpr int reading_calls[] = {
+  SYS_read, SYS_readv, SYS_preadv2, SYS_splice, SYS_vmsplice, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg,
+  SYS_dup, SYS_dup3, SYS_fcntl,
+#ifdef __x86_64__
+  SYS_dup2,
+#endif
+};
 // clang-format on
 
-std::vector<sock_filter> file_filter() {
+std::vector<sock_filter> file_filter(const std::vector<int>& inherited_streams) {
   std::vector<sock_filter> code;
   const auto load = [&](std::size_t offset) {
     code.push_back({BPF_LD | BPF_W | BPF_ABS, 0, 0, static_cast<std::uint32_t>(offset)});
@@ -249,14 +273,24 @@ std::vector<sock_filter> file_filter() {
     skip_unless(BPF_JEQ, number, 1);
     give(SECCOMP_RET_ERRNO | ENOSYS);
   }
+  if (!inherited_streams.empty()) {
+    for (auto left = std::size(reading_calls); const std::uint32_t number : reading_calls)
+      code.push_back({BPF_JMP | BPF_JEQ | BPF_K, static_cast<std::uint8_t>(left--), 0, number});
+    give(SECCOMP_RET_ALLOW);
+    load(offsetof(seccomp_data, args));
+    for (const int stream : inherited_streams) {
+      skip_unless(BPF_JEQ, stream, 1);
+      give(SECCOMP_RET_USER_NOTIF);
+    }
+  }
   give(SECCOMP_RET_ALLOW);
   return code;
 }
 
 }  // namespace
 
-os::descriptor install_file_filter() {
-  std::vector<sock_filter> code = file_filter();
+os::descriptor install_file_filter(const inherited_files& inherited) {
+  std::vector<sock_filter> code = file_filter(inherited.streams());
   const sock_fprog program{static_cast<unsigned short>(code.size()), code.data()};
   ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   // The filter is no sandbox, so it should not turn on the mitigations that slow one down.
@@ -266,9 +300,12 @@ os::descriptor install_file_filter() {
   return os::descriptor(os::checked(static_cast<int>(listener), "--heal cannot watch files with seccomp"));
 }
 
-std::string record_call(const seccomp_notif& call, const std::string& ignored, change_recorder& recorder) {
+std::string record_call(const seccomp_notif& call, const std::string& ignored, inherited_files& inherited,
+                        change_recorder& recorder) {
   call_reader reader(call, ignored, recorder);
-  std::ranges::find(trapped_calls, call.data.nr, &trapped_call::number)->record(reader);
+  if (std::ranges::count(reading_calls, call.data.nr) > 0) reader.read(inherited);
+  const auto* changing = std::ranges::find(trapped_calls, call.data.nr, &trapped_call::number);
+  if (changing != std::end(trapped_calls)) changing->record(reader);
   return std::move(reader.written);
 }
 

@@ -6,7 +6,7 @@
 
 #include <filesystem>
 
-#include "images/files/change_recorder.hpp"
+#include "images/files/disks.hpp"
 #include "images/format/image_file.hpp"
 #include "os/io/descriptor.hpp"
 #include "os/system_error.hpp"
@@ -45,6 +45,10 @@ public:
     if (::mkdir(path_.c_str(), was.mode) != 0 && errno != EEXIST) os::throw_errno("cannot be made");
     ::chmod(path_.c_str(), was.mode);
   }
+  void operator()(old::parent /*was*/) const {
+    clear_unless(file_type::directory);
+    if (::mkdir(path_.c_str(), S_IRWXU) != 0 && errno != EEXIST) os::throw_errno("cannot be made");
+  }
   void operator()(const old::symbolic_link& was) const {
     if (std::error_code other; std::filesystem::read_symlink(path_, other) == was.target) return;
     clear_unless(file_type::not_found);
@@ -81,19 +85,37 @@ bool holds_already(const protocol::file_record& record) {
          now == was->content;
 }
 
-/// Then a file of that name here is not the lost host's. That matters only if it had content.
-bool is_on_another_disk(const protocol::file_record& record) {
-  const std::string here = disk_of(std::filesystem::path(record.path).parent_path());
-  if (record.disk.empty() || here.empty() || here == record.disk) return false;
-  if (const auto* file = std::get_if<old::regular_file>(&record.was); file != nullptr && file->size > 0)
-    throw std::runtime_error("is on the disk of a host that is no longer in the job");
-  return true;
+/// Then a file of that name here is not the lost host's.
+bool is_on_another_disk(const std::filesystem::path& path, const std::string& disk) {
+  if (disk.empty()) return false;
+  const std::string here = disk_of(path.parent_path());
+  return !here.empty() && here != disk;
+}
+
+constexpr auto is_lost = "is on the disk of a host that is no longer in the job";
+constexpr auto is_used_twice =
+    "names one file on the disk of a host that is no longer in the job, and another on a remaining host";
+
+/// A file that had no content is not missed, if its ranks can make it anew where they go.
+void require_harmless_loss(const protocol::file_record& record) {
+  if (is_cache(record.path)) return;
+  const auto* file = std::get_if<old::regular_file>(&record.was);
+  if (file != nullptr && file->size > 0) throw std::runtime_error(is_lost);
+  std::error_code absent;
+  if (std::filesystem::is_regular_file(record.path, absent)) throw std::runtime_error(is_used_twice);
 }
 
 }  // namespace
 
 void undo(const protocol::undo_changes& order) {
-  for (const auto& [path, size] : order.required) {
+  for (const auto& [path, size, disk] : order.required) {
+    if (order.stands_in && is_on_another_disk(path, disk)) {
+      if (std::error_code absent;
+          is_cache(path) || (size == 0 && std::filesystem::is_directory(path, absent)))
+        continue;
+      throw std::runtime_error(fmt::format("{} {}", path, size > 0 ? is_lost : is_used_twice));
+    }
+    if (size == 0) continue;
     const os::descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     struct stat status {};
     if (file ? ::fstat(file.get(), &status) != 0 : ::stat(path.c_str(), &status) != 0)
@@ -104,8 +126,11 @@ void undo(const protocol::undo_changes& order) {
   for (auto record = order.records.rbegin(); record != order.records.rend(); ++record) {
     const std::filesystem::path path = record->path;
     try {
-      if (order.stands_in && is_on_another_disk(*record)) continue;
-      if (!holds_already(*record)) std::visit(undoer(path), record->was);
+      if (order.stands_in && is_on_another_disk(path, record->disk)) {
+        require_harmless_loss(*record);
+      } else if (!holds_already(*record)) {
+        std::visit(undoer(path), record->was);
+      }
     } catch (const std::runtime_error& problem) {
       throw std::runtime_error(fmt::format("{} {}", record->path, problem.what()));
     }

@@ -48,10 +48,11 @@ struct anonymous {
 };
 /// It must be the same file at the restore.
 struct file {
-  std::string path;
+  std::string path;  ///< relative for a library of Troupe's installation
   std::uint64_t offset, size;
   std::int64_t modified_seconds;
   bool is_shared;
+  std::uint64_t installed_hash;  ///< of the content of such a library, whose time does not matter
 
   [[nodiscard]] bool is(const struct stat& now) const {
     return std::cmp_equal(now.st_size, size) && now.st_mtim.tv_sec == modified_seconds;
@@ -158,8 +159,19 @@ struct platform {
   std::vector<std::uint32_t> processor_features;
 };
 
+/// One that the job has made or changed on a host's own disk.
+struct local_file {
+  std::string path, disk;
+  std::uint32_t type;  ///< of `st_mode`. The rest is only for a regular file.
+  std::uint64_t size;
+  std::int64_t modified_ns;
+
+  bool operator==(const local_file&) const = default;
+};
+
 struct process_image {
   platform made_on;
+  std::string host;
   restart_point restart;
   memory_layout layout;
   std::string directory;
@@ -168,6 +180,8 @@ struct process_image {
   std::vector<open_descriptor> descriptors;
   std::vector<nameless_file_part> nameless_files;
   std::vector<saved_block> blocks;
+  /// Of the ranks that stay together, the first has those of their host.
+  std::vector<local_file> local_files;
 };
 
 }  // namespace troupe::images

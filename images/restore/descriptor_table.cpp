@@ -69,30 +69,32 @@ int descriptor_table::open_one(const open_descriptor& saved,
     return file;
   };
   return std::visit(
-      protocol::handlers{[&](const target::path& path) { return move_up(reopen_whole(path, saved)); },
-                         [&](const target::nameless_file& nameless) {
-                           return move_up(reopen(
-                               fmt::format("/proc/self/fd/{}", nameless_files.at(nameless.file)), saved));
-                         },
-                         [&](target::standard_stream stream) { return with_flags(copy_up(stream.number)); },
-                         [&](target::duplicate twin) { return opened_.at(twin.of); },
-                         [&](target::pipe pipe) {
-                           const auto [entry, is_new] = pipes_.try_emplace(pipe.inode);
-                           if (is_new) {
-                             os::checked(::pipe(entry->second.data()), "cannot make a pipe");
-                             for (int& end : entry->second) end = move_up(end);
-                           }
-                           return with_flags(entry->second[(saved.flags & O_ACCMODE) == O_RDONLY ? 0 : 1]);
-                         },
-                         [&](target::event event) {
-                           const int file = move_up(::eventfd(0, event.is_semaphore ? EFD_SEMAPHORE : 0));
-                           ::eventfd_write(file, event.count);
-                           return with_flags(file);
-                         },
-                         [&](target::inherited) {
-                           return ::fcntl(saved.number, F_GETFD) == 0 ? copy_up(saved.number) : null();
-                         },
-                         [&](target::library) { return null(); }},
+      protocol::handlers{
+          [&](const target::path& path) { return move_up(reopen_whole(path, saved)); },
+          [&](const target::nameless_file& nameless) {
+            return move_up(reopen(fmt::format("/proc/self/fd/{}", nameless_files.at(nameless.file)), saved));
+          },
+          [&](target::standard_stream stream) { return with_flags(copy_up(stream.number)); },
+          [&](target::duplicate twin) { return opened_.at(twin.of); },
+          [&](target::pipe pipe) {
+            const auto [entry, is_new] = pipes_.try_emplace(pipe.inode);
+            if (is_new) {
+              os::checked(::pipe(entry->second.data()), "cannot make a pipe");
+              for (int& end : entry->second) end = move_up(end);
+            }
+            return with_flags(entry->second[(saved.flags & O_ACCMODE) == O_RDONLY ? 0 : 1]);
+          },
+          [&](target::event event) {
+            const int file = move_up(::eventfd(0, event.is_semaphore ? EFD_SEMAPHORE : 0));
+            ::eventfd_write(file, event.count);
+            return with_flags(file);
+          },
+          [&](target::inherited) {
+            // Where it is missing, a read must fail, and not look like the end of the data.
+            return ::fcntl(saved.number, F_GETFD) == 0 ? copy_up(saved.number)
+                                                       : move_up(::open("/dev/null", O_WRONLY));
+          },
+          [&](target::library) { return null(); }},
       saved.what);
 }
 

@@ -5,13 +5,14 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <csignal>
 
+#include "images/files/local_files.hpp"
 #include "images/format/image_file.hpp"
+#include "images/format/installation.hpp"
 #include "images/format/memory_map.hpp"
 #include "images/format/platform.hpp"
 #include "images/restore/descriptor_table.hpp"
@@ -45,6 +46,7 @@ public:
     require_kernel_support();
     const bool waits_restored = order_.is_spare && may_wait_restored();
     if (order_.is_spare && !waits_restored) await_use();
+    require_local_files(image_);
     open_mapped_files();
     descriptors_.open_all(nameless_files_);
     os::checked(::chdir(image_.directory.c_str()), fmt::format("cannot enter {}", image_.directory));
@@ -110,12 +112,7 @@ private:
     for (const region& each : image_.regions) {
       const auto* wanted = std::get_if<backing::file>(&each.source);
       if (wanted == nullptr || mapped_files_.contains(wanted->path)) continue;
-      const int file = mapped_files_[wanted->path] = keep_open(os::checked(
-          ::open(wanted->path.c_str(), O_RDONLY | O_CLOEXEC), fmt::format("cannot open {}", wanted->path)));
-      struct stat status {};
-      ::fstat(file, &status);
-      if (!wanted->is(status))
-        throw std::runtime_error(fmt::format("{} has changed since the checkpoint", wanted->path));
+      mapped_files_[wanted->path] = keep_open(open_mapped_file(*wanted).release());
     }
   }
 

@@ -33,6 +33,8 @@ struct symbolic_link {
 struct unknown {
   std::string cause;
 };
+/// A directory that holds the files of the records before it. Its mode is left to its own record.
+struct parent {};
 
 }  // namespace old
 
@@ -40,7 +42,8 @@ struct file_record {
   std::string path;
   /// Names a host's own disk. Empty for a file system that hosts may share.
   std::string disk;
-  std::variant<old::absent, old::regular_file, old::bytes, old::directory, old::symbolic_link, old::unknown>
+  std::variant<old::absent, old::regular_file, old::bytes, old::directory, old::symbolic_link, old::unknown,
+               old::parent>
       was;
 };
 
@@ -48,6 +51,8 @@ struct file_record {
 struct required_file {
   std::string path;
   std::uint64_t size;
+  /// As in a record. With a size of 0, it says that another host has used the same path on another disk.
+  std::string disk;
 };
 
 }  // namespace troupe::protocol

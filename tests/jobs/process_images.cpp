@@ -193,7 +193,7 @@ BOOST_AUTO_TEST_CASE(a_run_spans_a_stop_a_sigterm_and_a_killed_mpiexec) {
     umask 0
     again() { start --checkpoint-dir saved -n 2 saved_mpi with_an_mpi_file; }
     again; reach first; checkpoint --stop; ends_with 143; says 'the same command resumes it'
-    same "$(stat -c %a saved/images) $(stat -c %a saved/images/* | sort -u)" '700 600'
+    same "$(stat -c %a saved/images) $(find saved/images ! -type l -perm /077)" '700 '
 
     again; restored; kill -TERM $job; ends_with 143
     says 'resuming from checkpoint 1'; says 'stops at checkpoint 2'

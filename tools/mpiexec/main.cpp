@@ -5,6 +5,7 @@
 #include "inspection/journal/journal_file.hpp"
 #include "os/host.hpp"
 #include "os/process/limits.hpp"
+#include "os/system_error.hpp"
 #include "os/text.hpp"
 #include "tools/mpiexec/command_line.hpp"
 
@@ -49,12 +50,12 @@ int run(mpiexec::invocation request) {
     case mpiexec::action::dry_run: print_map(request.job.first_world); return 0;
     case mpiexec::action::run: break;
   }
-  for (const auto& [which, value] : request.chosen) {
-    ::setenv(definition_of(which).variable().c_str(), definition_of(which).spell(value).c_str(), 1);
-  }
   request.job.settings.job = os::random_number() % (1U << job_bits);
   if (request.job.settings.heal && request.checkpoint_directory)
     open_checkpoint_directory(request, *request.checkpoint_directory);
+  for (const auto& [which, value] : request.chosen) {
+    ::setenv(definition_of(which).variable().c_str(), definition_of(which).spell(value).c_str(), 1);
+  }
   request.job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;
   const os::descriptor journal =
       request.journal ? inspection::create_journal(*request.journal) : os::descriptor();
@@ -62,10 +63,21 @@ int run(mpiexec::invocation request) {
   return supervisor::run_job(request.job);
 }
 
+[[noreturn]] void hand_over(const supervisor::other_build& needed, char** arguments) {
+  fmt::print(stderr, "mpiexec: the checkpoint directory is from another build of Troupe, so {} takes over\n",
+             os::printable(needed.mpiexec));
+  ::execv(needed.mpiexec.c_str(), arguments);
+  os::throw_errno("cannot run " + needed.mpiexec);
+}
+
 }  // namespace
 
 int main(int count, char** values) try {
-  return run(mpiexec::parse({values + 1, values + count}));
+  try {
+    return run(mpiexec::parse({values + 1, values + count}));
+  } catch (const supervisor::other_build& needed) {
+    hand_over(needed, values);
+  }
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "mpiexec: %s\n", os::printable(os::explain(failure)).c_str());
   return 1;

@@ -71,6 +71,10 @@ checkpoint_directory::checkpoint_directory(const std::string& parent, command pr
       throw std::runtime_error(
           fmt::format("{} has no manifest.json: remove it to start afresh", file.parent_path().native()));
     });
+    const kept_installation copy(path_);
+    if (copy.is_running())
+      throw std::runtime_error(fmt::format("{} holds no run for this copy of mpiexec to resume", path_));
+    installed_files_ = copy.make();
     write_manifest({});
   }
 }
@@ -79,6 +83,10 @@ void checkpoint_directory::read_manifest(bool is_forced) try {
   const os::descriptor file(os::checked(::open((path_ + manifest_name).c_str(), O_RDONLY | O_CLOEXEC),
                                         fmt::format("cannot read {}{}", path_, manifest_name)));
   const auto manifest = nlohmann::json::parse(os::read_all(file.get()));
+  // This much must hold for every format, past and future.
+  manifest.at("installation").get_to(installed_files_);
+  require_same_build();
+
   if (manifest.at("format") != manifest_format || manifest.at("version") != images::format_version) {
     throw std::runtime_error(fmt::format("{} is of format {}, and this Troupe reads format {}", path_,
                                          manifest.at("version").dump(), images::format_version));
@@ -111,6 +119,19 @@ void checkpoint_directory::read_manifest(bool is_forced) try {
   refuse_damaged_manifest();
 }
 
+void checkpoint_directory::require_same_build() const {
+  if (!installed_files_.contains("bin/mpiexec")) refuse_damaged_manifest();
+  const kept_installation copy(path_);
+  if (!copy.is_needed(installed_files_)) return;
+  try {
+    copy.verify(installed_files_);
+  } catch (const std::runtime_error& problem) {
+    throw std::runtime_error(
+        fmt::format("cannot resume a run of another build of Troupe: {}", problem.what()));
+  }
+  throw other_build(copy.mpiexec());
+}
+
 void checkpoint_directory::refuse_damaged_manifest() const {
   throw std::runtime_error(fmt::format("{}{} is damaged", path_, manifest_name));
 }
@@ -140,6 +161,7 @@ void checkpoint_directory::write_manifest(const checkpoint_record& whole) {
   }
   const nlohmann::ordered_json manifest{{"format", manifest_format},
                                         {"version", images::format_version},
+                                        {"installation", installed_files_},
                                         {"command", typed},
                                         {"command_hash", hash_of_command(programs_)},
                                         {"job", job_},
@@ -181,8 +203,9 @@ void checkpoint_directory::tidy(protocol::attempt_number kept) const {
 
 void checkpoint_directory::close(bool has_succeeded, bool was_interrupted) {
   // A job that has failed by itself before any checkpoint leaves its files to the user, as they are.
-  if (!has_succeeded && (was_interrupted || committed_ != 0)) return;
+  if (!is_removed_ && !has_succeeded && (was_interrupted || committed_ != 0)) return;
   remove();
+  release();
 }
 
 void checkpoint_directory::drop_abandoned(protocol::attempt_number latest_attempt) const {
@@ -198,7 +221,15 @@ void checkpoint_directory::remove() {
   // A manifest must never name images that are gone.
   if (committed_ != 0) ::unlink((path_ + manifest_name).c_str());
   tidy(UINT64_MAX);
-  for (const char* name : {manifest_name, "/lock"}) ::unlink((path_ + name).c_str());
+  ::unlink((path_ + manifest_name).c_str());
+  is_removed_ = true;
+  if (!kept_installation(path_).is_running()) release();
+}
+
+void checkpoint_directory::release() {
+  if (!lock_) return;
+  kept_installation(path_).remove();
+  ::unlink((path_ + "/lock").c_str());
   lock_ = {};
   ::rmdir(path_.c_str());
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "actors/supervisor/job/checkpoints/healing_state.hpp"
+#include "actors/supervisor/job/checkpoints/kept_installation.hpp"
 
 namespace troupe::supervisor {
 
@@ -13,6 +14,7 @@ public:
   using command = std::vector<std::vector<std::string>>;
 
   /// Makes the folder and locks it. An earlier run must have had the same command, unless `is_forced`.
+  /// Throws `other_build` if that run was not of this build of Troupe.
   checkpoint_directory(const std::string& parent, command programs, std::uint32_t fresh_job, bool is_forced);
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -23,12 +25,15 @@ public:
 
   void commit(const checkpoint_record& whole);
   void drop_abandoned(protocol::attempt_number latest_attempt) const;
+  /// The copy of Troupe stays until `close` if the job runs from it.
   void remove();
   /// Leaves what the same command is to resume from, which after a success is nothing.
   void close(bool has_succeeded, bool was_interrupted);
 
 private:
   void read_manifest(bool is_forced);
+  void require_same_build() const;
+  void release();
   [[noreturn]] void refuse_damaged_manifest() const;
   /// Before a resume touches any file, since a rebuilt program could not go on from them.
   void check_images() const;
@@ -37,11 +42,13 @@ private:
   void tidy(protocol::attempt_number kept) const;
 
   std::string path_;
+  kept_installation::file_list installed_files_;
   command programs_;
   std::uint32_t job_;
   os::descriptor lock_;
   std::optional<checkpoint_record> earlier_run_;
   protocol::attempt_number committed_ = 0;
+  bool is_removed_ = false;
 };
 
 }  // namespace troupe::supervisor

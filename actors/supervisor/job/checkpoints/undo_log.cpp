@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <set>
 
 #include "actors/supervisor/node/checkpoints/image_store.hpp"
 #include "images/format/image_file.hpp"
@@ -50,14 +51,23 @@ struct path_summary {
   /// shorter than that has saved the rest.
   std::map<std::string, std::uint64_t> first_sizes;
   std::map<std::uint64_t, std::uint64_t, std::greater<>> saved;  ///< start and end, the last first
+  std::map<std::string, std::string> disks;                      ///< by host
+  /// By the file of an epoch, since after a rollback the same ranks may be on other hosts.
+  std::map<int, std::set<std::string>> local_disks;
 
-  void add(const std::string& host, const protocol::file_record& record) {
+  void add(int epoch_file, const std::string& host, const protocol::file_record& record) {
+    disks.try_emplace(host, record.disk);
+    if (!record.disk.empty()) local_disks[epoch_file].insert(record.disk);
     if (const auto* old = std::get_if<protocol::old::bytes>(&record.was)) {
       saved[old->offset] = std::max(saved[old->offset], old->offset + old->content.size());
     } else {
       const auto* file = std::get_if<protocol::old::regular_file>(&record.was);
       first_sizes.try_emplace(host, file != nullptr ? file->size : 0);
     }
+  }
+
+  [[nodiscard]] bool is_on_several_disks() const {
+    return std::ranges::any_of(local_disks, [](const auto& epoch) { return epoch.second.size() > 1; });
   }
 
   [[nodiscard]] std::uint64_t required_size() const {
@@ -126,23 +136,27 @@ void undo_log::drop_before(protocol::attempt_number epoch) {
 
 void undo_log::begin_undo() {
   not_undone_.clear();
+  first_entries_.clear();
   for (const auto& [epoch, log] : epochs_) {
     for (const std::uint64_t offset : log.entries) not_undone_.emplace_back(log.file.get(), offset);
   }
   std::map<std::string, path_summary> paths;
   std::map<std::string, undo_step> checks;
-  for (const auto& place : not_undone_) {
+  for (std::size_t index = 0; index < not_undone_.size(); ++index) {
+    const auto& place = not_undone_[index];
     auto [host, records] = read_sound_entry(place);
     for (const protocol::file_record& record : records) {
       // Its host refuses it, and so before any file is touched.
       if (std::holds_alternative<protocol::old::unknown>(record.was)) checks[host].records = {record};
-      paths[record.path].add(host, record);
+      paths[record.path].add(place.first, host, record);
+      first_entries_.try_emplace(record.path, index);
     }
   }
   for (const auto& [path, summary] : paths) {
     const std::uint64_t size = summary.required_size();
     for (const auto& [host, first] : summary.first_sizes) {
-      if (size > 0) checks[host].required.push_back({path, size});
+      if (size > 0 || summary.is_on_several_disks())
+        checks[host].required.push_back({path, size, summary.disks.at(host)});
     }
   }
   checks_.clear();
@@ -159,8 +173,28 @@ std::optional<undo_step> undo_log::next_undo_step() {
     auto [host, records] = read_sound_entry(not_undone_.back());
     not_undone_.pop_back();
     next = {std::move(host), {}, std::move(records)};
+    add_parents(*next);
   }
   return next;
+}
+
+// A host knows only of the parents that it has changed itself. Another host may have made a symbolic link of
+// one since, or an earlier undo may have, and the records would then reach other files through it. The
+// parent's own first record is applied later, and gives it its final state.
+void undo_log::add_parents(undo_step& step) const {
+  std::map<std::string, std::string, std::greater<>> inner_first;
+  for (const protocol::file_record& record : step.records) {
+    if (std::holds_alternative<protocol::old::unknown>(record.was)) continue;
+    for (auto parent = std::filesystem::path(record.path).parent_path(); parent.has_relative_path();
+         parent = parent.parent_path()) {
+      if (!inner_first.try_emplace(parent, record.disk).second) break;
+    }
+  }
+  for (const auto& [path, disk] : inner_first) {
+    const auto first = first_entries_.find(path);
+    if (first != first_entries_.end() && first->second < not_undone_.size())
+      step.records.push_back({path, disk, protocol::old::parent{}});
+  }
 }
 
 }  // namespace troupe::supervisor

@@ -31,6 +31,7 @@ private:
   };
 
   void find_entries(epoch_file& log);
+  void add_parents(undo_step& step) const;
   [[nodiscard]] std::string path_of(protocol::attempt_number epoch) const;
 
   std::string directory_;
@@ -39,6 +40,8 @@ private:
   std::vector<undo_step> checks_;
   /// Descriptor and offset of each entry that is still to be undone.
   std::vector<std::pair<int, std::uint64_t>> not_undone_;
+  /// For each path, the index in `not_undone_` of the first entry that has it.
+  std::map<std::string, std::size_t> first_entries_;
 };
 
 }  // namespace troupe::supervisor

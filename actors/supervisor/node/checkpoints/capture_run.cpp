@@ -34,6 +34,7 @@ struct capture_run::shared_state {
   shm::segment memory;
   std::shared_ptr<image_store> store;
   std::set<std::string> written_files;
+  std::shared_ptr<images::file_history> history;  ///< null if files are not tracked
   std::vector<os::descriptor> files;
   std::deque<images::process_capture> captures;
 
@@ -53,6 +54,10 @@ struct capture_run::shared_state {
   /// the host may not have the memory for that.
   bool save_shared_state() {
     images::process_capture::host_state host(memory, ranks);
+    if (history) {
+      host.begun_streams = history->inherited.begun_streams();
+      host.local_files = history->local.survey();
+    }
     std::uint64_t private_memory = 0;
     for (std::size_t index = 0; index < ranks.size(); ++index) {
       for_rank(index, [&] {
@@ -82,10 +87,10 @@ struct capture_run::shared_state {
 capture_run::capture_run(os::event_loop& loop, protocol::attempt_number attempt,
                          std::vector<images::stopped_process> ranks, const shm::segment& memory,
                          std::shared_ptr<image_store> store, std::set<std::string> written_files,
-                         callbacks owner)
+                         std::shared_ptr<images::file_history> history, callbacks owner)
     : loop_(loop),
       shared_(new shared_state{attempt, std::move(ranks), shm::segment(memory.share()), std::move(store),
-                               std::move(written_files)}),
+                               std::move(written_files), std::move(history)}),
       owner_(std::move(owner)) {
   workers_.emplace_back(loop).run([shared = shared_] { return shared->save_shared_state(); },
                                   [this](std::future<bool> outcome) {

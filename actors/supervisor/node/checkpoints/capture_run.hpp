@@ -5,6 +5,7 @@
 
 #include "actors/supervisor/node/checkpoints/image_store.hpp"
 #include "images/capture/process_capture.hpp"
+#include "images/files/file_tracker.hpp"
 #include "os/io/worker_thread.hpp"
 #include "os/process/process.hpp"
 
@@ -22,7 +23,8 @@ public:
 
   capture_run(os::event_loop& loop, protocol::attempt_number attempt,
               std::vector<images::stopped_process> ranks, const shm::segment& memory,
-              std::shared_ptr<image_store> store, std::set<std::string> written_files, callbacks owner);
+              std::shared_ptr<image_store> store, std::set<std::string> written_files,
+              std::shared_ptr<images::file_history> history, callbacks owner);
 
 private:
   struct shared_state;

@@ -57,7 +57,8 @@ void host_checkpoints::on_launch(const protocol::launch& order) {
   const bool is_restored = origin.checkpoint != 0;
   // There is a launch for each world.
   if (is_restored && (!restores_ || attempt_ != origin.epoch)) {
-    restores_ = std::make_shared<restore_commands>(store_, ranks_.memory());
+    restores_ =
+        std::make_shared<restore_commands>(store_, ranks_.memory(), tracker_ ? tracker_->history() : nullptr);
     attempt_ = origin.epoch;
     is_under_way_ = true;
   }
@@ -71,7 +72,7 @@ void host_checkpoints::on_launch(const protocol::launch& order) {
 }
 
 void host_checkpoints::start_spares(protocol::launch order) {
-  const auto restores = std::make_shared<restore_commands>(store_, ranks_.memory());
+  const auto restores = std::make_shared<restore_commands>(store_, ranks_.memory(), nullptr);
   for (const process_id id : order.processes) {
     member& added = add_member(id, order.origin.original_of(id));
     added.restores = restores;
@@ -179,7 +180,10 @@ void host_checkpoints::on(protocol::clear_host order) {
   restores_.reset();
   input_.close();
   ranks_.drop_spares();
-  ranks_.kill_leftovers([this, order] { out_.report(protocol::step_done{order.attempt}); });
+  ranks_.kill_leftovers([this, order] {
+    if (tracker_) tracker_->history()->inherited.rewind();
+    out_.report(protocol::step_done{order.attempt});
+  });
 }
 
 void host_checkpoints::on(const protocol::undo_changes& order) {
@@ -274,6 +278,7 @@ void host_checkpoints::capture() {
   if (tracker_) written_files_.merge(tracker_->take_written());
   capture_.emplace(
       loop_, attempt_, std::move(all), ranks_.memory(), store_, written_files_,
+      tracker_ ? tracker_->history() : nullptr,
       capture_run::callbacks{[this] { on_captured(); },
                              [this, stored](std::uint64_t bytes) mutable {
                                stored.bytes = bytes;

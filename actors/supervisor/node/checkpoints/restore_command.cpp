@@ -24,8 +24,9 @@ os::command restore_commands::command_for(const protocol::launch& order, std::si
       name + " on " + order.host_name, original, origin.aliases, image_.get(), checkpoint_socket, is_spare};
   std::map<images::file_identity, int> stand_ins;
   try {
-    for (const auto& part : images::read_description(image_.get()).nameless_files)
-      stand_ins[part.file] = stand_in_for(original, part);
+    const images::process_image description = images::read_description(image_.get());
+    if (history_) history_->local.add(description);
+    for (const auto& part : description.nameless_files) stand_ins[part.file] = stand_in_for(original, part);
   } catch (const std::runtime_error& flaw) {
     throw std::runtime_error(fmt::format("cannot restore {}: its image {}", name, flaw.what()));
   }

@@ -31,7 +31,7 @@ std::string steps_of(undo_log& log) {
   log.begin_undo();
   while (const auto step = log.next_undo_step()) {
     text += step->host + ":";
-    for (const auto& [path, size] : step->required) text += fmt::format(" {}>={}", path, size);
+    for (const auto& [path, size, disk] : step->required) text += fmt::format(" {}>={}", path, size);
     for (const auto& record : step->records) text += " " + record.path;
     text += "; ";
   }
@@ -101,6 +101,14 @@ BOOST_AUTO_TEST_CASE(a_change_that_cannot_be_undone_comes_before_all_others) {
   log.append("a", {1, {{"lost", "", protocol::old::unknown{"why"}}}});
   log.append("a", creation_of("later"));
   BOOST_TEST(steps_of(log).starts_with("a: lost; "));
+}
+
+BOOST_AUTO_TEST_CASE(a_parent_that_any_host_had_changed_before_is_first_made_a_directory) {
+  undo_log log("", 1);
+  log.append("b", creation_of("/x/y/early"));
+  log.append("a", creation_of("/x/y"));
+  log.append("b", creation_of("/x/y/late"));
+  BOOST_TEST(steps_of(log) == "b: /x/y/late /x/y; a: /x/y; b: /x/y/early; ");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_stored_log_opens_from_the_given_epoch, stored_undo_log) {
