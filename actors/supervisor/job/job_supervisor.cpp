@@ -66,8 +66,11 @@ public:
 
   /// Once the job is over. Gives its exit status.
   int close() {
+    // A batch system signals all processes at once, so the loss of a host may come before mpiexec's SIGTERM.
+    const bool was_interrupted =
+        interrupted_ || is_terminating_ || std::ranges::any_of(job_.state().hosts(), &host_record::lost);
     if (healing_.idle() && request_.checkpoints)
-      request_.checkpoints->close(job_.exit_status() == 0, interrupted_ || !healing_.has_launched());
+      request_.checkpoints->close(job_.exit_status() == 0, was_interrupted || !healing_.has_launched());
     return job_.exit_status();
   }
 
