@@ -8,7 +8,7 @@ add_library(troupe_native SHARED ${sources})
 set_target_properties(troupe_native PROPERTIES OUTPUT_NAME troupe_actors SOVERSION 1 INSTALL_RPATH $ORIGIN
                                                LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(troupe_native PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(troupe_native PUBLIC mpi_abi CAF::core PRIVATE troupe_policy troupe_os)
+target_link_libraries(troupe_native PUBLIC mpi_abi CAF::core PRIVATE troupe_policy troupe_model troupe_os)
 target_link_options(troupe_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                           LINKER:--no-undefined LINKER:-z,nodelete)
 install(TARGETS troupe_native LIBRARY DESTINATION lib)

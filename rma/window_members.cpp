@@ -21,8 +21,12 @@ void window_members::on_down(process_id process) {
 
 void window_members::fail_for(int rank) const {
   if (comm_->is_revoked()) fail(error_class::revoked, "the window has been revoked");
-  if (members_[rank].has_ended) fail(error_class::proc_failed, "rank {} of the window has failed", rank);
-  fail(error_class::proc_failed, "rank {} has freed the window, after another process failed", rank);
+  const process_names& names = comm_->owner().names();
+  const process_id member = (*comm_->everyone())[rank];
+  if (members_[rank].has_ended)
+    fail(error_class::proc_failed, "rank {} of the window has failed{}", rank, names.identify(member, rank));
+  fail(error_class::proc_failed, "rank {} of the window has freed it, after another process failed{}", rank,
+       names.identify(member, rank));
 }
 
 void window_members::fail_as(const first_error& first) const {

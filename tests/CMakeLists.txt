@@ -59,8 +59,9 @@ foreach(source ${program_sources})
                                                    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
   target_link_libraries(program_${name} PRIVATE scenario)
 endforeach()
-target_link_libraries(program_actors PRIVATE troupe_native)
-target_link_libraries(program_supervision PRIVATE troupe_native)
+foreach(name actors supervision stuck_actors)
+  target_link_libraries(program_${name} PRIVATE troupe_native)
+endforeach()
 
 file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mpi_api/*/*.table)
 # walk_table(PROGRAM LIST): the program includes LIST.inc, which support/list_LIST.py writes from the function table.

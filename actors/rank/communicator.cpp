@@ -75,9 +75,10 @@ std::string communicator::describe_failures() const {
   if (failures_.empty()) return "a process that the operation needs has ended";
   const int position = everyone_->rank_of(failures_.back()).value();
   const bool is_local = (position < boundary_) == (position_ < boundary_);
-  return fmt::format("{}rank {} of the communicator has failed{}", is_local ? "" : "remote ",
-                     position - (is_local ? local_ : remote_).first,
-                     failures_.size() > 1 ? fmt::format(", after {} more", failures_.size() - 1) : "");
+  const int rank = position - (is_local ? local_ : remote_).first;
+  return fmt::format("{}rank {} of the communicator has failed{}{}", is_local ? "" : "remote ", rank,
+                     failures_.size() > 1 ? fmt::format(", after {} more", failures_.size() - 1) : "",
+                     owner_.names().identify(failures_.back(), rank));
 }
 
 }  // namespace troupe

@@ -49,6 +49,7 @@ void rank_actor::receive(const protocol::to_rank& mail) {
     visit_each(subscribers_, [&](subscriber& listener) { listener.on_mail(mail); });
   };
   std::visit(handlers{[&](const down& notice) {
+                        names_.learn(notice);
                         faults_.on_down(notice);
                         to_subscribers();
                       },
@@ -65,6 +66,7 @@ void rank_actor::receive(const protocol::to_rank& mail) {
 
 void rank_actor::receive_earlier_failures() {
   std::exchange(welcome_.earlier_failures, {}).for_each([this](const protocol::down& notice) {
+    names_.learn(notice);
     faults_.on_down(notice);
   });
 }

@@ -11,6 +11,7 @@
 #include "actors/rank/faults/failure_dispatcher.hpp"
 #include "actors/rank/faults/fault_tolerance.hpp"
 #include "actors/rank/faults/shm_votes.hpp"
+#include "actors/rank/introspection/process_names.hpp"
 #include "actors/rank/progress/detached_requests.hpp"
 
 namespace troupe {
@@ -36,6 +37,7 @@ public:
   [[nodiscard]] process_id id() const { return welcome_.self; }
   [[nodiscard]] const protocol::welcome& welcome() const { return welcome_; }
   [[nodiscard]] const ref<const group>& world() const { return world_; }
+  [[nodiscard]] const process_names& names() const { return names_; }
   [[nodiscard]] std::chrono::milliseconds failure_timeout() const {
     return std::chrono::milliseconds(welcome_.failure_timeout_ms);
   }
@@ -109,6 +111,7 @@ private:
 
   protocol::welcome welcome_;
   ref<const group> world_;
+  process_names names_{welcome_, *world_};
   shm::process_page& page_;
   uplink parent_;
   progress_engine progress_;

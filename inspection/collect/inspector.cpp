@@ -74,6 +74,9 @@ void inspector::receive(label sender, const protocol::journal_note& note) {
                          [&](const protocol::actor_restarted& child) {
                            record(about, entry_kind::restarted{child.name, child.restarts, child.cause});
                          },
+                         [&](const protocol::actor_gave_up& end) {
+                           record(about, entry_kind::gave_up{end.name, end.cause});
+                         },
                          [&](const protocol::regrouped& comm) {
                            for (const auto& [newcomer, place] : find_replacements(past(), comm.members))
                              record(past().subject_of(newcomer), entry_kind::replaced{place});

@@ -61,6 +61,11 @@ std::optional<Note> read_note(const inspected_rank& rank, const shm::segment& me
   return std::nullopt;
 }
 
+double seconds_since(double instant) {
+  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
+  return std::max(0.0, now.count() - instant);
+}
+
 void read_wait_report(const inspected_rank& rank, const shm::segment& memory, rank_state& found) {
   auto report = read_note<wait_report>(rank, memory, shm::status_board::topic::waits);
   if (!report) return;
@@ -73,8 +78,7 @@ void read_wait_report(const inspected_rank& rank, const shm::segment& memory, ra
   // the report stale.
   if (report->activity_count != rank.page->done.activity_count()) return;
 
-  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
-  const double age = std::max(0.0, now.count() - report->made_at);
+  const double age = seconds_since(report->made_at);
   const bool is_fresh = age < report->renewed_within;
   std::erase_if(report->waits,
                 [&](const wait_note& wait) { return wait.call.empty() || (wait.polls && !is_fresh); });
@@ -103,7 +107,10 @@ rank_state probe_rank(const inspected_rank& rank, const shm::segment& memory) {
   read_kernel_state(found);
   read_live_values(done.addresses, found);
   read_wait_report(rank, memory, found);
+  for (const auto& slot : rank.page->agreement_counts)
+    found.agreements.push_back({slot.context, slot.collectives});
   found.actors = read_note<actor_list>(rank, memory, shm::status_board::topic::actors).value_or(actor_list{});
+  for (actor_delay& delay : found.actors.delays) delay.seconds = seconds_since(delay.seconds);
   return found;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "inspection/diagnose/actor_diagnosis.hpp"
 #include "inspection/diagnose/deadlock_analysis.hpp"
 #include "inspection/diagnose/wait_wording.hpp"
 #include "inspection/diagnose/wording.hpp"
@@ -44,6 +45,10 @@ public:
     list_waits();
     list_awaited();
     list_silent_hosts();
+    diagnosis of_actors = diagnose_actors(index_);
+    conclude(of_actors.conclusion);
+    culprits_.insert(of_actors.culprits.begin(), of_actors.culprits.end());
+    std::ranges::move(of_actors.findings, std::back_inserter(result_.findings));
     result_.culprits.assign(culprits_.begin(), culprits_.end());
     return std::move(result_);
   }
@@ -74,7 +79,7 @@ private:
   std::set<label> culprits_;
   /// A mismatch of collectives causes cycles and missing members, whose ranks are then not blamed.
   bool has_mismatch_ = false;
-  std::map<collective_id, const need*> collectives_;
+  std::map<collective_id, need> collectives_;
   /// The processes that some rank waits for specifically, in rank order.
   std::set<const process_view*> awaited_;
 };
@@ -87,7 +92,10 @@ void diagnosis_builder::collect_needs(const process_view& one) {
   conclude(analysis_.is_stuck(one) ? verdict::stuck : verdict::waiting);
   for (const wait_note& wait : one.report()->waits) {
     for (const need& wanted : wait.needs) {
-      if (is_collective(wanted)) collectives_.emplace(collective_id_of(wanted), &wanted);
+      if (is_collective(wanted)) {
+        need& known = collectives_.try_emplace(collective_id_of(wanted), wanted).first->second;
+        if (wait.call == "MPIX_Comm_shrink" || wait.call == "MPIX_Comm_agree") known.call = wait.call;
+      }
       if (const process_view* other = index_.member(wanted.context, wanted.position)) awaited_.insert(other);
       for (const std::int32_t position : wanted.partners) {
         const process_view* other = index_.member(wanted.context, position);
@@ -103,7 +111,7 @@ void diagnosis_builder::collect_needs(const process_view& one) {
 
 void diagnosis_builder::find_mismatches() {
   for (const auto& [key, wanted] : collectives_) {
-    const auto& present = index_.participation_in(*wanted).present;
+    const auto& present = index_.participation_in(wanted).present;
     if (present.size() < 2) continue;
     std::vector<std::string> parts;
     std::size_t majority = 0;
@@ -121,7 +129,7 @@ void diagnosis_builder::find_mismatches() {
     has_mismatch_ = true;
     add("different_collectives", odd,
         fmt::format("The ranks have entered different collectives. As {}, {}.",
-                    describe_collective(index_, *wanted), listed(parts)));
+                    describe_collective(index_, wanted), listed(parts)));
   }
 }
 
@@ -145,7 +153,7 @@ void diagnosis_builder::find_cycles() {
 
 void diagnosis_builder::find_missing_members() {
   for (const auto& [key, wanted] : collectives_) {
-    const process_views& absent = index_.participation_in(*wanted).absent;
+    const process_views& absent = index_.participation_in(wanted).absent;
     if (absent.empty()) continue;
     for (const process_view* each : absent) {
       awaited_.insert(each);
@@ -153,12 +161,12 @@ void diagnosis_builder::find_missing_members() {
     }
     // A rank that is outside MPI has not said which collectives it has started.
     const bool may_have_started =
-        wanted->call.starts_with("MPI_I") &&
+        wanted.call.starts_with("MPI_I") &&
         std::ranges::any_of(absent, [](const process_view* each) { return !each->report(); });
     add("not_entered", absent,
         fmt::format("{} not entered{} {}{}.", subject_and_verb(absent, "has", "have"),
                     may_have_started ? ", or not gone on with," : "",
-                    wanted->call.empty() ? "" : wanted->call + ", ", describe_collective(index_, *wanted)));
+                    wanted.call.empty() ? "" : wanted.call + ", ", describe_collective(index_, wanted)));
   }
 }
 
@@ -223,7 +231,7 @@ void diagnosis_builder::list_waits() {
 }
 
 void diagnosis_builder::list_awaited() {
-  process_views finalized, stopped, computing, asleep, threaded;
+  process_views finalized, stopped, computing, asleep, busy, threaded;
   for (const process_view& each : index_.processes()) {
     const bool is_awaited = awaited_.contains(&each);
     if (each.is_stopped() && each.history->is_alive()) stopped.push_back(&each);
@@ -234,6 +242,7 @@ void diagnosis_builder::list_awaited() {
     if (is_awaited && each.is_gone && each.history->reached <= stage::finished) finalized.push_back(&each);
     if (!is_awaited || each.is_stopped() || each.probed == nullptr || each.is_gone) continue;
     if (each.is_waiting && each.probed->waiting->has_free_thread) threaded.push_back(&each);
+    if (!each.probed->call.empty() && each.report() == nullptr) busy.push_back(&each);
     if (each.probed->call.empty())
       (each.probed->kernel_state == scheduling::running ? computing : asleep).push_back(&each);
   }
@@ -245,6 +254,7 @@ void diagnosis_builder::list_awaited() {
   say("stopped", stopped, "is", "are", "stopped, by a signal or a debugger.");
   say("outside_mpi", computing, "is", "are", "computing outside MPI.");
   say("outside_mpi", asleep, "is", "are", "outside MPI, asleep or in a system call.");
+  say("in_mpi", busy, "is", "are", "busy in MPI calls.");
   say("other_threads", threaded, "has", "have", "other threads, which may yet call MPI.");
 }
 

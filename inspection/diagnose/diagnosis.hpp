@@ -9,7 +9,7 @@ namespace troupe::inspection {
 enum class verdict : std::uint8_t {
   running,
   waiting,  ///< for long, but for something that can still happen
-  stuck,    ///< on a rank that has finalized or is stopped
+  stuck,    ///< on a rank that has finalized or is stopped, or with all actors idle
   deadlock,
 };
 

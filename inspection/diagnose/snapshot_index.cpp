@@ -24,10 +24,12 @@ std::optional<std::string> entry_into(const need& wanted, const process_view& me
   const auto is_past = [&](const collective_count& reached) {
     return reached.context == wanted.context && reached.collectives > wanted.number;
   };
-  const bool has_finished = !is_agreement && std::ranges::any_of(member.probed->finished, is_past);
-  // A rank that is busy in some MPI call may be in this one.
-  const bool may_be_inside = report == nullptr && !member.probed->call.empty() && !member.is_gone;
-  return has_finished || may_be_inside ? std::optional<std::string>("") : std::nullopt;
+  const bool is_listed =
+      std::ranges::any_of(is_agreement ? member.probed->agreements : member.probed->finished, is_past);
+  // A collective is listed only once it is finished, so a rank that is busy in some MPI call may be in it.
+  const bool may_be_inside =
+      !is_agreement && report == nullptr && !member.probed->call.empty() && !member.is_gone;
+  return is_listed || may_be_inside ? std::optional<std::string>("") : std::nullopt;
 }
 
 }  // namespace
@@ -52,7 +54,7 @@ void snapshot_index::classify(const snapshot& found) {
   // plus the settling time. Also, every blocked rank must have polled since the last of them became idle.
   double margin = 0;
   for (const process_view& each : processes_) {
-    if (each.report() != nullptr && !each.report()->waits.empty())
+    if (each.report() != nullptr && (!each.report()->waits.empty() || each.report()->are_actors_idle))
       margin = std::max(margin, each.probed->waiting->polled_ago.value_or(0));
   }
   margin += settling_time + found.time_spread;
@@ -62,8 +64,10 @@ void snapshot_index::classify(const snapshot& found) {
     if (each.report() == nullptr || each.history->reached >= stage::finalizing) continue;
     const wait_state& waiting = *each.probed->waiting;
     each.is_waiting = !waiting.report.waits.empty() && waiting.report.quiet_for >= settling_time;
-    each.is_blocked = each.is_waiting && waiting.report.quiet_for >= margin && waiting.polled_ago &&
-                      !waiting.has_free_thread && !each.is_stopped() && each.probed->actors.actors.empty();
+    const bool needs_another = waiting.report.quiet_for >= margin && waiting.polled_ago &&
+                               !waiting.has_free_thread && !each.is_stopped();
+    each.is_blocked = each.is_waiting && needs_another && each.probed->actors.actors.empty();
+    each.is_idle = waiting.report.are_actors_idle && waiting.report.waits.empty() && needs_another;
   }
 }
 

@@ -21,6 +21,8 @@ struct process_view {
   bool is_waiting = false;
   /// Only another process can make it go on.
   bool is_blocked = false;
+  /// It has actors, and all of it waits for a message to one of them.
+  bool is_idle = false;
   /// It has finalized or ended, long enough ago for its last messages to have come.
   bool is_gone = false;
 

@@ -53,8 +53,6 @@ std::string ranges_of(std::vector<std::int32_t> numbers) {
   return os::join(ranges, ",") + (rest == 0 ? "" : fmt::format(" and {} more", rest));
 }
 
-std::string name_of(label who) { return name_of(std::vector{who}); }
-
 std::string name_of(const std::vector<label>& some) {
   std::map<std::int32_t, std::vector<std::int32_t>> by_world;
   for (const label who : some) by_world[who.world].push_back(who.rank);
@@ -64,8 +62,8 @@ std::string name_of(const std::vector<label>& some) {
       parts.push_back("ranks of " + counted(std::ssize(by_world) - std::ssize(parts), "other world"));
       break;
     }
-    parts.push_back(fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s", ranges_of(ranks),
-                                world == 1 ? "" : fmt::format(" of world {}", world)));
+    parts.push_back(
+        fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s", ranges_of(ranks), of_world(world)));
   }
   return listed(parts);
 }

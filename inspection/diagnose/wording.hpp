@@ -13,8 +13,7 @@ std::string counted(std::int64_t count, std::string_view noun);
 std::string listed(const std::vector<std::string>& parts);
 /// Such as "0-3,7" or "0-998 by 2". A long list ends with how many more there are.
 std::string ranges_of(std::vector<std::int32_t> numbers);
-/// Such as "rank 3" or "rank 0 of world 2".
-std::string name_of(label who);
+using troupe::name_of;
 /// Such as "ranks 0-3 and rank 0 of world 2".
 std::string name_of(const std::vector<label>& some);
 /// Such as "2.5 s" or "3 min 10 s".

@@ -33,6 +33,7 @@ struct rank_state {
   std::string call;  ///< empty outside MPI
   usage used;
   std::vector<collective_count> finished;
+  std::vector<collective_count> agreements;  ///< begun, on the latest communicators to have any
   std::optional<wait_state> waiting;
   actor_list actors;
   std::vector<call_stack> stacks;  ///< of its threads, if they were asked for

@@ -78,6 +78,8 @@ struct wait_report {
   double quiet_for = 0;
   /// Whether other threads may call MPI while one waits.
   bool is_threaded = false;
+  /// The process has actors, and its only wait is theirs: for a message, with no timer set.
+  bool are_actors_idle = false;
   std::vector<wait_note> waits;
   std::vector<need> in_flight;  ///< its collectives, awaited or not
   std::vector<communicator_note> communicators;

@@ -20,8 +20,7 @@ std::string describe_start(std::int32_t world, const entry_kind::world_started& 
 
 std::string describe_subject(const subject& about) {
   if (!about.who.is_process()) return about.host.empty() ? "the job supervisor" : "host " + about.host;
-  return fmt::format("{} on {}{}", name_of(about.who), about.host,
-                     about.pid == 0 ? "" : fmt::format(" (pid {})", about.pid));
+  return name_of(about.who, about.host, about.pid);
 }
 
 }  // namespace
@@ -69,6 +68,7 @@ std::string entry::text() const {
       [&](const entry_kind::restarted& child) {
         return format("{} restarted {} (restart {}) after: {}", it, child.name, child.restarts, child.cause);
       },
+      [&](const entry_kind::gave_up& end) { return format("in {}, {}", it, end.cause); },
       [&](const entry_kind::checkpointed& taken) {
         return format("checkpoint {} is whole: {}", taken.checkpoint, describe_cost(taken));
       },

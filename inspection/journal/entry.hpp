@@ -2,28 +2,18 @@
 // but never changed. That is why they are separate from the job supervisor's own events.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 #include <variant>
 #include <vector>
 
 #include "model/identity.hpp"
+#include "model/process_name.hpp"
 
 namespace troupe::inspection {
 
-/// A process as users name it. Worlds count from 1, as in all of mpiexec's messages.
-struct label {
-  std::int32_t world = 0, rank = -1;
-
-  [[nodiscard]] bool is_process() const { return rank >= 0; }
-  bool operator==(const label&) const = default;
-  auto operator<=>(const label& other) const {
-    return std::pair(world, rank) <=> std::pair(other.world, other.rank);
-  }
-};
+using label = process_name;
 
 /// Whom or what an entry is about. Each part may be absent.
 struct subject {
@@ -126,6 +116,11 @@ struct restarted {
   std::uint32_t restarts;
   std::string cause;
 };
+/// The subject's supervisor has given up, or its pool has given up a task.
+struct gave_up {
+  static constexpr auto tag = "gave_up";
+  std::string name, cause;
+};
 
 // Of mpiexec --heal.
 struct checkpointed {
@@ -177,7 +172,7 @@ using entry_content =
                  entry_kind::aborted, entry_kind::kill_ordered, entry_kind::revoked, entry_kind::shrunk,
                  entry_kind::replaced, entry_kind::restarted, entry_kind::diagnosed, entry_kind::stopping,
                  entry_kind::job_ended, entry_kind::checkpointed, entry_kind::checkpoint_put_off,
-                 entry_kind::rolled_back, entry_kind::restored, entry_kind::unfamiliar>;
+                 entry_kind::rolled_back, entry_kind::restored, entry_kind::gave_up, entry_kind::unfamiliar>;
 
 struct entry {
   std::uint64_t number = 0;  ///< from 1

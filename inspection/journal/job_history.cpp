@@ -13,7 +13,7 @@
 namespace troupe::inspection {
 namespace {
 
-constexpr std::size_t most_repairs = 6, most_restarted_actors = 16;
+constexpr std::size_t most_repairs = 6, most_restarted_actors = 16, most_given_up = 8;
 
 template <class Value>
 void push_latest(std::vector<Value>& latest, Value value, std::size_t limit) {
@@ -64,6 +64,7 @@ public:
     std::erase_if(known, [&](const auto& earlier) { return earlier.name == child.name; });
     push_latest(known, child, most_restarted_actors);
   }
+  void operator()(const entry_kind::gave_up& end) { push_latest(process().given_up, end, most_given_up); }
   void operator()(const entry_kind::checkpointed& taken) {
     past_.healing.checkpoint = taken;
     past_.healing.checkpoint_at = entry_.time;

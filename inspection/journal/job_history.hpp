@@ -30,6 +30,7 @@ struct process_history {
   label stand_in;
   std::uint32_t replacements = 0;
   std::vector<entry_kind::restarted> restarts;  ///< the latest of each of its actors
+  std::vector<entry_kind::gave_up> given_up;    ///< the latest
 
   [[nodiscard]] bool is_alive() const { return reached < stage::finished; }
 };

@@ -35,6 +35,7 @@ public:
 
   [[nodiscard]] process_id self() const override { return rank_.id(); }
   [[nodiscard]] std::vector<process_id> world() const override { return rank_.world()->members(); }
+  [[nodiscard]] std::int32_t world_number() const override { return rank_.welcome().world_number; }
   [[nodiscard]] std::vector<process_id> parents() const override { return rank_.welcome().parents; }
   [[nodiscard]] std::vector<std::string> host_names() const override {
     const rank_guard guard(the_lock);
@@ -58,17 +59,16 @@ public:
       gather();
     } else {
       set_alarm(until);
+      are_actors_idle = until == instant::max() && launches_.empty() && awaited_.empty();
       wait_.wait();
-      is_interrupted_ = false;
+      are_actors_idle = is_interrupted_ = false;
     }
     events.swap(events_);
   }
 
   void interrupt() override {
     const rank_guard guard(the_lock);
-    is_interrupted_ = true;
-    wait_.unpark();
-    the_lock.wake_waiters();
+    end_wait();
   }
 
   void send(process_id receiver, std::string bytes) override {
@@ -80,7 +80,7 @@ public:
 
   void probe(process_id process) override {
     const rank_guard guard(the_lock);
-    if (has_ended(process)) events_.emplace_back(down{process, has_failed(process)});
+    if (has_ended(process)) events_.emplace_back(end_of(process));
   }
 
   bool has_ended(process_id process) override {
@@ -133,6 +133,11 @@ public:
         protocol::journal_note{protocol::actor_restarted{std::move(name), restarts, std::move(cause)}});
   }
 
+  void note_giving_up(std::string name, std::string cause) override {
+    const rank_guard guard(the_lock);
+    rank_.tell(protocol::journal_note{protocol::actor_gave_up{std::move(name), std::move(cause)}});
+  }
+
   void launch(std::uint64_t launch_id, command wanted) override try {
     const rank_guard guard(the_lock);
     const std::string directory = std::filesystem::current_path();
@@ -146,6 +151,7 @@ public:
         make_ref<communicator>(rank_, rank_.make_unique_context(false), make_ref<group>(std::vector{self()}));
     launches_.try_emplace(launch_id, *alone, 0, protocol::spawn_action{{one}, directory})
         .first->second.start();
+    stop_idling();
   } catch (const std::exception& problem) {
     const rank_guard guard(the_lock);
     events_.emplace_back(launch_result{launch_id, {}, problem.what()});
@@ -165,6 +171,7 @@ public:
     } else {
       operation->notify(*this);
       awaited_.emplace(operation, number);
+      stop_idling();
     }
   }
 
@@ -180,6 +187,21 @@ public:
 
 private:
   [[nodiscard]] bool has_failed(process_id process) const { return rank_.messages().has_failed(process); }
+  [[nodiscard]] down end_of(process_id process) const {
+    return {process, has_failed(process), rank_.names().name_of(process)};
+  }
+
+  void end_wait() {
+    is_interrupted_ = true;
+    wait_.unpark();
+    the_lock.wake_waiters();
+  }
+
+  /// Something is now under way that needs no other actor. The report that says otherwise lasts as long as
+  /// the wait.
+  void stop_idling() {
+    if (std::exchange(are_actors_idle, false)) end_wait();
+  }
 
   /// Starts a singleton's supervisor under the program's signal mask. The supervisor inherits the caller's
   /// mask, and the actors' threads block nearly all signals.
@@ -235,7 +257,7 @@ private:
     channel_.forget(process);
     if (!has_failed(process)) retired_.insert(process);
     if (reports_all_) report(process);
-    events_.emplace_back(down{process, has_failed(process)});
+    events_.emplace_back(end_of(process));
     std::erase_if(awaited_, [&](const auto& entry) {
       if (entry.first->is_stalled()) events_.emplace_back(request_done{entry.second});
       return entry.first->is_stalled();

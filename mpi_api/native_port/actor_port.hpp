@@ -29,6 +29,7 @@ public:
   struct down {
     process_id process;
     bool failed;
+    std::string name;  ///< such as "rank 0 of world 2"
   };
   struct launch_result {
     std::uint64_t launch_id;
@@ -53,6 +54,8 @@ public:
 
   [[nodiscard]] virtual process_id self() const = 0;
   [[nodiscard]] virtual std::vector<process_id> world() const = 0;
+  /// As in a `process_name`.
+  [[nodiscard]] virtual std::int32_t world_number() const = 0;
   [[nodiscard]] virtual std::vector<process_id> parents() const = 0;
   [[nodiscard]] virtual std::vector<std::string> host_names() const = 0;
   /// Throws if the communicator has no such rank.
@@ -88,6 +91,7 @@ public:
   /// For the `troupe` command.
   virtual void publish(inspection::actor_list actors) = 0;
   virtual void note_restart(std::string name, std::uint32_t restarts, std::string cause) = 0;
+  virtual void note_giving_up(std::string name, std::string cause) = 0;
 
   /// Spawns a process. This, `agree` and `await` are each answered by one event.
   virtual void launch(std::uint64_t launch_id, command wanted) = 0;

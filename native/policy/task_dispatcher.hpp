@@ -90,6 +90,12 @@ public:
     return finished;
   }
 
+  /// The worker's task if it has only that one, which is then blamed for its loss. Otherwise null.
+  entry* sole_task_of(worker_id id) {
+    const auto found = workers_.find(id);
+    return found != workers_.end() && found->second.batch.size() == 1 ? found->second.batch.data() : nullptr;
+  }
+
   /// Requeues the worker's batch. Returns its task instead if that has used up its attempts.
   std::optional<Task> on_lost(worker_id id) {
     auto lost = workers_.extract(id);

@@ -86,4 +86,11 @@ std::uint64_t enrol(const std::type_info& identity, const char* label, task_runn
   return native::add(identity, {.name = native::subject_of(label), .run = run});
 }
 
+std::uint64_t enrol_arguments(std::uint64_t key, argument_lister list) {
+  native::function_registry& all = native::the_registry();
+  const std::lock_guard held(all.mutex);
+  all.entries.at(key).list_arguments = list;
+  return key;
+}
+
 }  // namespace troupe::detail

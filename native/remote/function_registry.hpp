@@ -10,6 +10,7 @@ struct registered_code {
   std::string name;  ///< as the source spells it
   detail::actor_maker make = nullptr;
   detail::task_runner run = nullptr;
+  detail::argument_lister list_arguments = nullptr;
 };
 
 /// Throws a `failure` if this program has no such code.

@@ -35,7 +35,17 @@ void proxy::attach(caf::attachable_ptr observer) {
 }
 
 void proxy::note_interest() {
-  if (!is_of_interest_.exchange(true) && is_lost_) router_.report(remote_.process);
+  if (is_of_interest_.exchange(true)) return;
+  if (is_lost_) router_.report(remote_.process);
+  if (has_given_up_) router_.send_heard(remote_);
+}
+
+void proxy::kill_proxy(caf::execution_unit* context, caf::error reason) {
+  if (reason == actor_error::restart_limit) {
+    has_given_up_ = true;
+    if (is_of_interest_) router_.send_heard(remote_);
+  }
+  cleanup(std::move(reason), context);
 }
 
 void proxy::on_process_lost() {

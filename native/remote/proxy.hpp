@@ -12,9 +12,7 @@ public:
 
   using actor_proxy::enqueue;
   void enqueue(caf::mailbox_element_ptr mail, caf::execution_unit* context) override;
-  void kill_proxy(caf::execution_unit* context, caf::error reason) override {
-    cleanup(std::move(reason), context);
-  }
+  void kill_proxy(caf::execution_unit* context, caf::error reason) override;
 
   void attach(caf::attachable_ptr observer) override;
   /// To be called before `kill_proxy` if the actor's process has failed.
@@ -31,7 +29,7 @@ private:
 
   remote_router& router_;
   actor_address remote_;
-  std::atomic<bool> is_of_interest_ = false, is_lost_ = false;
+  std::atomic<bool> is_of_interest_ = false, is_lost_ = false, has_given_up_ = false;
 };
 
 /// Answers a request with an error. Does nothing for other messages.

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "model/process_name.hpp"
+
 namespace troupe::native {
 
-void rank_table::adopt(std::vector<process_id> ranks) {
+void rank_table::adopt(std::vector<process_id> ranks, std::int32_t world_number) {
   const std::lock_guard held(mutex_);
+  world_number_ = world_number;
   ranks_ = std::move(ranks);
 }
 
@@ -43,15 +46,18 @@ std::optional<process_id> rank_table::next_other() {
   return std::nullopt;
 }
 
-std::string rank_table::describe(process_id process) const {
+std::string rank_table::describe(const actor_port::down& notice) const {
   const auto all = ranks();
-  const auto found = std::ranges::find(all, process);
-  std::string name = found != all.end() ? fmt::format("rank {}", found - all.begin())
-                                        : fmt::format("process {}", serial_of(process));
+  // The port has no name for a rank that ended before this process started.
+  const auto found = std::ranges::find(all, notice.process);
+  std::string name =
+      found == all.end()
+          ? notice.name
+          : name_of(process_name{world_number_, static_cast<std::int32_t>(found - all.begin())});
   const auto hosts = port_.host_names();
-  if (job_of(process) == job_of(port_.self()) && host_of(process) < hosts.size())
-    name += " on " + hosts[host_of(process)];
-  return name;
+  if (job_of(notice.process) == job_of(port_.self()) && host_of(notice.process) < hosts.size())
+    name += " on " + hosts[host_of(notice.process)];
+  return name + (notice.failed ? " was lost" : " has ended");
 }
 
 }  // namespace troupe::native

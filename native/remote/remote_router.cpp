@@ -87,6 +87,7 @@ void remote_router::receive(process_id sender, std::string_view bytes) {
     case message_kind::unlink: return receive_link(sender, in, what == message_kind::link);
     case message_kind::departure:
     case message_kind::arrival: return receive_hop(sender, in, what == message_kind::arrival);
+    case message_kind::heard: return on_heard(in.get<caf::actor_id>());
     case message_kind::ended:
       const auto actor = in.get<caf::actor_id>();
       caf::error reason;
@@ -317,8 +318,10 @@ void remote_router::receive_link(process_id sender, reader& in, bool is_made) {
     proxy::mirror_link(*local->get(), *remote->get(), is_made);
 }
 
-void remote_router::on_down(process_id process, bool failed) {
-  const std::string cause = ranks_.describe(process) + (failed ? " was lost" : " has ended");
+void remote_router::on_down(const actor_port::down& notice) {
+  const process_id process = notice.process;
+  const bool failed = notice.failed;
+  const std::string cause = ranks_.describe(notice);
   const caf::node_id node = node_of_process(process);
   caf::error loss = caf::exit_reason::remote_link_unreachable;
   loss.context() = caf::make_message(cause, static_cast<std::uint64_t>(process));
@@ -338,6 +341,12 @@ void remote_router::on_down(process_id process, bool failed) {
 void remote_router::report(process_id process) {
   // A job that has lost its last rank has lost its result, whichever actors are left to be told.
   if (ranks_.next_alive(0)) port_.report(process);
+}
+
+void remote_router::send_heard(actor_address supervisor) {
+  writer out = start_message(message_kind::heard);
+  out.put(supervisor.actor);
+  port_.send(supervisor.process, std::move(out.bytes));
 }
 
 bool remote_router::is_for_service(caf::attachable& observer) {

@@ -62,18 +62,22 @@ public:
   /// Records that the program is about to be told of this process's end. A death counts as survived only if
   /// the program is told of it.
   void report(process_id process);
+  /// Tells the process of a supervisor that has given up that the program has heard of that here.
+  void send_heard(actor_address supervisor);
+  /// Receives that, on the poller thread.
+  std::function<void(caf::actor_id supervisor)> on_heard;
   /// Whether the observer is a monitor of one of the library's services, rather than of the program.
   bool is_for_service(caf::attachable& observer);
 
   // Called by the poller thread, with events from the port.
   void receive(process_id sender, std::string_view bytes);
-  void on_down(process_id process, bool failed);
+  void on_down(const actor_port::down& notice);
 
   /// Fails every request that waits for another process.
   void close();
 
 private:
-  enum class message_kind : std::uint8_t { message, watch, ended, link, unlink, departure, arrival };
+  enum class message_kind : std::uint8_t { message, watch, ended, link, unlink, departure, arrival, heard };
 
   struct published_actor {
     caf::strong_actor_ptr actor;

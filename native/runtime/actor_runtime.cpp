@@ -26,6 +26,14 @@ constexpr auto drain_time = 1s;
 
 std::atomic<actor_runtime*> the_runtime = nullptr;
 
+struct end_observer final : silent_observer {
+  void actor_exited(const caf::error& reason, caf::execution_unit* /*context*/) override {
+    end.set_value(reason);
+  }
+
+  std::promise<caf::error> end;
+};
+
 caf::actor_system_config& configured(caf::actor_system_config& config, process_id self) {
   config.module_factories.emplace_back([self](caf::actor_system& system) {
     caf::net::middleman::name(system, node_of_process(self));
@@ -64,7 +72,9 @@ actor_runtime::actor_runtime(actor_port& opened, caf::actor_system_config& confi
       threads(static_cast<scheduler&>(system.scheduler())),
       ranks(port),
       router(system, port, ranks, threads.clock()),
-      tree(port, threads.clock()) {}
+      tree(port, threads.clock()) {
+  router.on_heard = [this](caf::actor_id supervisor) { unheard.on_heard(supervisor); };
+}
 
 void actor_runtime::handle_events(scheduler::instant until) {
   port.wait(until, events_);
@@ -72,7 +82,7 @@ void actor_runtime::handle_events(scheduler::instant until) {
     std::visit(
         protocol::handlers{
             [&](actor_port::actor_message& mail) { router.receive(mail.sender, mail.bytes); },
-            [&](actor_port::down& notice) { router.on_down(notice.process, notice.failed); },
+            [&](actor_port::down& notice) { router.on_down(notice); },
             [&](actor_port::launch_result& result) { caf::anon_send(spawn_service, std::move(result)); },
             [&](actor_port::request_done& result) { caf::anon_send(request_waiter, result); },
             [&](actor_port::agreement_result& result) {
@@ -100,11 +110,12 @@ void actor_runtime::deliver_output() {
 }
 
 caf::error actor_runtime::await_end(const caf::actor& actor) {
-  const auto end = std::make_shared<std::promise<caf::error>>();
-  actor->attach_functor([end](const caf::error& reason) { end->set_value(reason); });
+  auto observer = std::make_unique<end_observer>();
+  auto end = observer->end.get_future();
+  actor->attach(std::move(observer));
   if (is_over_) return caf::exit_reason::kill;
   threads.before_blocking();
-  return end->get_future().get();
+  return end.get();
 }
 
 void actor_runtime::add_root(const caf::actor& supervisor) {
@@ -153,7 +164,9 @@ bool actor_runtime::end_actors(std::optional<std::chrono::milliseconds> timeout)
       name_registry, [] {}, caf::close_atom::value);
   router.close();
   is_over_ = true;
-  return threads.shut_down(drain_time, timeout);
+  const bool is_quiet = threads.shut_down(drain_time, timeout);
+  unheard.fail_exit();
+  return is_quiet;
 }
 
 void actor_runtime::stop_actor_process() {
@@ -174,7 +187,7 @@ void actor_runtime::run_as_actor_process() {
   if (is_quiet) std::exit(EXIT_SUCCESS);
   // A handler never returned, and may be using what `exit` would destroy.
   std::fflush(nullptr);
-  std::_Exit(EXIT_SUCCESS);
+  std::_Exit(unheard.exit_status());
 }
 
 bool is_orderly(const caf::error& reason) {

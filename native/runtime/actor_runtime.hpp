@@ -11,6 +11,7 @@
 
 #include "native/remote/remote_router.hpp"
 #include "native/runtime/scheduler.hpp"
+#include "native/runtime/unheard_failures.hpp"
 #include "native/services/tree_publisher.hpp"
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::actor_port::launch_result)
@@ -70,6 +71,7 @@ public:
   rank_table ranks;
   remote_router router;
   tree_publisher tree;
+  unheard_failures unheard;
   caf::actor spawn_service, name_registry, request_waiter;
   /// Whether this rank has called `lead`, and whether it is running the body.
   std::atomic<bool> has_led = false, is_leading = false;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <troupe/actors/system.hpp>
 
+#include "model/process_name.hpp"
 #include "native/remote/function_registry.hpp"
 #include "native/runtime/actor_runtime.hpp"
 #include "os/text.hpp"
@@ -24,11 +25,15 @@ std::exception_ptr latest_failure;
   std::rethrow_exception(thrown);
 }
 
+std::string name_of_leader(int rank) {
+  return name_of(process_name{actor_runtime::get().port.world_number(), rank});
+}
+
 std::exception_ptr run_body(const std::function<void()>& body, int rank) try {
   body();
   return nullptr;
 } catch (...) {
-  fmt::print(stderr, "troupe: lead has failed on rank {}: {}\n", rank,
+  fmt::print(stderr, "troupe: lead has failed on {}: {}\n", name_of_leader(rank),
              os::printable(describe(native::thrown_by("its body"))));
   return std::current_exception();
 }
@@ -56,8 +61,8 @@ void actor_system::lead(const std::function<void()>& body) const {
     if (leader == rank_) runtime.deliver_output();
     all = runtime.agree(own).votes;
     if ((all & actor_runtime::body_threw) != 0 && !thrown) {
-      thrown = std::make_exception_ptr(failure(
-          make_error(actor_error::exception, fmt::format("the body of lead threw on rank {}", leader))));
+      thrown = std::make_exception_ptr(
+          failure(make_error(actor_error::exception, "the body of lead threw on " + name_of_leader(leader))));
     }
   }
   // The others voted when the body began, so this agreement finds those that were lost since. No rank repeats

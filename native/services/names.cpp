@@ -25,7 +25,8 @@ public:
   /// senders could not be told.
   static constexpr std::size_t most_queued = 65536;
 
-  alias(caf::actor_config& config, std::string name) : monitorable_actor(config), name_(std::move(name)) {}
+  alias(caf::actor_config& config, std::string name, tree_publisher& tree)
+      : monitorable_actor(config), name_(std::move(name)), tree_(tree) {}
 
   using monitorable_actor::enqueue;
   void enqueue(caf::mailbox_element_ptr mail, caf::execution_unit* /*context*/) override {
@@ -36,6 +37,9 @@ public:
       holder->enqueue(std::move(mail), nullptr);
     } else if (queue_.size() < most_queued || !mail->mid.is_request() || has_holder()) {
       queue_.push_back(std::move(mail));
+      if (queue_.size() > 1 || has_holder()) return;
+      held.unlock();
+      update_delay();
     } else {
       held.unlock();
       const std::string cause =
@@ -58,6 +62,7 @@ public:
     }
     is_forwarding_ = false;
     held.unlock();
+    update_delay();
   }
 
   /// Warns of queued messages. Requests do not count, since their senders have gone on without a response.
@@ -74,7 +79,24 @@ public:
 private:
   [[nodiscard]] bool has_holder() const { return holder_ && !holder_->getf(is_terminated_flag); }
 
+  /// Tells `troupe why` whether messages wait. Publishing may take the rank's lock, so `mutex_` is not held.
+  void update_delay() {
+    const std::lock_guard in_order(delay_mutex_);
+    std::unique_lock held(mutex_);
+    const bool are_waiting = !queue_.empty();
+    held.unlock();
+    if (!are_waiting) {
+      tree_.hide_delay(std::exchange(delay_, 0));
+    } else if (delay_ == 0) {
+      delay_ = tree_.show_delay({.what = inspection::actor_delay::kind::unknown_name, .subject = name_},
+                                std::chrono::steady_clock::now());
+    }
+  }
+
   std::string name_;
+  tree_publisher& tree_;
+  std::mutex delay_mutex_;
+  tree_publisher::delay_id delay_ = 0;
   std::mutex mutex_;
   caf::actor holder_;
   std::deque<caf::mailbox_element_ptr> queue_;
@@ -130,6 +152,7 @@ private:
 
   void give(const std::string& name, const caf::actor& holder) {
     entries_[name].given_to.push_back(holder);
+    runtime_.tree.show_name(name, true);
     watch_for(holder, name);
     send(home_of(name), claim_atom::value, name, holder);
   }
@@ -138,7 +161,8 @@ private:
     caf::actor& handle = entries_[name].handle;
     if (handle) return handle;
     caf::actor_config config;
-    handle = caf::make_actor<alias, caf::actor>(system().next_actor_id(), node(), &system(), config, name);
+    handle = caf::make_actor<alias, caf::actor>(system().next_actor_id(), node(), &system(), config, name,
+                                                runtime_.tree);
     send(home_of(name), caf::subscribe_atom::value, name);
     return handle;
   }
@@ -171,7 +195,8 @@ private:
     const auto is_source = [&](const caf::actor& actor) { return actor == source; };
     for (const std::string& name : names.mapped()) {
       entry& about = entries_[name];
-      std::erase_if(about.given_to, is_source);
+      if (std::erase_if(about.given_to, is_source) > 0)
+        runtime_.tree.show_name(name, !about.given_to.empty());
       std::erase_if(about.subscribers, is_source);
       if (std::erase_if(about.holders, is_source) > 0 && !about.holders.empty()) announce(name, about);
       if (about.home == source) move_home(name, about);

@@ -1,4 +1,4 @@
-// The worker pool: a manager actor, which carries out what the `task_dispatcher` decides, and its workers.
+// The worker pool: a manager actor, which carries out what the `task_dispatcher` decides.
 #include <troupe/actors/pool.hpp>
 
 #include <fmt/core.h>
@@ -8,7 +8,10 @@
 #include "native/policy/task_dispatcher.hpp"
 #include "native/remote/function_registry.hpp"
 #include "native/runtime/actor_runtime.hpp"
+#include "native/services/pool_worker.hpp"
 #include "native/services/spawn_service.hpp"
+#include "native/services/task_text.hpp"
+#include "os/text.hpp"
 
 namespace troupe::detail {
 
@@ -17,6 +20,8 @@ struct pool_state {
   struct pending_task {
     recipe code;
     std::unique_ptr<result_slot> slot;
+    /// Not 0 while `troupe why` shows that workers were lost with it.
+    native::tree_publisher::delay_id delay = 0;
     [[nodiscard]] std::size_t size() const { return code.arguments.size(); }
   };
 
@@ -41,45 +46,9 @@ namespace {
 using namespace std::chrono_literals;
 using pending_task = detail::pool_state::pending_task;
 
-/// Much longer than a round trip, and shorter than the scheduler's tick, so that short tasks cost no thread
-/// switch.
-constexpr auto time_slice = 1ms;
 /// A worker is given up after this many failed starts in a row. Each retry waits longer than the last.
 constexpr int most_start_attempts = 8;
 constexpr auto retry_delay = 10ms;
-
-// -- A worker -----------------------------------------------------------------------------------------------
-
-void run_task(reader& tasks, writer& results) {
-  const auto key = tasks.get<std::uint64_t>();
-  reader arguments(tasks.context(), tasks.get_part());
-  writer outcome(tasks.context());
-  const registered_code* code = nullptr;
-  try {
-    code = &look_up(key);
-    code->run(arguments, outcome);
-    results.put(true);
-  } catch (...) {
-    outcome.bytes.clear();
-    put_reason(outcome, thrown_by(code != nullptr ? "the task " + code->name : ""));
-    results.put(false);
-  }
-  results.put_part(outcome.bytes);
-}
-
-caf::behavior worker() {
-  return {[](const std::string& batch) {
-    const auto end = std::chrono::steady_clock::now() + time_slice;
-    reader tasks(actor_runtime::get().router.context(), batch);
-    writer results(tasks.context());
-    std::uint64_t count = 0;
-    for (; !tasks.is_finished() && (count == 0 || std::chrono::steady_clock::now() < end); ++count)
-      run_task(tasks, results);
-    return caf::make_message(count, std::move(results.bytes));
-  }};
-}
-
-// -- The manager --------------------------------------------------------------------------------------------
 
 class pool_manager final : public caf::event_based_actor {
 public:
@@ -121,9 +90,12 @@ private:
     std::uint64_t note_id = 0;
   };
 
+  [[nodiscard]] std::string title_of(std::size_t index) const {
+    return fmt::format("worker {} of {}", index, state_->options.name);
+  }
+
   void start_worker(std::size_t index, const place& where) {
-    request(runtime_.spawn_service, caf::infinite,
-            spawn_order{where, detail::recipe_for<detail::function_actor<worker>>(), this})
+    request(runtime_.spawn_service, caf::infinite, spawn_order{where, worker_recipe(title_of(index)), this})
         .then([this, index](const caf::actor& made, bool /*is_event_based*/) { on_started(index, made); },
               [this, index](caf::error& problem) { on_start_failed(index, describe(problem)); });
   }
@@ -186,6 +158,7 @@ private:
     std::vector<pending_task> finished = state_->dispatcher.on_finished(index, count);
     held.unlock();
     assign_batches();
+    for (const pending_task& each : finished) runtime_.tree.hide_delay(each.delay);
 
     reader in(runtime_.router.context(), results);
     std::vector<std::pair<bool, std::string_view>> outcomes(count);
@@ -214,21 +187,49 @@ private:
     worker_record& record = workers_[index];
     record.worker = nullptr;
     record.cause = cause;
-    runtime_.port.note_restart(fmt::format("worker {} of {}", index, state_->options.name), ++record.losses,
-                               cause);
-    show(index, "restarting");
     std::unique_lock held(state_->mutex);
+    // Only this actor changes a batch.
+    auto* const suspect = state_->dispatcher.sole_task_of(index);
+    held.unlock();
+    std::string task;
+    if (suspect != nullptr) {
+      task = describe_task(runtime_.router.context(), suspect->task.code.key, suspect->task.code.arguments);
+      record.cause += ", with the task " + task;
+      // One loss is as likely to be chance.
+      if (suspect->failed_attempts > 0)
+        show_failing(suspect->task, task, suspect->failed_attempts + 1, cause);
+    }
+    runtime_.port.note_restart(title_of(index), ++record.losses, record.cause);
+    show(index, "restarting");
+    held.lock();
     const std::optional<pending_task> poison = state_->dispatcher.on_lost(index);
     held.unlock();
-    if (poison) {
-      poison->slot->fail(make_error(
-          actor_error::poison_task,
-          fmt::format("the task {} is given up, as {} workers were lost with it; the last time, {}",
-                      look_up(poison->code.key).name, state_->options.max_attempts, cause)));
-      count_answers(1);
-    }
+    if (poison) give_up(*poison, task, cause);
     start_worker(index, in_new_process());
     assign_batches();
+  }
+
+  void show_failing(pending_task& task, const std::string& text, std::uint32_t losses,
+                    const std::string& cause) {
+    runtime_.tree.hide_delay(task.delay);
+    task.delay = runtime_.tree.show_delay({.what = inspection::actor_delay::kind::failing_task,
+                                           .subject = text,
+                                           .owner = state_->options.name,
+                                           .cause = cause,
+                                           .count = losses},
+                                          clock().now());
+  }
+
+  void give_up(const pending_task& task, const std::string& text, const std::string& last_loss) {
+    const std::string cause =
+        fmt::format("the task {} is given up, as {} workers were lost with it; the last time, {}", text,
+                    state_->options.max_attempts, last_loss);
+    // The program may never look at the task's future.
+    fmt::print(stderr, "troupe: {}\n", os::printable(cause));
+    runtime_.port.note_giving_up(text, cause);
+    runtime_.tree.hide_delay(task.delay);
+    task.slot->fail(make_error(actor_error::poison_task, cause));
+    count_answers(1);
   }
 
   void fail_all(const caf::error& reason) {
@@ -236,7 +237,10 @@ private:
     if (!state_->fatal_error) state_->fatal_error = reason;
     const std::vector<pending_task> all = state_->dispatcher.clear();
     held.unlock();
-    for (const pending_task& each : all) each.slot->fail(reason);
+    for (const pending_task& each : all) {
+      runtime_.tree.hide_delay(each.delay);
+      each.slot->fail(reason);
+    }
     count_answers(all.size());
   }
 
@@ -251,16 +255,16 @@ private:
   void show(std::size_t index, const char* state) {
     worker_record& shown = workers_[index];
     if (shown.note_id == 0) shown.note_id = system().next_actor_id();
-    runtime_.tree.show(
-        id(), index + 1,
-        {.id = shown.note_id,
-         .parent = id(),
-         .kind = "actor",
-         .name = fmt::format("worker {}", index),
-         .state = state,
-         .detail = shown.worker ? "in " + runtime_.ranks.describe(process_of(shown.worker.node())) : "",
-         .restarts = shown.losses,
-         .cause = shown.cause});
+    runtime_.tree.show(id(), index + 1,
+                       {.id = shown.note_id,
+                        .parent = id(),
+                        .kind = "actor",
+                        .name = fmt::format("worker {}", index),
+                        .state = state,
+                        .detail = shown.worker ? "in" : "",
+                        .other = shown.worker ? process_of(shown.worker.node()) : process_id{},
+                        .restarts = shown.losses,
+                        .cause = shown.cause});
   }
 
   actor_runtime& runtime_ = actor_runtime::get();

@@ -112,8 +112,9 @@ private:
                      child_service = service_of(process);
     monitor(sentinel);
     by_process_.emplace(sentinel.address(), child_service);
-    send(child_service, ranks_atom::value,
-         detail::signature<ids, ids>::pack_all(runtime_.ranks.ranks(), runtime_.port.retired()));
+    send(
+        child_service, ranks_atom::value,
+        rank_lists::pack_all(runtime_.ranks.ranks(), runtime_.ranks.world_number(), runtime_.port.retired()));
     if (is_closing_) send(child_service, shutdown_atom::value);
     auto& [where, what, owner] = wanted.order;
     request(child_service, caf::infinite, caf::spawn_atom::value, what.key, std::move(what.arguments), owner)
@@ -151,8 +152,8 @@ private:
 
   void adopt_ranks(const std::string& lists) {
     reader in(runtime_.router.context(), lists);
-    auto [ranks, retired] = detail::signature<ids, ids>::unpack_all(in);
-    runtime_.ranks.adopt(std::move(ranks));
+    auto [ranks, world_number, retired] = rank_lists::unpack_all(in);
+    runtime_.ranks.adopt(std::move(ranks), world_number);
     runtime_.port.note_retired(retired);
   }
 
@@ -173,9 +174,12 @@ private:
     if (parent_ && !main_actor_) main_actor_ = made;
     // A local owner shows its actors in the tree itself.
     if (!owner || owner.node() != node()) {
-      const std::string detail = owner ? "for " + runtime_.ranks.describe(process_of(owner.node())) : "";
-      runtime_.tree.show_default(
-          {.id = made.id(), .kind = "actor", .name = name, .state = "running", .detail = detail});
+      runtime_.tree.show_default({.id = made.id(),
+                                  .kind = "actor",
+                                  .name = name,
+                                  .state = "running",
+                                  .detail = owner ? "for" : "",
+                                  .other = owner ? process_of(owner.node()) : process_id{}});
     }
     if (!owner) return;
     const auto [owned, is_new] = owned_.try_emplace(owner.address());
@@ -208,7 +212,8 @@ private:
     delayed_send(this, child_rules{}.shutdown_timeout, shutdown_atom::value);
   }
 
-  using ids = std::vector<process_id>;
+  /// The ranks, the number of their world, and the retired processes.
+  using rank_lists = detail::signature<std::vector<process_id>, std::int32_t, std::vector<process_id>>;
 
   std::uint64_t last_launch_id_ = 0;
   std::unordered_map<std::uint64_t, pending_spawn> launches_;

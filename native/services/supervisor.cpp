@@ -97,8 +97,28 @@ public:
 
   void on_exit() override { children_.clear(); }
 
+  /// Until `supervise` returns, its caller hears of a failure, and a nested supervisor's parent always does.
+  void release_to_program() {
+    const std::lock_guard held(hearing_mutex_);
+    is_heard_ = false;
+    if (has_given_up_) runtime_.unheard.add(id(), plan_.name);
+  }
+
+  void attach(caf::attachable_ptr observer) override {
+    if (dynamic_cast<silent_observer*>(observer.get()) == nullptr &&
+        !runtime_.router.is_for_service(*observer))
+      note_heard();
+    event_based_actor::attach(std::move(observer));
+  }
+  bool add_backlink(caf::abstract_actor* other) override {
+    note_heard();
+    return event_based_actor::add_backlink(other);
+  }
+
 private:
   using ending = supervision_protocol::ending;
+
+  static constexpr std::size_t most_names_reported = 64;
 
   struct child_record {
     /// Null while the child has no actor, also before its spawn has been answered.
@@ -110,6 +130,12 @@ private:
     std::string cause;
     std::uint64_t note_id = 0;
   };
+
+  void note_heard() {
+    const std::lock_guard held(hearing_mutex_);
+    is_heard_ = true;
+    runtime_.unheard.on_heard(id());
+  }
 
   void advance() {
     const instant next = protocol_.advance(clock().now());
@@ -227,9 +253,22 @@ private:
           plan_.rules.max_restarts, plan_.rules.period.count(), name_of(*culprit), children_[*culprit].cause);
       fmt::print(stderr, "troupe: {}\n", os::printable(cause));
       reason_ = make_error(actor_error::restart_limit, cause);
+      report_giving_up(cause);
     }
     if (ready_.pending()) ready_.deliver(reason_);
     quit(reason_);
+  }
+
+  void report_giving_up(const std::string& cause) {
+    runtime_.port.note_giving_up(plan_.name, cause);
+    std::vector<std::string> names;
+    for (const detail::child& child : plan_.children) {
+      if (!child.name.empty() && names.size() < most_names_reported) names.push_back(child.name);
+    }
+    runtime_.tree.show_lost_names(plan_.name, std::move(names));
+    const std::lock_guard held(hearing_mutex_);
+    has_given_up_ = true;
+    if (!is_heard_) runtime_.unheard.add(id(), plan_.name);
   }
 
   [[nodiscard]] bool is_supervisor(std::size_t index) const {
@@ -246,18 +285,17 @@ private:
   void show(std::size_t index, const char* state) {
     child_record& child = children_[index];
     if (child.note_id == 0) child.note_id = system().next_actor_id();
-    const bool is_here = child.actor && child.actor.node() == node();
-    runtime_.tree.show(
-        id(), index + 1,
-        {.id = is_here ? child.actor.id() : child.note_id,
-         .parent = id(),
-         .kind = is_supervisor(index) ? "supervisor" : "actor",
-         .name = name_of(index),
-         .state = state,
-         .detail =
-             child.actor && !is_here ? "in " + runtime_.ranks.describe(process_of(child.actor.node())) : "",
-         .restarts = child.starts - 1,
-         .cause = child.cause});
+    const bool is_here = child.actor && child.actor.node() == node(), is_away = child.actor && !is_here;
+    runtime_.tree.show(id(), index + 1,
+                       {.id = is_here ? child.actor.id() : child.note_id,
+                        .parent = id(),
+                        .kind = is_supervisor(index) ? "supervisor" : "actor",
+                        .name = name_of(index),
+                        .state = state,
+                        .detail = is_away ? "in" : "",
+                        .other = is_away ? process_of(child.actor.node()) : process_id{},
+                        .restarts = child.starts - 1,
+                        .cause = child.cause});
   }
 
   actor_runtime& runtime_ = actor_runtime::get();
@@ -269,6 +307,9 @@ private:
   caf::error reason_;
   caf::response_promise ready_;
   bool is_ready_ = false;
+  /// Any thread may attach a monitor or a link, also after the end.
+  std::mutex hearing_mutex_;
+  bool is_heard_ = true, has_given_up_ = false;
 };
 
 detail::recipe recipe_of(const std::string& name, const supervision& plan) {
@@ -306,6 +347,7 @@ caf::actor supervise(const std::string& name, const supervision& plan) {
   } catch (const failure&) {
     throw failure(runtime.await_end(supervisor));
   }
+  caf::actor_cast<native::supervisor_actor*>(supervisor)->release_to_program();
   return supervisor;
 }
 

@@ -1,10 +1,12 @@
-// What `troupe tree` shows of this process's actors. Changes are published together, a moment later.
+// What `troupe tree` and `troupe why` know of this process's actors. Changes are published together, a moment
+// later.
 #pragma once
 
 #include "mpi_api/native_port/actor_port.hpp"
 #include "native/runtime/timers.hpp"
 
 #include <deque>
+#include <set>
 
 namespace troupe::native {
 
@@ -22,8 +24,17 @@ public:
   /// Removes an actor's lines. One that has failed stays visible until `most_failures_shown` more have.
   void on_end(caf::actor_id owner, const std::string& cause_of_failure);
 
+  using delay_id = std::uint64_t;
+  /// Shows the delay, which began at `since`, until it is hidden. Its id is not 0.
+  delay_id show_delay(inspection::actor_delay what, timers::time_point since);
+  /// Does nothing for 0.
+  void hide_delay(delay_id id);
+  void show_name(const std::string& name, bool is_given);
+  /// For a supervisor that has given up. It stays visible until `most_failures_shown` more have.
+  void show_lost_names(const std::string& supervisor, std::vector<std::string> children);
+
 private:
-  static constexpr std::chrono::milliseconds delay{20};
+  static constexpr std::chrono::milliseconds publishing_delay{20};
   static constexpr std::size_t most_failures_shown = 16;
 
   void erase_from(caf::actor_id owner, std::uint64_t line);
@@ -35,6 +46,10 @@ private:
   std::mutex mutex_;
   std::map<std::pair<caf::actor_id, std::uint64_t>, note> notes_;
   std::deque<caf::actor_id> failures_;
+  std::map<delay_id, inspection::actor_delay> delays_;
+  std::deque<delay_id> lost_names_;
+  delay_id last_delay_ = 0;
+  std::set<std::string> names_;
   bool is_due_ = false;
 };
 

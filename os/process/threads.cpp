@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <filesystem>
+#include <fstream>
 #include <optional>
 
 #include "os/io/stream.hpp"
@@ -13,18 +14,28 @@
 namespace troupe::os {
 namespace {
 
+bool is_private_memory(const std::filesystem::path& task, std::uint64_t address) {
+  std::ifstream maps(task / "maps");
+  for (std::string line; std::getline(maps, line);) {
+    // Such as "7f10000-7f20000 rw-p ...".
+    const auto fields = split(line, "- ");
+    if (address >= std::stoull(fields.at(0), nullptr, 16) && address < std::stoull(fields.at(1), nullptr, 16))
+      return split(line).at(1).ends_with('p');
+  }
+  return false;
+}
+
 bool is_stuck_or_ended(const std::filesystem::path& task) {
-  constexpr std::size_t operation = 2, expected_value = 3, time_limit = 4;
+  constexpr std::size_t address = 1, operation = 2, time_limit = 4;
   const std::string line = read_proc(task / "syscall");
   if (line == "-1 0x0 0x0\n") return true;
   const auto call = split(line);
   if (call.size() <= time_limit || call[0] != std::to_string(SYS_futex) || call[time_limit] != "0x0")
     return false;
   const auto argument = [&](std::size_t place) { return std::stoull(call[place], nullptr, 16); };
-  // Another process may wake a futex that is not private. But a join uses one too, with the thread's id.
-  std::error_code gone;
-  return (argument(operation) & FUTEX_PRIVATE_FLAG) != 0 ||
-         std::filesystem::exists(task.parent_path() / std::to_string(argument(expected_value)), gone);
+  // Another process may wake a futex in shared memory. A join and a std::future do not say that theirs are
+  // private, so the flag alone does not tell.
+  return (argument(operation) & FUTEX_PRIVATE_FLAG) != 0 || is_private_memory(task, argument(address));
 }
 
 /// How long each thread has run, if none is free.

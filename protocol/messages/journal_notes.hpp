@@ -27,6 +27,11 @@ struct actor_restarted {
   std::string cause;
 };
 
-using journal_note = std::variant<shrunk, regrouped, actor_restarted>;
+/// A supervisor of the native API has given up, or a pool has given up a task.
+struct actor_gave_up {
+  std::string name, cause;
+};
+
+using journal_note = std::variant<shrunk, regrouped, actor_restarted, actor_gave_up>;
 
 }  // namespace troupe::protocol

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/final_state.hpp"
+#include "model/process_name.hpp"
 #include "model/process_set.hpp"
 #include "protocol/messages/checkpoint_messages.hpp"
 #include "protocol/messages/dynamic_messages.hpp"
@@ -27,6 +28,7 @@ struct down {
   bool failed;  ///< false if it had finalized
   final_state left;
   std::int32_t signal;  ///< that ended it, or 0 if it exited
+  process_name name;    ///< in its own job, if that is known
 };
 
 /// The failures that a host has heard of.
@@ -66,6 +68,7 @@ struct welcome {
   route_settings routes;
   std::vector<std::string> host_names;  ///< indexed by `host_of`
   std::vector<process_id> parents;      ///< of a spawned world
+  std::int32_t world_number = 1;        ///< as in a `process_name`
 };
 
 struct revoked {

@@ -164,11 +164,12 @@ struct ended {
   std::optional<os::exit_status> status;  ///< absent if a wrapper kept it
   final_state left;
   bool is_wrapped = false;
+  process_name name;
 
   [[nodiscard]] down notice(bool failed) const {
     // A wrapper passes a signal on as 128 more than its number, and one that outlives its rank does not say.
     const int number = status.value_or(os::exit_status{.signal = SIGKILL}).number();
-    return {process, failed, left, number > 128 && number < 128 + NSIG ? number - 128 : 0};
+    return {process, failed, left, number > 128 && number < 128 + NSIG ? number - 128 : 0, name};
   }
 };
 

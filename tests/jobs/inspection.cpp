@@ -4,33 +4,16 @@
 
 #include <list>
 
-#include "tests/support/cluster.hpp"
+#include "tests/support/inspection_script.hpp"
 
 using namespace troupe::test;
 using boost::unit_test::precondition;
 
 BOOST_AUTO_TEST_SUITE(inspecting)
 
+using namespace inspection_script;
+
 namespace {
-
-/// `start ARGUMENT...` runs a job of four ranks until the script ends, and sets `job` once they are ready.
-const std::string preamble = R"--(cd "$(mktemp -d)"; exec 2>&1
-  trap 'kill $(jobs -p) 2>/dev/null; wait; rm -rf "$PWD"' EXIT
-  await() { for ((end = SECONDS + 60; SECONDS < end;)); do eval "$*" && return; sleep 0.05; done; echo "never: $*"; exit 1; }
-  start() { : >out; mpiexec "$@" >>out 2>err & job=$!; await '[ $(grep -c ready out) = 4 ]'; }
-  ranks() { troupe tree "$@" --json | jq -c "[.. | objects | select(.kind == \"rank\")] | map($field)"; }
-)--";
-
-command here(const std::string& script) {
-  return {"bash",   "-c",         "PATH=$1:$2:$PATH\n" + preamble + script,
-          "script", built("bin"), built("tests/programs")};
-}
-
-void expect_all(const ending& result, std::initializer_list<std::string_view> parts) {
-  for (const std::string_view part : parts)
-    BOOST_TEST(contains(result.out, part), part << " is not in " << result);
-  BOOST_TEST(!contains(result.out, "never: "), result);
-}
 
 struct standstill {
   const char *scenario, *verdict, *culprits, *sentence;
@@ -70,7 +53,7 @@ BOOST_AUTO_TEST_CASE(why_names_the_culprits) {
       {"waitall_needs_one_that_waits", "deadlock", "0,1", "rank 0 -> rank 1 -> rank 0"},
       {"threads_wait_and_are_joined", "deadlock", "0,1", "rank 0 -> rank 1 -> rank 0"},
       {"one_skips_a_fence", "deadlock", "0,1", "in MPI_Win_fence for rank 1"},
-      {"one_skips_an_agreement", "deadlock", "0,1", "rank 1 has not entered agreement 1"},
+      {"one_skips_an_agreement", "deadlock", "0,1", "rank 1 has not entered MPIX_Comm_agree, agreement 1"},
       {"two_poll_for_each_other", "deadlock", "0,1", "in a deadlock, unless a rank that polls gives up"},
   });
 }
@@ -93,6 +76,30 @@ BOOST_AUTO_TEST_CASE(a_stopped_rank_is_named_and_its_stack_is_merged_with_the_ot
     troupe why $job --stacks; field=.state ranks $job; troupe kill $job --rank 2)")),
              {R"(["stuck",[{"world":1,"rank":2}]])", "rank 2 is stopped", "  [ranks 0-3]\n", "busy_body (",
               R"(["waiting","waiting","stopped","waiting"])", "Killed rank 2 on "});
+}
+
+// The absent rank posts no wait report, and is inside MPI nearly all the time.
+BOOST_AUTO_TEST_CASE(why_names_the_rank_that_is_absent_from_a_shrink) {
+  expect_all(run(here(R"(start -n 4 standstills one_is_busy_instead_of_shrinking
+    absent() { troupe why $job --json | jq -c '[.verdict, [.findings[] | select(.kind == "not_entered").ranks[].rank], [.culprits[].rank]]'; }
+    await 'troupe why $job | grep "rank 1 is busy in MPI calls"'; troupe why $job
+    for look in 1 2 3; do absent; done
+    kill -STOP $(field=.pid ranks $job | jq '.[1]'); await 'absent | grep stuck'; troupe kill $job --rank 1)")),
+             {"rank 1 has not entered MPIX_Comm_shrink, agreement 1 on MPI_COMM_WORLD",
+              "[\"waiting\",[1],[]]\n[\"waiting\",[1],[]]\n[\"waiting\",[1],[]]\n[\"stuck\",[1],[1]]"});
+}
+
+BOOST_AUTO_TEST_CASE(a_spawned_process_has_one_name_in_all_messages) {
+  expect_all(run(here(R"(mpiexec --report-bindings --journal j -n 2 standstills a_child_dies
+    troupe events --journal j; troupe tree --journal j; field=.name ranks --journal j)")),
+             {"mpiexec: rank 1 of world 2 on ",
+              "remote rank 1 of the communicator has failed: it is rank 1 of world 2",
+              "s  rank 1 of world 2 on ", "─ rank 1 of world 2  failed", "─ spawn coordinator  finished",
+              R"(["rank 0","rank 1","rank 0 of world 2","rank 1 of world 2"])"});
+  expect_all(run(here("mpiexec -n 3 standstills errors_on_a_reversed_communicator")),
+             {"aborted: MPI_Recv: rank 0 of the communicator has failed: it is rank 2"});
+  expect_all(run(here("mpiexec -n 3 standstills errors_on_a_reversed_communicator truncation")),
+             {"aborted: MPI_Recv: rank 2 sent 8 bytes, but the buffer holds 4"});
 }
 
 BOOST_AUTO_TEST_CASE(the_time_limit_brings_the_same_report) {

@@ -114,6 +114,39 @@ ENDLESS(one_skips_an_agreement) {
   MPIX_Comm_agree(WORLD, &value);
 }
 
+ENDLESS(one_is_busy_instead_of_shrinking) {
+  static char copy[large];
+  MPI_Comm shrunk;
+  lose_rank(3);
+  while (rank == 1)
+    MPI_Sendrecv(payload, large, MPI_CHAR, 0, 0, copy, large, MPI_CHAR, 0, 0, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
+  MPIX_Comm_shrink(WORLD, &shrunk);
+}
+
+SCENARIO(a_child_dies, .by_hand = true) {
+  MPI_Comm family;
+  MPI_Comm_get_parent(&family);
+  if (family != MPI_COMM_NULL) {
+    MPI_Barrier(family);
+    if (rank == 1) die();
+    return;
+  }
+  MPI_Comm_spawn(arguments[0], arguments + 1, 2, MPI_INFO_NULL, 0, WORLD, &family, MPI_ERRCODES_IGNORE);
+  MPI_Barrier(family);
+  MPI_Comm_set_errhandler(family, MPI_ERRORS_ARE_FATAL);
+  receive(1, 0, family);
+}
+
+SCENARIO(errors_on_a_reversed_communicator, .by_hand = true) {
+  MPI_Comm reversed;
+  MPI_Comm_split(WORLD, 0, -rank, &reversed);
+  if (arguments[2] == NULL) lose_rank(2);
+  MPI_Comm_set_errhandler(reversed, MPI_ERRORS_ARE_FATAL);
+  if (rank == 2) MPI_Send(payload, 2, MPI_INT, 2, 0, reversed);
+  if (rank == 0) receive(0, 0, reversed);
+}
+
 ENDLESS(one_is_late_for_a_barrier) {
   if (rank == 2) pause();
   MPI_Barrier(WORLD);

@@ -38,7 +38,9 @@ std::string common_name(const std::vector<node>& alike) {
   numbers.reserve(alike.size());
   for (const node& each : alike)
     numbers.push_back(first.kind == "rank" ? each.about.who.rank : each.about.who.world);
-  return fmt::format("{}s {}", first.kind, inspection::ranges_of(numbers));
+  // The name of a rank goes on with its world, or with the worlds that were merged.
+  const std::string worlds = first.name.substr(std::min(first.name.find(" of "), first.name.size()));
+  return fmt::format("{}s {}{}", first.kind, inspection::ranges_of(numbers), worlds);
 }
 
 /// The children of several hosts in one list, with each world once.
@@ -74,6 +76,9 @@ node merged(std::vector<node> alike) {
   if (is_host(all)) all.about.pid = 0;
   all.children = std::move(children);
   if (!is_host(all)) make_anonymous(all);
+  if (all.kind == "world") {
+    for (node& rank : all.children) rank.name = fmt::format("rank {} of {}", rank.about.who.rank, all.name);
+  }
   return all;
 }
 

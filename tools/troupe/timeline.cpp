@@ -99,7 +99,7 @@ private:
     for (const label who : one.processes) {
       const process_history& history = *past_.find(who);
       const double end = history.is_alive() ? span_ : history.reached_at;
-      const std::string name = fmt::format("{} on {}", name_of(who), past_.hosts[history.host].name);
+      const std::string name = name_of(who, past_.hosts[history.host].name);
       // A replacement's bar starts when it takes the rank's place, so that the two never overlap.
       const double start = history.place ? history.placed_at : past_.find_world(who.world)->started_at;
       const double active = std::max(start, history.initialized_at.value_or(end));

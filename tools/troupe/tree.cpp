@@ -14,28 +14,12 @@ namespace {
 
 using namespace inspection;
 
-node service_node(const std::string& name, const std::string& state, const entry_kind::restarted& latest) {
-  return {.kind = name, .name = name, .state = state, .cause = latest.cause, .restarts = latest.restarts};
-}
-
-/// The children of `parent`, from notes that are filed under their parents.
-std::vector<node> actor_nodes(std::multimap<std::uint64_t, const actor_note*>& notes, std::uint64_t parent) {
-  std::vector<const actor_note*> own;
-  for (auto [next, end] = notes.equal_range(parent); next != end; next = notes.erase(next))
-    own.push_back(next->second);
-  std::vector<node> nodes;
-  nodes.reserve(own.size());
-  for (const actor_note* note : own) {
-    nodes.push_back({note->kind,
-                     note->name,
-                     note->state,
-                     note->detail,
-                     note->cause,
-                     note->restarts,
-                     {},
-                     actor_nodes(notes, note->id)});
-  }
-  return nodes;
+node service_node(const std::string& kind, const std::string& state, const entry_kind::restarted& latest) {
+  return {.kind = kind,
+          .name = kind == "coordinator" ? "spawn coordinator" : kind,
+          .state = state,
+          .cause = latest.cause,
+          .restarts = latest.restarts};
 }
 
 class tree_builder {
@@ -51,7 +35,7 @@ public:
               .cause = past_.stopped_for.value_or(""),
               .about = {.host = past_.job.host, .pid = past_.job.job}};
     if (past_.status) root.detail = fmt::format("exit status {}, {}", *past_.status, root.detail);
-    for (const char* name : {"spawner", "detector"}) {
+    for (const char* name : {"spawner", "coordinator", "detector"}) {
       const auto latest = std::ranges::find(past_.restarts, name, &entry_kind::restarted::name);
       root.children.push_back(service_node(
           name, service_state(), latest != past_.restarts.end() ? *latest : entry_kind::restarted{}));
@@ -132,7 +116,7 @@ private:
   [[nodiscard]] node rank_node(const process_view& one) const {
     const process_history& history = *one.history;
     node made{.kind = "rank",
-              .name = fmt::format("rank {}", one.who.rank),
+              .name = name_of(one.who),
               .state = state_of_rank(one),
               .cause = history.is_alive() ? "" : history.cause,
               .about = {one.who, past_.hosts[history.host].name,
@@ -166,12 +150,41 @@ private:
     return nodes;
   }
 
+  [[nodiscard]] std::string detail_of(const actor_note& note) const {
+    if (note.other == process_id{}) return note.detail;
+    const process_view* other = index_.find(note.other);
+    return other == nullptr ? ""
+                            : note.detail + " " + name_of(other->who, past_.hosts[other->history->host].name);
+  }
+
+  /// The children of `parent`, from notes that are filed under their parents.
+  [[nodiscard]] std::vector<node> actor_nodes(std::multimap<std::uint64_t, const actor_note*>& notes,
+                                              std::uint64_t parent) const {
+    std::vector<const actor_note*> own;
+    for (auto [next, end] = notes.equal_range(parent); next != end; next = notes.erase(next))
+      own.push_back(next->second);
+    std::vector<node> nodes;
+    nodes.reserve(own.size());
+    for (const actor_note* note : own) {
+      nodes.push_back({.kind = note->kind,
+                       .name = note->name,
+                       .state = note->state,
+                       .detail = detail_of(*note),
+                       .cause = note->cause,
+                       .restarts = note->restarts,
+                       .children = actor_nodes(notes, note->id)});
+    }
+    return nodes;
+  }
+
   /// For a process that has ended, only the actors that the journal mentions are known.
-  static std::vector<node> actors_of(const process_view& one) {
+  [[nodiscard]] std::vector<node> actors_of(const process_view& one) const {
     std::vector<node> nodes;
     if (one.probed == nullptr) {
       for (const entry_kind::restarted& child : one.history->restarts)
         nodes.push_back({"actor", child.name, "restarted", "", child.cause, child.restarts});
+      for (const entry_kind::gave_up& end : one.history->given_up)
+        nodes.push_back({"actor", end.name, "failed", "", end.cause});
       return nodes;
     }
     std::multimap<std::uint64_t, const actor_note*> notes;

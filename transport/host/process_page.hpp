@@ -56,6 +56,8 @@ struct process_page {
     std::atomic<std::uint64_t> collectives;
   };
   std::array<collective_count_slot, 32> collective_counts;
+  /// How many agreements it has begun, on the latest communicators to have any. Only inspection reads them.
+  std::array<collective_count_slot, 8> agreement_counts;
 
   /// A sender claims an entry by compare-and-swap, and with it the ring of that number.
   alignas(os::cache_line) std::array<std::atomic<process_id>, max_senders> senders;

@@ -1,6 +1,7 @@
 #include "actors/collective/agreement/agreement.hpp"
 
 #include "actors/collective/constructors/context_ids.hpp"
+#include "actors/rank/introspection/agreement_report.hpp"
 
 namespace troupe {
 
@@ -11,6 +12,7 @@ agreement::agreement(communicator& comm, std::uint32_t flag) : comm_(&comm), fla
 }
 
 void agreement::on_start() {
+  publish_agreement(comm_->owner().page(), comm_->context(), round_);
   if (on_host_) {
     on_host_->vote(round_, flag_);
     run();

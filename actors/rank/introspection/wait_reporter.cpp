@@ -138,6 +138,7 @@ void wait_reporter::post(instant now) {
                                  .renewed_within = in_seconds(4 * renewal_period + 2 * tests_.longest_gap),
                                  .quiet_for = in_seconds(now - quiet_since_),
                                  .is_threaded = lock_.is_enabled(),
+                                 .are_actors_idle = are_actors_idle && waits_.size() == 1,
                                  .waits = list_waits(now),
                                  .in_flight = list_collectives(),
                                  .communicators = list_communicators(named),

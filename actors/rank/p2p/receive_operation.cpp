@@ -67,12 +67,14 @@ void receive_operation::on_down(process_id process) {
 
 std::string receive_operation::explain() const {
   if (is_pending() || result_.cancelled) return comm_->describe_failures();
+  if (result_.error != error_class::type && result_.error != error_class::truncate)
+    return transfer::explain();
+  const std::string sender =
+      comm_->owner().names().name_of((*comm_->everyone())[comm_->remote().first + result_.source]);
   if (result_.error == error_class::type)
-    return fmt::format("rank {} sent {} bytes, which end inside an element of the buffer's datatype",
-                       result_.source, rts_.size);
-  if (result_.error != error_class::truncate) return transfer::explain();
-  return fmt::format("rank {} sent {} bytes, but the buffer holds {}", result_.source, rts_.size,
-                     data_.size());
+    return fmt::format("{} sent {} bytes, which end inside an element of the buffer's datatype", sender,
+                       rts_.size);
+  return fmt::format("{} sent {} bytes, but the buffer holds {}", sender, rts_.size, data_.size());
 }
 
 }  // namespace troupe

@@ -46,7 +46,7 @@ transport& progress_engine::transport_to(process_id peer) {
   if (open_network_ && std::ranges::none_of(transports_, reaches)) open_network_(peer);
   const auto found = std::ranges::find_if(transports_, reaches);
   if (found == transports_.end())
-    fail(error_class::other, "no transport reaches process {:x}", static_cast<std::uint64_t>(peer));
+    fail(error_class::other, "no transport reaches a process that the operation needs");
   return **found;
 }
 

@@ -38,7 +38,9 @@ void display(const rank_actor& self, std::string_view verb, const route_of& rout
   for (const auto& [name, ranks] : ranks_by_route) {
     routes += fmt::format("{}{} by {}", routes.empty() ? "" : ", ", os::as_ranges(ranks), name);
   }
-  fmt::print("troupe: rank {} on {} {} {}\n", own_rank, self.welcome().host_names.at(host_of(self.id())),
+  fmt::print("troupe: {} {} {}\n",
+             name_of(process_name{self.welcome().world_number, own_rank},
+                     self.welcome().host_names.at(host_of(self.id()))),
              verb, routes.empty() ? "nobody" : routes);
   std::fflush(stdout);
 }

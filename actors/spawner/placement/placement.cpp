@@ -151,12 +151,13 @@ placement place(const world_request& request, const std::vector<host_view>& host
   return result;
 }
 
-std::string describe(const protocol::rank_placement& rank, const std::vector<host_view>& hosts) {
+std::string describe(const protocol::rank_placement& rank, const std::vector<host_view>& hosts,
+                     std::int32_t world) {
   const std::string bound =
       rank.cpus.empty() ? "not bound"
                         : fmt::format("bound to CPU{} {}", rank.cpus.size() > 1 ? "s" : "",
                                       os::as_ranges(std::vector<int>(rank.cpus.begin(), rank.cpus.end())));
-  return fmt::format("rank {} on {}, {}", rank.rank, hosts[rank.host].name, bound);
+  return fmt::format("{}, {}", name_of(process_name{world, rank.rank}, hosts[rank.host].name), bound);
 }
 
 }  // namespace troupe::spawner

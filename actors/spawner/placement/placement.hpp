@@ -65,6 +65,7 @@ void add_hosts(const world_request& request, std::vector<host_view>& hosts);
 placement place(const world_request& request, const std::vector<host_view>& hosts);
 
 /// Such as "rank 3 on node2, bound to CPUs 2-3".
-std::string describe(const protocol::rank_placement& rank, const std::vector<host_view>& hosts);
+std::string describe(const protocol::rank_placement& rank, const std::vector<host_view>& hosts,
+                     std::int32_t world = 1);
 
 }  // namespace troupe::spawner

@@ -82,8 +82,7 @@ void dpm_router::on_event(const event& news) {
   const host_record& host = job_.state().hosts()[host_of(end->process)];
   const std::string fate = host.lost || !end->status ? "was lost" : end->status->describe();
   out_.to_coordinator(spawner::child_failed{
-      end->process, fmt::format("child {} on {} {} before MPI_Init", job_.state().process(end->process).rank,
-                                host.name, fate)});
+      end->process, fmt::format("{} {} before MPI_Init", job_.name_of(end->process), fate)});
 }
 
 void dpm_router::on_down(process_id process) {

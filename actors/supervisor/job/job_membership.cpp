@@ -128,7 +128,12 @@ void job_membership::lose_host(protocol::host_index host, const std::string& cau
   broadcast(protocol::host_gone{host});
   for (const process_id id : state_.running()) {
     if (host_of(id) != host) continue;
-    end({id, state_.process(id).pid, progress::in_use, os::exit_status{.signal = SIGKILL}},
+    const process_record& record = state_.process(id);
+    end({.process = id,
+         .pid = record.pid,
+         .reached = progress::in_use,
+         .status = os::exit_status{.signal = SIGKILL},
+         .name = name_in_world(record.world, record.rank)},
         "was lost with its host");
   }
 }
@@ -356,10 +361,8 @@ void job_membership::kill(const std::vector<process_id>& processes) {
 
 std::string job_membership::name_of(process_id id) const {
   const process_record& record = state_.process(id);
-  return fmt::format("rank {}{} on {}{}", record.rank,
-                     record.world == 0 ? "" : fmt::format(" of world {}", record.world + 1),
-                     state_.hosts()[host_of(id)].name,
-                     record.pid == 0 ? "" : fmt::format(" (pid {})", record.pid));
+  return troupe::name_of(name_in_world(record.world, record.rank), state_.hosts()[host_of(id)].name,
+                         record.pid);
 }
 
 }  // namespace troupe::supervisor

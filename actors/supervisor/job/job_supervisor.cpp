@@ -92,7 +92,8 @@ private:
 
   void report_bindings(const spawner::placement& where) {
     if (!request_.report_bindings) return;
-    for (const auto& placed : where.ranks) tell_user(spawner::describe(placed, dispatcher_.hosts()));
+    const auto world = static_cast<std::int32_t>(job_.state().worlds_started());
+    for (const auto& placed : where.ranks) tell_user(spawner::describe(placed, dispatcher_.hosts(), world));
   }
 
   spawner::launch_agents::callbacks agent_callbacks() {

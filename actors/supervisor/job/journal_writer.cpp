@@ -94,7 +94,7 @@ inspection::entry_content journal_writer::entry_for(const events::ended& end) co
 
 inspection::label label_of(process_id id, const job_state& state) {
   const process_record& record = state.process(id);
-  return {static_cast<std::int32_t>(record.world + 1), record.rank};
+  return name_in_world(record.world, record.rank);
 }
 
 void write_to_journal(const event& news, const job_state& state, inspection::inspector& journal) {

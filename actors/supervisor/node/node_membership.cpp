@@ -48,7 +48,8 @@ protocol::welcome node_membership::attach(process_id rank, std::int32_t pid) {
           .earlier_failures = failures_,
           .routes = settings_.routes,
           .host_names = host_names_,
-          .parents = world.parents};
+          .parents = world.parents,
+          .world_number = name_in_world(world.index, newcomer.placed.rank).world};
 }
 
 void node_membership::catch_up(process_id rank) {
@@ -61,8 +62,9 @@ void node_membership::silence(process_id rank) {
   if (const auto found = members_.find(rank); found != members_.end()) found->second.silenced = true;
 }
 
-void node_membership::end(const protocol::ended& news) {
-  members_.erase(news.process);
+void node_membership::end(protocol::ended news) {
+  if (const auto gone = members_.extract(news.process); gone && gone.mapped().world)
+    news.name = name_in_world(gone.mapped().world->index, gone.mapped().placed.rank);
   // The job supervisor is sure to announce this death, and hears of it before anything that follows from it.
   if (news.reached == protocol::progress::in_use && !may_roll_back_ &&
       settings_.goes_on_after_a_death(has_tolerant_rank_)) {

@@ -32,7 +32,7 @@ public:
   void catch_up(process_id rank);
   /// The rank is about to be killed, and should not see others die first.
   void silence(process_id rank);
-  void end(const protocol::ended& news);
+  void end(protocol::ended news);
 
   void receive(process_id sender, protocol::tolerant news);
   void receive(process_id sender, protocol::body_report news);

@@ -8,6 +8,7 @@
 #include <caf/actor_system.hpp>
 #include <caf/deserializer.hpp>
 #include <caf/event_based_actor.hpp>
+#include <caf/is_actor_handle.hpp>
 #include <caf/serializer.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
@@ -22,9 +23,11 @@
 #pragma GCC visibility push(default)
 namespace troupe::detail {
 
+using value_writer = std::function<void(caf::serializer&)>;
+
 /// `check` and `pack` throw a `failure` on an error.
 void check(caf::error problem);
-std::string pack(const std::function<void(caf::serializer&)>& write);
+std::string pack(const value_writer& write);
 
 template <class Value>
 inline constexpr bool is_numbers = false;
@@ -77,6 +80,12 @@ using task_runner = void (*)(caf::deserializer& arguments, caf::serializer& resu
 /// Registers code that other processes may ask for. Returns a key that is the same in every process.
 std::uint64_t enrol(const std::type_info& identity, const char* label, actor_maker make);
 std::uint64_t enrol(const std::type_info& identity, const char* label, task_runner run);
+
+/// Unpacks a task's arguments, and calls `show` for each. A handle of an actor has no writer.
+using argument_lister = void (*)(caf::deserializer& arguments,
+                                 const std::function<void(const value_writer&)>& show);
+/// Lets messages show the input of the task with that key, which it returns.
+std::uint64_t enrol_arguments(std::uint64_t key, argument_lister list);
 
 /// The key of registered code, and its packed arguments.
 struct recipe {
@@ -133,6 +142,15 @@ struct class_actor {
 template <class Class, class... Arguments>
 using class_actor_for = class_actor<Class, caf::detail::strip_and_convert_t<Arguments>...>;
 
+template <class Value>
+value_writer writer_of([[maybe_unused]] Value& value) {
+  if constexpr (caf::is_actor_handle<Value>::value) {
+    return nullptr;
+  } else {
+    return [&value](caf::serializer& sink) { sink.apply(value); };
+  }
+}
+
 template <auto Function>
 struct task {
   using traits = caf::detail::get_callable_trait<decltype(Function)>;
@@ -147,7 +165,10 @@ struct task {
       transfer(sink, value);
     }
   }
-  static inline const std::uint64_t key = enrol(typeid(task), label<Function>(), run);
+  static void list(caf::deserializer& arguments, const std::function<void(const value_writer&)>& show) {
+    std::apply([&](auto&&... each) { (show(writer_of(each)), ...); }, parameters::unpack_all(arguments));
+  }
+  static inline const std::uint64_t key = enrol_arguments(enrol(typeid(task), label<Function>(), run), list);
 };
 
 template <class Code, class... Arguments>

@@ -57,6 +57,7 @@ inputs seeds() {
       {3, 0.2, first, entry_kind::kill_ordered{"troupe kill"}},
       {3, 0.2, first, entry_kind::revoked{2}},
       {3, 0.2, first, entry_kind::restarted{"pool", 1, "an exception"}},
+      {3, 0.2, first, entry_kind::gave_up{"service", "too many restarts"}},
       {3, 0.2, second, entry_kind::replaced{0}},
       {3, 0.2, host, entry_kind::host_lost{"silence"}},
       {3, 0.2, world, entry_kind::world_ended{}},

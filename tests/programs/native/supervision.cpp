@@ -138,7 +138,8 @@ SCENARIO(a_child_leaves_a_lost_rank_and_keeps_its_name, .ranks = 3, .deaths = 2,
     test.expect("+a");
     CHECK(pids.insert(test.pid_of("a")).second);
     CHECK(says(test.self.refusal(troupe::named("a"), caf::infinite, die_atom::value),
-               life < 2 ? "rank" : "process"));
+               life < 2 ? "rank " + std::to_string(life + 1) + " on "
+                        : "rank 0 of world " + std::to_string(life) + " on "));
   }
 }
 
