@@ -40,7 +40,8 @@ std::vector<std::string> installed_files() {
 installed_libraries::installed_libraries() {
   std::error_code gone;
   for (const std::string& name : library_names())
-    by_real_path_.try_emplace(std::filesystem::canonical(os::installation_prefix() + '/' + name, gone), name);
+    by_real_path_.try_emplace(std::filesystem::canonical(os::installation_prefix() + '/' + name, gone),
+                              library{name});
 }
 
 void installed_libraries::identify(backing::file& mapped) {
