@@ -247,7 +247,7 @@ BOOST_AUTO_TEST_CASE(top_is_browsed_sorted_filtered_and_resized) {
     hides() { await "! term capture-pane -p | grep -Eq -- '$1'"; }
     term new-session -d -x 130 -y 30 'troupe top; NO_COLOR=1 troupe tree; troupe tree; sleep 600'
     shows 'rank 3 +finalizing +MPI_Finalize .* 0 +[0-9.]+M +100 '; shows 'OUT B/s'; shows 'x1b\[31m'; shows 'entered MPI_Finalize'
-    term send-keys Down Down Down Left; shows 'host node1 \[\+\]'; hides '─ rank 0'
+    term send-keys Down Down Down Down Left; shows 'host node1 \[\+\]'; hides '─ rank 0'
     term send-keys Right; shows '─ rank 0'
     term send-keys s; shows 'sort \(CPU%\)'; await 'term capture-pane -p | grep -A 1 "─ host node1" | grep -q "─ rank"'
     term send-keys / final Enter; hides '─ rank 0'; shows '─ rank 2'
