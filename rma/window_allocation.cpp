@@ -20,6 +20,8 @@ struct member_info {
   /// From the first member of a host.
   os::memory_file::locator file;
   window_memory::identity cached;
+  /// Nonzero if mpiexec --heal takes checkpoints of it. Members from connected jobs may differ in that.
+  std::uint64_t is_checkpointed;
 };
 
 /// What they exchange in the second.
@@ -54,8 +56,11 @@ public:
       fail(error_class::rma_shared, "the ranks of the communicator are not all on one host");
     // On one host, an extra round costs much less than making a file that the cached memory could replace.
     const bool may_reuse = std::ssize(host_ranks_) == members_.size();
-    exchange_info(!may_reuse);
-    if (may_reuse && fits_in_memory() && !can_reuse_cached(lay_out().back())) exchange_info(true);
+    // No checkpoint can be taken while the file is open, so it must not be open while a member is late.
+    exchange_info(!may_reuse && !is_checkpointed());
+    const bool needs_file = may_reuse ? fits_in_memory() && !can_reuse_cached(lay_out().back())
+                                      : std::ranges::any_of(all_, &member_info::is_checkpointed);
+    if (needs_file) exchange_info(true);
     const std::vector<mapping_result> results = gather_from_everyone(parent_, prepare());
     for (int rank = 0; rank < members_.size(); ++rank) {
       if (results[rank].found == mapping_result::status::too_large)
@@ -68,11 +73,13 @@ public:
   }
 
 private:
+  [[nodiscard]] bool is_checkpointed() const { return parent_.owner().tolerance().is_left_to_supervisors(); }
+
   void exchange_info(bool with_file) {
     if (with_file && host_ranks_.size() > 1 && host_ranks_[0] == members_.self())
       file_ = os::memory_file::create();
-    all_ = gather_from_everyone(
-        parent_, member_info{own_, reinterpret_cast<std::uint64_t>(this), file_.locate(), cached_.name});
+    all_ = gather_from_everyone(parent_, member_info{own_, reinterpret_cast<std::uint64_t>(this),
+                                                     file_.locate(), cached_.name, is_checkpointed()});
     for (int rank = 0; rank < members_.size(); ++rank) {
       const specification& spec = all_[rank].spec;
       if (spec.kind != all_[0].spec.kind)

@@ -259,6 +259,13 @@ BOOST_AUTO_TEST_CASE(ucx_is_used_again_after_checkpoints_and_restores) {
     same "$(count 'by ucx' out) $(count 'by tcp' out) $(count 'put off' err)" '4 0 0')sh");
 }
 
+BOOST_AUTO_TEST_CASE(ranks_that_wait_in_a_window_constructor_are_saved) {
+  check_healed_job_on_hosts(2, R"sh(
+    start -H node1:2,node2:2 saved_mpi in_window_creation; reach first
+    await '[ $(troupe why $job | count MPI_Win_allocate -) -gt 0 ]'
+    to_second_gate; kill_rank 2; ends_healed)sh");
+}
+
 BOOST_AUTO_TEST_CASE(the_ranks_of_a_lost_host_go_on_elsewhere) {
   check_healed_job_on_hosts(3, R"sh(
     start --failure-timeout 1 -H node1:1,node2:2,node3:1 saved_mpi with_windows; to_second_gate

@@ -28,6 +28,8 @@ public:
   void note_new_communicator(const communicator& comm);
 
   [[nodiscard]] bool is_tolerant() const { return is_tolerant_; }
+  /// mpiexec --heal takes checkpoints of this rank.
+  [[nodiscard]] bool is_left_to_supervisors() const { return is_left_to_supervisors_; }
   /// It was told of a death, and nothing says that it can deal with one.
   [[nodiscard]] bool may_be_giving_up() const;
 

@@ -107,6 +107,23 @@ SCENARIO(with_windows, .by_hand = true) {
   }
 }
 
+/* The last rank is late, so the checkpoint finds the others in MPI_Win_allocate. */
+SCENARIO(in_window_creation, .by_hand = true) {
+  MPI_Win window;
+  long* own = NULL;
+  announce("first");
+  if (rank == size - 1) await_open("first");
+  OK(MPI_Win_allocate(sizeof(long), 1, MPI_INFO_NULL, WORLD, &own, &window));
+  *own = 0;
+  OK(MPI_Win_lock_all(0, window));
+  OK(MPI_Barrier(WORLD));
+  add_to_all(window, 1);
+  wait_at("second");
+  OK(MPI_Win_unlock_all(window));
+  EQUAL(*own, size);
+  OK(MPI_Win_free(&window));
+}
+
 static void add_in_file(MPI_File file, long amount) {
   long value = 0;
   OK(MPI_File_read_at_all(file, rank * sizeof value, &value, 1, MPI_LONG, MPI_STATUS_IGNORE));
