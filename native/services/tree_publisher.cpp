@@ -1,5 +1,6 @@
 #include "native/services/tree_publisher.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace troupe::native {
@@ -74,12 +75,13 @@ void tree_publisher::erase_from(caf::actor_id owner, std::uint64_t line) {
 void tree_publisher::publish_soon(std::unique_lock<std::mutex>& held) {
   if (std::exchange(is_due_, true)) return;
   held.unlock();
-  clock_.at(clock_.now() + publishing_delay, timers::action([this] { publish(); }));
+  clock_.at(clock_.now() + pause_.load(), timers::action([this] { publish(); }));
 }
 
 void tree_publisher::publish() {
   // More would not fit on the rank's status board.
   constexpr std::size_t most_notes = 2000, most_delays = 64, most_names = 512;
+  const timers::time_point start = clock_.now();
   inspection::actor_list all;
   std::unordered_set<std::uint64_t> ids;
   {
@@ -95,6 +97,8 @@ void tree_publisher::publish() {
     std::copy_n(names_.begin(), std::min(names_.size(), most_names), std::back_inserter(all.names));
   }
   port_.publish(std::move(all));
+  // The actors stand still meanwhile, so a large tree on a busy host is published less often.
+  pause_ = std::clamp(10 * (clock_.now() - start), shortest_pause, longest_pause);
 }
 
 }  // namespace troupe::native

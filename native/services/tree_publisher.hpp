@@ -5,6 +5,7 @@
 #include "mpi_api/native_port/actor_port.hpp"
 #include "native/runtime/timers.hpp"
 
+#include <atomic>
 #include <deque>
 #include <set>
 
@@ -34,7 +35,8 @@ public:
   void show_lost_names(const std::string& supervisor, std::vector<std::string> children);
 
 private:
-  static constexpr std::chrono::milliseconds publishing_delay{20};
+  static constexpr timers::duration_type shortest_pause = std::chrono::milliseconds(20),
+                                         longest_pause = std::chrono::seconds(1);
   static constexpr std::size_t most_failures_shown = 16;
 
   void erase_from(caf::actor_id owner, std::uint64_t line);
@@ -50,6 +52,8 @@ private:
   std::deque<delay_id> lost_names_;
   delay_id last_delay_ = 0;
   std::set<std::string> names_;
+  /// From a change until it is published. Only `publish` changes it.
+  std::atomic<timers::duration_type> pause_ = shortest_pause;
   bool is_due_ = false;
 };
 
