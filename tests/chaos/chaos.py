@@ -1,16 +1,18 @@
 """Runs jobs on test hosts under random faults, and looks for wrong answers, hangs and leftovers."""
 
 import argparse
+import itertools
 import queue
 import signal
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hosts import CLUSTER, Cluster
-from plan import HOSTS, plan_run
+from plan import HOSTS, TRANSPORTS, WORKS, plan_run
 from run import Run, Setup
 
 PHASES = ("starting", "working", "ending", "missed")
@@ -24,6 +26,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=0, help="of the first run; each run has the next")
     parser.add_argument("--runs", type=int, default=100, help="how many")
     parser.add_argument("--replay", type=int, metavar="SEED", help="give all runs this seed")
+    parser.add_argument("--work", choices=WORKS, help="skip the seeds of other work")
+    parser.add_argument("--transport", choices=TRANSPORTS, help="skip the seeds of other transports")
     parser.add_argument("--lanes", type=int, default=4, help="runs side by side, each on its own hosts")
     parser.add_argument("--failure-timeout", type=float, default=1, metavar="SECONDS", help="of the jobs")
     parser.add_argument("--build", type=Path, default=build, metavar="FOLDER", help="a build with tests")
@@ -33,6 +37,16 @@ def parse_options() -> argparse.Namespace:
     if not (options.build / "tests/chaos/chaos_work").exists():
         parser.error(f"{options.build} holds no build with tests; scripts/test makes one")
     return options
+
+
+def chosen_seeds(options: argparse.Namespace) -> Iterator[int]:
+    if options.replay is not None:
+        return itertools.repeat(options.replay)
+    return (
+        plan.seed
+        for plan in map(plan_run, itertools.count(options.seed))
+        if options.work in (None, plan.work) and options.transport in (None, plan.transport)
+    )
 
 
 def run_lane(seeds: "queue.SimpleQueue[int | None]", setup: Setup) -> list[Run]:
@@ -68,8 +82,8 @@ def main() -> int:
     build = options.build.resolve()
     setup = Setup(build, options.failure_timeout, build / "chaos-failures")
     seeds: "queue.SimpleQueue[int | None]" = queue.SimpleQueue()
-    for number in range(options.runs):
-        seeds.put(options.seed + number if options.replay is None else options.replay)
+    for seed in itertools.islice(chosen_seeds(options), options.runs):
+        seeds.put(seed)
     for _ in range(options.lanes):
         seeds.put(None)
     with ThreadPoolExecutor(options.lanes) as pool:

@@ -1,4 +1,5 @@
-"""The faults. All but the last spare one rank and its host, mpiexec's, so the job is owed its answer."""
+"""The faults. All but the last spare mpiexec's host and one of its first processes, so the job is owed its
+answer. In a job that goes back, that process lasts only until the first failure."""
 
 import signal
 import time

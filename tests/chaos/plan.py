@@ -84,7 +84,7 @@ def plan_run(seed: int) -> Plan:
         [[]] * 4 + [["--async-progress"], ["--direct-copy=off"], ["--unexpected-limit=4K"]]
     )
     if work == "heal":
-        flags += ["--spares", str(random.randint(0, 2)), "--checkpoint-copies", "7"]
+        flags += ["--spares", str(random.randint(0, 1)), "--checkpoint-copies", "7"]
     if work == "images":
         flags += [
             "--heal",

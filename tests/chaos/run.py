@@ -21,7 +21,7 @@ from plan import Plan, PlannedFault
 
 # Far beyond any recovery. It turns a hang into a failure, and measures nothing.
 PATIENCE = 30
-PROGRAMS = {"actors": "chaos_actors", "images": "chaos_unmodified"}
+PROGRAMS = {"actors": "chaos_actors", "heal": "chaos_healing", "images": "chaos_unmodified"}
 
 
 @dataclass(frozen=True)

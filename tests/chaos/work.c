@@ -1,12 +1,11 @@
 /* Does exercises, whoever dies, until a file named "enough" appears and a dozen more have gone well.
  * Survivors then print the same line.
  *
- *   chaos_work shrink|replace|heal|accept|connect     with CHAOS_SEED in the environment */
+ *   chaos_work shrink|replace|accept|connect     with CHAOS_SEED in the environment */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <troupe/heal.h>
 #include <unistd.h>
 
 #include "exercises.h"
@@ -113,41 +112,10 @@ static MPI_Comm unite_jobs(bool accepts) {
   return join(both, accepts == history.seed % 2);
 }
 
-/* -- Healing -------------------------------------------------------------------------------------------- */
-
-static void work_and_heal(MPI_Comm comm, void* start) {
-  static uint64_t rounds_checkpointed, own_state[4096];
-  enum { length = sizeof own_state / sizeof *own_state };
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
-  retire_buffers();
-  history = *(const struct history*)start;
-  troupe_keep("history", &history, sizeof history);
-  troupe_keep("own state", own_state, sizeof own_state);
-  REQUIRE(history.rounds >= rounds_checkpointed);
-  for (int index = 0; history.rounds > 0 && index < length; ++index)
-    REQUIRE(own_state[index] == mix(history.seed, rank * length + index));
-
-  while (history.last_rounds_done < last_rounds) {
-    REQUIRE(exercise((struct round){comm, history.seed, true, memory}));
-    int is_enough = has_had_enough();
-    MPI_Allreduce(MPI_IN_PLACE, &is_enough, 1, MPI_INT, MPI_LAND, comm);
-    note_round(is_enough);
-    if (history.seed % 3 != 0) continue;
-    for (int index = 0; index < length; ++index) own_state[index] = mix(history.seed, rank * length + index);
-    troupe_checkpoint();
-    rounds_checkpointed = history.rounds;
-  }
-}
-
 /* Gives whether this process has seen the work through. */
 static bool play(const char* role, uint64_t seed) {
   MPI_Comm comm = MPI_COMM_NULL, parents = MPI_COMM_NULL;
   MPI_Comm_get_parent(&parents);
-  if (strcmp(role, "heal") == 0) {
-    struct history start = {.seed = seed};
-    return troupe_heal(work_and_heal, &start, MPI_INFO_NULL) == MPI_SUCCESS;
-  }
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   if (strcmp(role, "child") == 0) {
     exercise_as_child(parents);
