@@ -18,6 +18,7 @@ class Bug(NamedTuple):
     file: str
     right: str
     wrong: str
+    command: str = "run"  # of the simulator
 
 
 BUGS = [
@@ -60,17 +61,24 @@ BUGS = [
     Bug(
         "a checkpoint is committed without the vote",
         "healing/healer.cpp",
-        "if ((holding & has_copies) != 0) {",
-        "if ((claims & has_copies) != 0) {",
+        "holding = vote(claims | has_copies);",
+        "holding = claims | has_copies;",
+    ),
+    Bug(
+        "a rollback goes on waiting for a host that is lost",
+        "actors/supervisor/job/checkpoints/rollback_coordinator.cpp",
+        "step_ != step::killing && !has_lost_host",
+        "step_ != step::killing",
+        "images",
     ),
 ]
 
 
-def simulate(build: Path) -> str:
+def simulate(build: Path, command: str) -> str:
     """Gives what went wrong, or nothing."""
     subprocess.run(["cmake", "--build", build, "--target", "simulate"], check=True, stdout=subprocess.DEVNULL)
-    command = [str(build / "tests/simulate"), "run", "0", str(SEEDS)]
-    result = subprocess.run(command, capture_output=True, text=True)
+    words = [str(build / "tests/simulate"), command, "0", str(SEEDS)]
+    result = subprocess.run(words, capture_output=True, text=True)
     return result.stdout.splitlines()[-1] if result.returncode != 0 else ""
 
 
@@ -78,7 +86,7 @@ def is_caught(bug: Bug, copy: Path) -> bool:
     path = copy / bug.file
     original = path.read_text()
     path.write_text(original.replace(bug.right, bug.wrong))
-    problem = simulate(copy / "build")
+    problem = simulate(copy / "build", bug.command)
     path.write_text(original)
     print(f"{'caught' if problem else 'MISSED'}: {bug.name}\n  {problem[:200]}", flush=True)
     return bool(problem)
@@ -95,7 +103,7 @@ def main() -> int:
         subprocess.run(
             [*configure, "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *sys.argv[1:]], check=True, capture_output=True
         )
-        if problem := simulate(copy / "build"):
+        if problem := simulate(copy / "build", "run") or simulate(copy / "build", "images"):
             sys.exit(f"even without a planted bug, {problem}")
         caught = sum(is_caught(bug, copy) for bug in BUGS)
     print(f"{caught} of {len(BUGS)} caught")

@@ -1,8 +1,11 @@
 #include "tests/simulation/cluster/cluster.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <numeric>
 
+#include "os/system_error.hpp"
 #include "protocol/wire/dispatch.hpp"
 
 namespace troupe::simulation {
@@ -143,6 +146,7 @@ void host::carry_out(supervisor::node_dispatcher::job_order message) {
       all.processes[id] = all.owner.make_process(*this, id, order.world.programs[placed.program]);
       children_[id] = all.processes[id].get();
     }
+    if (order.world.index == 0) kept_parts_.hand_over_to(order.ranks);
     all.owner.on_launch(*this, order);
   };
   const auto kill = [this](const protocol::kill_processes& order) {
@@ -160,11 +164,12 @@ void host::carry_out(supervisor::node_dispatcher::job_order message) {
           },
           [this](const protocol::shutdown&) { end(""); },
           [this](const protocol::checkpoint_order& order) { all.owner.on_checkpoint_order(*this, order); },
+          [this](const protocol::start_spares& spares) { all.owner.on_spares(*this, spares.order); },
           // The simulator has no streams, signals, inspection or connected jobs.
           [](const protocol::one_of<protocol::host_contacts, protocol::pass_signal, protocol::input,
                                     protocol::output_taken, protocol::peer_job_connected,
-                                    protocol::peer_job_ended, protocol::inspect_ranks, protocol::kill_node,
-                                    protocol::start_spares> auto&) {}},
+                                    protocol::peer_job_ended, protocol::inspect_ranks,
+                                    protocol::kill_node> auto&) {}},
       std::as_const(message));
 }
 
@@ -177,20 +182,29 @@ void host::on_attached(process& child) {
 }
 
 void host::serve(process_id rank, const supervisor::node_dispatcher::rank_request& request) {
-  std::visit(
-      protocol::handlers{[&](const protocol::node_request& asked) {
-                           dispatcher_.ranks().deliver({{rank}, protocol::node_reply{asked.number}});
-                         },
-                         [&](const protocol::one_of<protocol::dial, protocol::suspect> auto& news) {
-                           watch_host(host_of(news.process));
-                         },
-                         [&](protocol::finalizing) {
-                           for (const auto& [id, each] : children_) each->on_local_rank_finalizing();
-                         },
-                         // These concern streams and real processes.
-                         [](const protocol::one_of<protocol::tolerant, protocol::abort, protocol::leaving,
-                                                   protocol::rank_held, protocol::keep_parts> auto&) {}},
-      request);
+  std::visit(protocol::handlers{[&](const protocol::node_request& asked) { answer(rank, asked); },
+                                [&](const protocol::keep_parts& order) { kept_parts_.keep(order); },
+                                [&](const protocol::one_of<protocol::dial, protocol::suspect> auto& news) {
+                                  watch_host(host_of(news.process));
+                                },
+                                [&](protocol::finalizing) {
+                                  for (const auto& [id, each] : children_) each->on_local_rank_finalizing();
+                                },
+                                // These concern streams and real processes.
+                                [](const protocol::one_of<protocol::tolerant, protocol::abort,
+                                                          protocol::leaving, protocol::rank_held> auto&) {}},
+             request);
+}
+
+void host::answer(process_id rank, const protocol::node_request& asked) {
+  protocol::node_reply reply{asked.number};
+  if (const auto* wanted = std::get_if<protocol::take_parts>(&asked.wanted)) {
+    // As the kernel does when it passes them.
+    for (const protocol::passed_fd& file : kept_parts_.of(wanted->rank))
+      reply.files.push_back(
+          protocol::pass_fd(os::descriptor(os::checked(::dup(file->get()), "cannot pass a descriptor"))));
+  }
+  dispatcher_.ranks().deliver({{rank}, std::move(reply)});
 }
 
 void host::on_ended(process& child, os::exit_status status) {

@@ -9,6 +9,7 @@
 
 #include "actors/spawner/spawn_coordinator.hpp"
 #include "actors/supervisor/job/job_dispatcher.hpp"
+#include "actors/supervisor/node/checkpoints/kept_parts.hpp"
 #include "actors/supervisor/node/node_dispatcher.hpp"
 #include "tests/simulation/cluster/network.hpp"
 
@@ -111,6 +112,7 @@ private:
   void on_attached(process& child);
   void on_ended(process& child, os::exit_status status);
   void on_finding(const detector::finding& news);
+  void answer(process_id rank, const protocol::node_request& asked);
   void watch_host(host_index other);
   void kill_everything();
   void drop_child(host_index child);
@@ -131,6 +133,7 @@ private:
   supervisor::node_dispatcher dispatcher_;
   wire up_, down_;
   std::map<process_id, process*> children_;
+  supervisor::kept_parts kept_parts_;
   std::set<host_index> watched_, gone_;
   std::list<branch> calls_;
   branch* above_ = nullptr;
@@ -150,6 +153,7 @@ public:
   [[nodiscard]] bool has_finished() const { return has_finished_; }
   /// The hosts read the end of their links, unless it goes `silently`, with its host.
   void kill(bool silently);
+  void tell_user(const std::string& line) override;
 
   std::vector<std::string> lines;
 
@@ -167,7 +171,6 @@ private:
   void to_coordinator(spawner::to_coordinator message) override;
   void on_host_news(host_index /*index*/, supervisor::job_dispatcher::host_news /*news*/) override {}
   void on_journal_note(process_id /*sender*/, const protocol::journal_note& /*note*/) override {}
-  void tell_user(const std::string& line) override;
   void record(const supervisor::event& news) override;
   void after(std::chrono::milliseconds delay, action what) override { actor::after(delay, std::move(what)); }
 
@@ -198,9 +201,10 @@ public:
   struct hooks {
     std::function<std::unique_ptr<process>(host&, process_id, const protocol::program&)> make_process;
     std::function<void(const supervisor::event&)> on_event = [](const supervisor::event&) {};
-    // For a job under --heal.
+    // For a job that heals.
     std::function<void(host&, const protocol::launch&)> on_launch = [](host&, const protocol::launch&) {};
     std::function<void(host&, const protocol::checkpoint_order&)> on_checkpoint_order;
+    std::function<void(host&, const protocol::launch&)> on_spares;
     supervisor::job_healer* healer = nullptr;
   };
 
@@ -208,8 +212,9 @@ public:
 
   timeline& time;
   const job_plan plan;
-  const hooks owner;
-  const supervisor::job_request request;
+  /// These two may change until the first step.
+  hooks owner;
+  supervisor::job_request request;
   network net;
   launcher job;
   std::deque<host> hosts;

@@ -1,5 +1,7 @@
 #include "tests/simulation/cluster/rank.hpp"
 
+#include <sys/stat.h>
+
 #include "model/settings.hpp"
 #include "transport/host/wake.hpp"
 
@@ -137,9 +139,9 @@ void rank::wake() { resume_after(time.random.up_to(longest_wake_up)); }
 
 }  // namespace troupe::simulation
 
-// The linker sends the shipped code's calls of these four functions here (see CMakeLists.txt): the clock, the
-// two futex calls and the liveness mutex. With a simulated transport, that is enough to run real ranks on
-// fibres, so the message path has no switch or virtual call for the simulator's sake.
+// The linker sends the shipped code's calls of these five functions here (see CMakeLists.txt): the clock, the
+// two futex calls, the liveness mutex and statx. With a simulated transport, that is enough to run real ranks
+// on fibres, so the message path has no switch or virtual call for the simulator's sake.
 
 namespace troupe::simulation::kernel {
 
@@ -152,6 +154,10 @@ void futex_wait(futex& word, std::uint32_t expected, std::optional<duration> lim
     "waitERKSt6atomicIjEjSt8optionalINSt6chrono8durationIlSt5ratioILl1ELl1000000000EEEEE");
 void futex_wake(futex& word) asm("__wrap__ZN6troupe2os10futex_wakeERKSt6atomicIjE");
 void hold_liveness_mutex(os::liveness_mutex* mutex) asm("__wrap__ZN6troupe2os14liveness_mutex4holdEv");
+int status_of_file(int folder, const char* path, int flags, unsigned mask,
+                   struct statx* facts) asm("__wrap_statx");
+int real_status_of_file(int folder, const char* path, int flags, unsigned mask,
+                        struct statx* facts) asm("__real_statx");
 
 instant now() { return current_rank != nullptr ? current_rank->time.read_clock() : real_now(); }
 
@@ -165,5 +171,12 @@ void futex_wake(futex& word) {
 }
 
 void hold_liveness_mutex(os::liveness_mutex* /*sign*/) {}
+
+// Or a rank that heals would take the simulator's own output back to its checkpoint.
+int status_of_file(int folder, const char* path, int flags, unsigned mask, struct statx* facts) {
+  if (current_rank == nullptr) return real_status_of_file(folder, path, flags, mask, facts);
+  errno = EBADF;
+  return -1;
+}
 
 }  // namespace troupe::simulation::kernel

@@ -51,7 +51,7 @@ private:
   void put_envelope(const std::string& kind, std::uint64_t number, const std::string& content) {
     word(fmt::format("{} {}: {}", kind, number, describe(protocol::decode<Content>(content))));
   }
-  // These say nothing about a fault, and the simulator sends none.
+  // These say nothing about a fault.
   void put(const protocol::passed_fd& /*file*/) {}
   void put(const protocol::inspection_result& /*answer*/) {}
   template <class Value>

@@ -5,6 +5,7 @@
 
 #include "model/settings.hpp"
 #include "os/text.hpp"
+#include "tests/simulation/programs/imaged_job.hpp"
 #include "tests/simulation/trial/scale.hpp"
 #include "tests/simulation/trial/trial.hpp"
 
@@ -15,6 +16,7 @@ using namespace troupe::simulation;
 
 constexpr const char* usage = R"(usage: simulate run FIRST COUNT   runs that many seeds, until one goes wrong
        simulate trace SEED        runs one, and prints all that happens
+       simulate images FIRST COUNT   runs seeds of a job under --heal, until one goes wrong
        simulate scale HOSTS RANKS [FAN_OUT]   measures a job with that many ranks on each host
 )";
 
@@ -26,9 +28,11 @@ int number_in(const std::string& word, int least) {
 }
 
 int report(const tally& total) {
-  fmt::print("{} runs, {} steps, {} processes, {} faults, {} deaths, {} lost hosts, fingerprint {:016x}\n",
-             total.runs, total.steps, total.processes, total.faults, total.failures, total.hosts_lost,
-             total.fingerprint);
+  fmt::print(
+      "{} runs, {} steps, {} processes, {} faults, {} deaths, {} lost hosts, {} recoveries, fingerprint "
+      "{:016x}\n",
+      total.runs, total.steps, total.processes, total.faults, total.failures, total.hosts_lost,
+      total.recoveries, total.fingerprint);
   if (!total.problem.empty()) fmt::print("{}\n", total.problem);
   return total.problem.empty() ? 0 : 1;
 }
@@ -45,6 +49,14 @@ int report(const std::vector<cost>& costs) {
   return 0;
 }
 
+int run_imaged_jobs(std::uint64_t first, std::uint64_t count) {
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    if (const std::string problem = imaged_job(seed).run(); !problem.empty())
+      return fmt::print("seed {}: {}\n", seed, problem), 1;
+  }
+  return fmt::print("{} runs\n", count), 0;
+}
+
 void print_line(const std::string& line) {
   fmt::print("{}\n", line);
   std::fflush(stdout);
@@ -56,6 +68,8 @@ int main(int count, char** arguments) try {
   const std::vector<std::string> words(arguments + 1, arguments + count);
   if (words.size() == 3 && words[0] == "run")
     return report(run_seeds(number_in(words[1], 0), number_in(words[2], 1)));
+  if (words.size() == 3 && words[0] == "images")
+    return run_imaged_jobs(number_in(words[1], 0), number_in(words[2], 1));
   if (words.size() == 2 && words[0] == "trace")
     return report(run_seeds(number_in(words[1], 0), 1, print_line));
   if ((words.size() == 3 || words.size() == 4) && words[0] == "scale")

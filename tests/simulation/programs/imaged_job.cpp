@@ -95,7 +95,7 @@ imaged_job::imaged_job(std::uint64_t seed)
             .healer = &healer_}),
       request_{true, std::chrono::milliseconds(time_.random.between(1, 20)),
                static_cast<std::size_t>(time_.random.between(1, 2))},
-      healer_({request_, false, all_.job.core().job(), all_.job.core().hosts(), *this, *this}) {}
+      healer_({request_, false, all_.job.core().job(), all_.job.core().hosts(), *this, effects_}) {}
 
 std::string imaged_job::run() {
   for (int fault = time_.random.between(1, 6); fault > 0; --fault)
@@ -143,9 +143,7 @@ void imaged_job::on_launch(host& node, const protocol::launch& order) {
     child.is_restored = order.origin.checkpoint != 0;
     if (child.is_restored) {
       child.original = order.origin.original_of(child.id);
-      const auto image = host.images.find({order.origin.checkpoint, child.original});
-      if (image == host.images.end()) problem_ = child.name + " is restored where its image is not";
-      if (image != host.images.end()) child.done = image->second;
+      child.done = images_.read(node, order.origin, child.id);
     }
     child.after(some_time(), [&child] { child.attach(); });
   }
@@ -171,7 +169,7 @@ void imaged_job::on(host& node, protocol::capture_ranks order) {
   protocol::images_stored stored{order.attempt};
   for (const rank* each : host.ranks) {
     if (!each->is_alive()) return;
-    host.images[{order.attempt, each->original}] = each->done;
+    images_.add(node, order.attempt, each->original, each->done);
     stored.originals.push_back(each->original);
   }
   node.report(protocol::ranks_captured{order.attempt});
@@ -184,30 +182,9 @@ void imaged_job::on(host& node, protocol::resume_ranks order) {
   for (rank* each : host.ranks) each->go_on();
 }
 
-void imaged_job::on(host& node, const protocol::copy_images& order) {
-  decltype(host_state::images) copies;
-  for (const process_id original : order.originals) {
-    const auto image = hosts_[node.place].images.find({order.checkpoint, original});
-    if (image == hosts_[node.place].images.end()) {
-      problem_ = node.name + " is to copy an image that it lacks";
-      return;
-    }
-    copies.insert(*image);
-  }
-  host& receiver = all_.hosts[order.to_host];
-  receiver.after(some_time(), [this, &node, &receiver, order, copies] {
-    if (!node.is_alive())
-      return receiver.report(protocol::step_failed{order.attempt, {}, "a copy broke off"});
-    hosts_[receiver.place].images.insert(copies.begin(), copies.end());
-    receiver.report(protocol::images_stored{order.attempt, order.originals});
-  });
-}
-
 void imaged_job::on(host& node, protocol::keep_images order) {
   is_in_checkpoint_ = false;
-  std::erase_if(hosts_[node.place].images, [&](const auto& image) {
-    return image.first.first != order.checkpoint && image.first.first <= order.latest_attempt;
-  });
+  images_.on(node, order);
 }
 
 void imaged_job::on(host& node, protocol::clear_host order) {
@@ -227,27 +204,23 @@ void imaged_job::on(host& node, protocol::changes_logged /*news*/) {
   waiting.pop_front();
 }
 
-// -- The job supervisor's journal and storage ---------------------------------------------------------------
-
-void imaged_job::add_to_journal(inspection::entry_content what) {
-  if (std::holds_alternative<inspection::entry_kind::restored>(what)) is_in_rollback_ = false;
-}
+// -- The job supervisor's storage ---------------------------------------------------------------------------
 
 void imaged_job::log(std::string host, protocol::files_changing changes, action then) {
   if (changes.epoch >= first_epoch_)
     log_.insert({changes.epoch, {std::move(host), {}, std::move(changes.records)}});
-  after({}, std::move(then));
+  all_.job.actor::after({}, std::move(then));
 }
 
 void imaged_job::commit(supervisor::checkpoint_record whole, action then) {
   log_.erase(log_.begin(), log_.lower_bound(first_epoch_ = whole.attempt));
-  after({}, std::move(then));
+  all_.job.actor::after({}, std::move(then));
 }
 
 void imaged_job::next_undo_step(std::function<void(std::optional<supervisor::undo_step>)> then) {
   std::optional<supervisor::undo_step> next;
   if (!not_undone_.empty()) next = not_undone_.extract(std::prev(not_undone_.end())).mapped();
-  after({}, [then = std::move(then), next = std::move(next)] { then(next); });
+  all_.job.actor::after({}, [then = std::move(then), next = std::move(next)] { then(next); });
 }
 
 }  // namespace troupe::simulation

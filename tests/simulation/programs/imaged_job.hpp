@@ -2,11 +2,12 @@
 // is a model. Each rank counts steps and appends one byte to a file for each, and its image is its count.
 #pragma once
 
-#include "tests/simulation/cluster/cluster.hpp"
+#include "tests/simulation/cluster/healer_effects.hpp"
+#include "tests/simulation/cluster/modelled_images.hpp"
 
 namespace troupe::simulation {
 
-class imaged_job final : private supervisor::healing_state::effects, private supervisor::checkpoint_storage {
+class imaged_job final : private supervisor::checkpoint_storage {
 public:
   static constexpr std::uint64_t steps = 60;
 
@@ -23,7 +24,6 @@ private:
   class rank;
   struct host_state {
     protocol::attempt_number epoch = 0, attempt = 0;
-    std::map<std::pair<protocol::attempt_number, process_id>, std::uint64_t> images;
     std::vector<rank*> ranks;
     /// Those whose change waits for the log.
     std::deque<action> unlogged;
@@ -36,25 +36,13 @@ private:
   void on(host& /*node*/,
           protocol::one_of<protocol::hold_images_locally, protocol::drop_spares> auto /*order*/) {}
   void on(host& node, protocol::resume_ranks order);
-  void on(host& node, const protocol::copy_images& order);
+  void on(host& node, const protocol::copy_images& order) { images_.on(node, order); }
   void on(host& node, protocol::keep_images order);
   void on(host& node, protocol::clear_host order);
   void on(host& node, const protocol::undo_changes& order);
   void on(host& node, protocol::changes_logged news);
   void strike();
-  duration some_time() { return time_.random.up_to(duration(4ms)); }
-
-  void to_host(host_index index, protocol::to_node message) override {
-    all_.job.core().send(index, std::move(message));
-  }
-  void tell_user(const std::string& line) override { all_.job.lines.push_back(line); }
-  void add_to_journal(inspection::entry_content what) override;
-  void after(std::chrono::milliseconds delay, action what) override {
-    all_.job.actor::after(delay, std::move(what));
-  }
-  bool is_spawning() override { return false; }
-  void feed_input(host_index /*index*/, std::uint64_t /*offset*/) override {}
-  void forget_input(std::uint64_t /*before*/) override {}
+  duration some_time() { return images_.some_time(); }
 
   void log(std::string host, protocol::files_changing changes, action then) override;
   void commit(supervisor::checkpoint_record whole, action then) override;
@@ -65,6 +53,8 @@ private:
 
   timeline time_;
   cluster all_;
+  modelled_images images_{all_, [this](const std::string& problem) { problem_ = problem; }};
+  healer_effects effects_{all_, [this] { is_in_rollback_ = false; }};
   supervisor::heal_request request_;
   supervisor::job_healer healer_;
   std::map<host_index, host_state> hosts_;

@@ -1,4 +1,5 @@
-// What simulated ranks run. All of a job's ranks have the same `seed`, and so make the same choices.
+// What the ranks of a job that does not heal run. All of a job's ranks have the same `seed`, and so make the
+// same choices.
 #pragma once
 
 #include "tests/simulation/cluster/rank.hpp"
@@ -7,8 +8,5 @@ namespace troupe::simulation {
 
 /// Works in rounds, as a program of ULFM does: after each it agrees, shrinks, and may spawn replacements.
 void shrink_and_replace(rank& self, rank_actor& mpi, std::uint64_t seed);
-
-/// Iterates under a healer, and checks each checkpoint that it is given back.
-void heal(rank& self, rank_actor& mpi, std::uint64_t seed);
 
 }  // namespace troupe::simulation

@@ -31,7 +31,18 @@ fault_injector::fault_injector(cluster& all, exchange& routes, invariant_checker
       random_.below(100 * std::reduce(all.plan.ranks_on_hosts.begin(), all.plan.ranks_on_hosts.end()));
 }
 
+void fault_injector::aim(int ranks, bool is_recovery) {
+  if (aimed_left_ == 0 || aimed_ || (is_recovery && count_ == 0) ||
+      !random_.one_in(ranks * (is_recovery ? 1 : 2)))
+    return;
+  --aimed_left_;
+  aimed_ = {
+      is_recovery || random_.one_in(5) ? &fault_injector::kill_node_supervisor : &fault_injector::kill_rank,
+      all_.time.steps() + random_.below(std::size_t{is_recovery ? 40U : 10U} * ranks)};
+}
+
 void fault_injector::consider() {
+  if (aimed_ && all_.time.steps() >= aimed_->second) (this->*std::exchange(aimed_, std::nullopt)->first)();
   while (left_ > 0 && all_.time.steps() >= next_step_) {
     --left_;
     next_step_ += random_.one_in(2) ? random_.up_to(100) : random_.below(600);

@@ -10,6 +10,11 @@ class fault_injector {
 public:
   fault_injector(cluster& all, exchange& routes, invariant_checker& checker);
 
+  void postpone(std::uint64_t steps) { next_step_ += steps; }
+  /// From now on there are no faults but those of `aim`.
+  void only_aim() { left_ = 0, aimed_left_ = random_.between(2, 5); }
+  /// One of a world's ranks begins a checkpoint or a recovery. A rank may die in the first, a host in either.
+  void aim(int ranks, bool is_recovery);
   /// Call it before each step.
   void consider();
   /// From then on nothing is cut or paused, except what is for ever.
@@ -50,6 +55,9 @@ private:
   std::vector<fault> fault_kinds_;
   int left_, count_ = 0;
   std::uint64_t next_step_;
+  int aimed_left_ = 0;
+  /// With its step.
+  std::optional<std::pair<fault, std::uint64_t>> aimed_;
   instant calm_from_ = all_.time.now();
 };
 

@@ -49,7 +49,7 @@ void invariant_checker::on_mail(const process& receiver, const protocol::to_rank
     if (notice->failed && !told_of_death_.emplace(receiver.id, notice->process).second)
       object(receiver.name, "a death is told once");
   }
-  if (const auto* result = std::get_if<protocol::decision>(&mail)) {
+  if (const auto* result = std::get_if<protocol::decision>(&mail); result != nullptr && !allows_absences_) {
     for (const process_id id : result->failed) {
       if (!told_of_death_.contains({receiver.id, id}))
         object(receiver.name, "a decision comes after the deaths that it counts (rule 12)");

@@ -29,6 +29,8 @@ public:
   /// Its supervisor has been stopped for so long that its ranks may outlast its lease.
   void allow_lateness(host_index host) { may_be_late_.insert(host); }
   void excuse_death(process_id id) { may_die_.insert(id); }
+  /// From now on, members may leave without their votes.
+  void allow_absences() { allows_absences_ = true; }
   void note_dpm_operation(context_id id) { dpm_operations_.insert(id); }
 
   [[nodiscard]] bool is_lost(host_index host) const { return lost_.contains(host); }
@@ -37,9 +39,6 @@ public:
   /// Lost hosts, and failures on the others.
   [[nodiscard]] int faults_injected() const { return faults_injected_; }
   [[nodiscard]] std::size_t hosts_lost() const { return lost_.size(); }
-
-  /// The step of the latest checkpoint that some rank has been told is whole.
-  std::uint64_t committed = 0;
 
 private:
   void on_loss(const supervisor::events::host_lost& news);
@@ -53,6 +52,7 @@ private:
   std::set<std::pair<process_id, process_id>> told_of_death_;
   std::map<context_id, std::pair<std::string, std::string>> outcomes_;
   int faults_injected_ = 0;
+  bool allows_absences_ = false;
 };
 
 }  // namespace troupe::simulation

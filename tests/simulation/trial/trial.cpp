@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "os/system_error.hpp"
+#include "tests/simulation/programs/healed_job.hpp"
 #include "tests/simulation/programs/programs.hpp"
 #include "tests/simulation/trial/fault_injector.hpp"
 
@@ -42,8 +43,8 @@ class trial {
 public:
   trial(std::uint64_t seed, const line_writer& trace) : time_(seed) {
     time_.trace = trace;
-    (void)time_.random.one_in(3);
     shared_.program = [seed](rank& self, rank_actor& mpi) { shrink_and_replace(self, mpi, seed); };
+    if (time_.random.one_in(3)) heal(seed);
   }
 
   std::string run(tally& total) {
@@ -54,6 +55,8 @@ public:
       faults_.consider();
     if (all_.job.is_alive()) checker_.object(who_waits(), "everything ends once faults stop (rule 1)");
     checker_.close();
+    if (healed_) healed_->close();
+    if (healed_) total.recoveries += healed_->recoveries();
     ++total.runs;
     total.steps += time_.steps();
     total.faults += faults_.count();
@@ -65,6 +68,21 @@ public:
   }
 
 private:
+  void heal(std::uint64_t seed) {
+    // Some slots, or whole hosts, may be free for the ranks of a lost host.
+    auto& ranks = all_.request.first_world.programs[0].program.count;
+    if (time_.random.one_in(2)) ranks -= time_.random.below(ranks / 2 + 1);
+    // Or most would come before the first checkpoint.
+    faults_.postpone(time_.random.below(std::size_t{100} * ranks));
+    if (time_.random.one_in(3)) faults_.only_aim();
+    healed_job& job = healed_.emplace(all_, checker_, faults_, seed);
+    shared_.program = std::bind_front(&healed_job::run, &job);
+    all_.owner.healer = &job.healer();
+    all_.owner.on_launch = std::bind_front(&entry_images::on_launch, &job.images());
+    all_.owner.on_spares = std::bind_front(&entry_images::on_spares, &job.images());
+    all_.owner.on_checkpoint_order = std::bind_front(&entry_images::receive, &job.images());
+  }
+
   [[nodiscard]] std::string who_waits() const {
     std::string text = "job";
     for (const auto& [id, each] : all_.processes) {
@@ -89,6 +107,7 @@ private:
   exchange routes_{time_, all_.net, any_limits()};
   stage shared_{routes_, checker_, {}, 2 + static_cast<int>(time_.random.up_to(100))};
   fault_injector faults_{all_, routes_, checker_};
+  std::optional<healed_job> healed_;
 };
 
 /// What a child leaves in shared memory after each run, since the next may crash it.
@@ -105,6 +124,7 @@ struct progress_note {
     const itimerval limit{.it_value = {most_seconds}};
     ::setitimer(ITIMER_VIRTUAL, &limit, nullptr);
     const std::string violation = trial(seed, trace).run(total);
+    close_abandoned_parts();
     if (!violation.empty()) total.problem = fmt::format("seed {}: {:.4000}", seed, violation);
     note.size = protocol::encode(total).bytes.copy(note.bytes.data(), note.bytes.size());
   }
@@ -120,6 +140,7 @@ tally run_seeds(std::uint64_t first, std::uint64_t count, const line_writer& tra
   auto& note = memory.as<progress_note>();
   tally total;
   while (total.runs < count && total.problem.empty()) {
+    std::fflush(nullptr);  // or the ranks' checkpoints would write it again
     const pid_t child = os::checked(::fork(), "cannot start a process");
     if (child == 0)
       run_in_child(total, first + total.runs, first + std::min(count, total.runs + runs_in_a_process), trace,

@@ -10,6 +10,8 @@ namespace troupe::simulation {
 /// What some runs came to.
 struct tally {
   std::uint64_t runs = 0, steps = 0, faults = 0, failures = 0, hosts_lost = 0, processes = 0;
+  /// Attempts of troupe_heal that began from a checkpoint.
+  std::uint64_t recoveries = 0;
   /// Of the times of all steps.
   std::uint64_t fingerprint = 0;
   /// What went wrong in the last run, and with which seed. Empty if nothing did.

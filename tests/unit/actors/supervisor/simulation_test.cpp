@@ -8,7 +8,7 @@ using troupe::simulation::run_seeds;
 BOOST_AUTO_TEST_CASE(simulated_runs_keep_the_fault_rules) {
   const auto total = run_seeds(0, 1000);
   BOOST_TEST(total.problem == "");
-  BOOST_TEST((total.failures > 100 && total.hosts_lost > 100));
+  BOOST_TEST((total.failures > 100 && total.hosts_lost > 100 && total.recoveries > 100));
 }
 
 // In this run two ranks of different worlds finalize with packets stuck in their broken connection.

@@ -1,0 +1,73 @@
+// A job that calls troupe_heal, with the shipped healers of its ranks and of its job supervisor. Each attempt
+// checks the checkpoint that it is given back.
+#pragma once
+
+#include "healing/healer.hpp"
+#include "tests/simulation/cluster/healer_effects.hpp"
+#include "tests/simulation/cluster/rank.hpp"
+#include "tests/simulation/programs/entry_images.hpp"
+#include "tests/simulation/trial/fault_injector.hpp"
+
+namespace troupe::simulation {
+
+class healed_job final : private supervisor::checkpoint_storage {
+public:
+  healed_job(cluster& all, invariant_checker& checker, fault_injector& faults, std::uint64_t seed);
+
+  supervisor::job_healer& healer() { return healer_; }
+  entry_images& images() { return images_; }
+
+  /// The program of each rank, as mpi_api/fault_tolerance/healing.cpp runs it.
+  void run(rank& self, rank_actor& mpi);
+  /// Once nothing is left to happen.
+  void close();
+  /// The attempts that were given a checkpoint.
+  [[nodiscard]] std::size_t recoveries() const { return recoveries_; }
+
+private:
+  protocol::body_may_run enter(rank& self, rank_actor& mpi);
+  void note_resumed(const communicator& comm);
+  /// False if it has given up, or another rank has.
+  bool run_body(rank& self, healing::healer& core);
+  /// Whether more hosts have been lost at once than the checkpoint had copies.
+  [[nodiscard]] bool may_have_lost_work() const;
+
+  // There is no undo log, and no directory.
+  void log(std::string /*host*/, protocol::files_changing /*changes*/, action /*then*/) override {
+    object_to_storage();
+  }
+  void commit(supervisor::checkpoint_record /*whole*/, action /*then*/) override { object_to_storage(); }
+  void drop_abandoned(protocol::attempt_number /*latest_attempt*/) override {}
+  void drop_all() override { object_to_storage(); }
+  void begin_undo() override { object_to_storage(); }
+  void next_undo_step(std::function<void(std::optional<supervisor::undo_step>)> /*then*/) override {
+    object_to_storage();
+  }
+  void object_to_storage() { checker_.object("job", "troupe_heal has no undo log"); }
+
+  cluster& all_;
+  invariant_checker& checker_;
+  fault_injector& faults_;
+  const std::uint64_t seed_;
+  protocol::heals rules_;
+  const supervisor::heal_request request_;
+  healer_effects effects_{all_};
+  supervisor::job_healer healer_;
+  entry_images images_{all_, checker_};
+
+  /// The step of the latest checkpoint that some rank has been told is whole.
+  std::uint64_t committed_ = 0;
+  /// By attempt, the ranks that have all the parts that they are to hold.
+  std::map<context_id, int> resumed_;
+  /// Those of the latest attempt in which all ranks have come that far.
+  std::set<host_index> holding_hosts_;
+  /// At that time.
+  std::set<host_index> lost_before_;
+  std::size_t recoveries_ = 0;
+  bool has_begun_ = false, has_come_to_its_end_ = false, has_given_up_ = false, has_revoked_ = false;
+};
+
+/// A killed rank's stack is not unwound, so its parts of checkpoints stay open until this call.
+void close_abandoned_parts();
+
+}  // namespace troupe::simulation
