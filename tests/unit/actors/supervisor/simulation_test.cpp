@@ -11,9 +11,10 @@ BOOST_AUTO_TEST_CASE(simulated_runs_keep_the_fault_rules) {
   BOOST_TEST((total.failures > 100 && total.hosts_lost > 100 && total.recoveries > 100));
 }
 
-// In this run two ranks of different worlds finalize with packets stuck in their broken connection.
+// In this run two ranks finalize with packets stuck in their broken connection. It hangs if they ignore
+// `written_off`.
 BOOST_AUTO_TEST_CASE(simulated_runs_include_a_broken_connection_between_finalizing_ranks) {
-  BOOST_TEST(run_seeds(43870, 1).problem == "");
+  BOOST_TEST(run_seeds(22987, 1).problem == "");
 }
 
 BOOST_AUTO_TEST_CASE(a_seed_replays_exactly_whatever_ran_before_it_and_whether_or_not_it_is_traced) {
