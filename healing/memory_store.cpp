@@ -57,16 +57,10 @@ recovery_plan memory_store::recover(int copies, bool was_any_committed) {
   for (process_id& id : processes) id = current_id(id);
   holders_ = choose_holders(processes, copies);
 
-  std::vector<checkpoint_part> found;
+  std::vector<checkpoint_part> found = take_from_node();
   std::vector<part_label> labels;
-  if (outlives_rank_) {
-    for (const protocol::passed_fd& file :
-         ranks_.owner().ask_node(protocol::take_parts{ranks_.position()}).files) {
-      told_.push_back(inode_of(file->get()));
-      labels.push_back(found.emplace_back(std::move(*file)).label());
-    }
-    std::ranges::sort(told_);
-  }
+  labels.reserve(found.size());
+  for (const checkpoint_part& part : found) labels.push_back(part.label());
   const recovery_plan plan =
       plan_recovery(gather_lists(ranks_, std::move(labels)), holders_, was_any_committed);
   const part_label& wanted = plan.checkpoint;
@@ -74,13 +68,31 @@ recovery_plan memory_store::recover(int copies, bool was_any_committed) {
     const part_label label = part.label();
     const bool is_whole = wanted.number > 0 && label.number == wanted.number &&
                           label.attempt == wanted.attempt && label.ranks == wanted.ranks;
-    if (is_whole || holds(label.rank)) (is_whole ? whole_ : drafts_).try_emplace(label.rank, std::move(part));
+    auto& parts = is_whole ? whole_ : drafts_;
+    if ((is_whole || holds(label.rank)) && !parts.contains(label.rank)) {
+      parts.emplace(label.rank, std::move(part));
+    } else {
+      unneeded_.push_back(std::move(part));
+    }
   }
   if (!plan.deliveries.empty()) deliver(plan);
+  unneeded_.clear();
   if (wanted.ranks == std::ssize(holders_))
     std::erase_if(whole_, [&](const auto& entry) { return !holds(entry.first); });
   tell_node();
   return plan;
+}
+
+std::vector<checkpoint_part> memory_store::take_from_node() {
+  std::vector<checkpoint_part> found;
+  for (bool is_more = outlives_rank_; is_more;) {
+    const auto files = ranks_.owner().ask_node(protocol::take_parts{ranks_.position(), found.size()}).files;
+    for (const protocol::passed_fd& file : files)
+      told_.push_back(inode_of(found.emplace_back(std::move(*file)).file()));
+    is_more = files.size() == protocol::most_parts_in_a_message;
+  }
+  std::ranges::sort(told_);
+  return found;
 }
 
 bool memory_store::holds(int part) const {
@@ -132,21 +144,26 @@ void memory_store::release() {
 void memory_store::tell_node() {
   if (!outlives_rank_) return;
   std::vector<int> files;
-  std::vector<std::uint64_t> inodes;
   for (const auto* parts : {&whole_, &drafts_}) {
-    for (const auto& [rank, part] : *parts) {
-      if (part.file() >= 0) inodes.push_back(inode_of(files.emplace_back(part.file())));
-    }
+    for (const auto& [rank, part] : *parts) files.push_back(part.file());
   }
+  for (const checkpoint_part& part : unneeded_) files.push_back(part.file());
+  std::erase(files, -1);
+  std::vector<std::uint64_t> inodes(files.size());
+  std::ranges::transform(files, inodes.begin(), inode_of);
   std::ranges::sort(inodes);
   if (inodes == told_) return;
-  protocol::keep_parts order{ranks_.position()};
-  for (const int file : files) {
-    order.files.push_back(protocol::pass_fd(
-        os::descriptor(os::checked(::fcntl(file, F_DUPFD_CLOEXEC, 0), "cannot keep a checkpoint"))));
-  }
-  ranks_.owner().tell(std::move(order));
   told_ = std::move(inodes);
+
+  protocol::keep_parts piece{ranks_.position(), true, false};
+  for (const int file : files) {
+    piece.files.push_back(protocol::pass_fd(
+        os::descriptor(os::checked(::fcntl(file, F_DUPFD_CLOEXEC, 0), "cannot keep a checkpoint"))));
+    if (piece.files.size() == protocol::most_parts_in_a_message)
+      ranks_.owner().tell(std::exchange(piece, {piece.rank, false, false}));
+  }
+  piece.is_last = true;
+  ranks_.owner().tell(std::move(piece));
 }
 
 }  // namespace troupe::healing

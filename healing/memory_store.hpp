@@ -36,6 +36,7 @@ public:
   void release();
 
 private:
+  std::vector<checkpoint_part> take_from_node();
   [[nodiscard]] bool holds(int part) const;
   void deliver(const recovery_plan& plan);
   void tell_node();
@@ -44,6 +45,8 @@ private:
   bool outlives_rank_;
   holder_table holders_;
   std::map<int, checkpoint_part> whole_, drafts_;
+  /// Until the checkpoint that was found has all its copies, the one before may still be needed.
+  std::vector<checkpoint_part> unneeded_;
   /// The inodes of the files that the node supervisor has.
   std::vector<std::uint64_t> told_;
 };

@@ -62,15 +62,21 @@ struct body_is_over {};
 
 // -- Between a rank and its node supervisor -----------------------------------------------------------------
 
-/// All the memory files in which the rank has parts of checkpoints. They outlive it.
+/// A link passes only a few descriptors with one message.
+inline constexpr std::size_t most_parts_in_a_message = 32;
+
+/// The memory files in which the rank has parts of checkpoints. They outlive it. With its last piece, this
+/// list replaces the one before.
 struct keep_parts {
   std::int32_t rank;
+  bool is_first, is_last;
   std::vector<passed_fd> files;
 };
 
-/// Asks for those of an earlier process.
+/// Asks for those of an earlier process. An answer that is not full is the last.
 struct take_parts {
   std::int32_t rank;
+  std::uint64_t first;
 };
 
 /// Asks for a socket for `checkpoint_signal`s.

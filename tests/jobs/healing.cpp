@@ -201,6 +201,12 @@ BOOST_AUTO_TEST_CASE(copies_are_made_again_after_each_lost_host) {
     same "$(count 'from round 6' out) $(count 'is lost' err) $(count 'run the program again' err)" '5 3 0')sh");
 }
 
+BOOST_AUTO_TEST_CASE(one_rank_holds_the_copies_of_a_large_host) {
+  check_healing_on_hosts(2, R"sh(
+    job 0 -H node1:1,node2:34 healing commands_end_attempts 'kill -9 $PPID' 'troupe kill --host node2'
+    same "$(count 'from round 4' out)" 35)sh");
+}
+
 BOOST_AUTO_TEST_CASE(the_loss_of_all_copies_is_an_error_everywhere) {
   check_healing_on_hosts(2, R"sh(
     lose() { job $1 --failure-timeout 1 --checkpoint-copies 0 -H node1,node2 "${@:2}" \

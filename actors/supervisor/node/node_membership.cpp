@@ -23,6 +23,7 @@ std::vector<std::pair<std::string, std::string>> info_env(const protocol::world_
 }  // namespace
 
 void node_membership::admit(const protocol::launch& order) {
+  may_roll_back_ |= order.origin.checkpoint != 0;
   const auto world = std::make_shared<const protocol::world_description>(order.world);
   for (std::size_t index = 0; const auto& placed : order.ranks) {
     const process_id id = order.processes[index++];

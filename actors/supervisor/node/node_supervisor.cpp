@@ -268,7 +268,7 @@ private:
                      os::descriptor file = children_->open_window_file(wanted.owner, wanted.descriptor);
                      file ? reply({protocol::pass_fd(std::move(file))}) : reply();
                    },
-                   [&](protocol::take_parts wanted) { reply(kept_parts_.of(wanted.rank)); },
+                   [&](protocol::take_parts wanted) { reply(kept_parts_.answer(wanted)); },
                    [&](protocol::open_checkpoint_socket) { reply({checkpoints().open_socket(rank)}); }},
                request.wanted);
   }

@@ -87,6 +87,9 @@ void checkpoint_coordinator::begin() {
   // A rollback would forget that.
   if (state_.job.exit_status() != 0) return put_off("a process has exited with an error", false);
   if (const auto cause = why_not_now()) {
+    // Ranks that use sessions may end one by one.
+    if (std::ranges::any_of(job.worlds().at(0).members, [&](process_id id) { return !job.is_running(id); }))
+      return put_off(*cause, true);
     // That is how every job starts, so it is no news.
     if (!requests_.empty() && ++transient_failures_ >= most_transient_failures) refuse_requests(*cause);
     return schedule(requests_.empty() ? std::min(retry_delay, interval()) : retry_delay);
@@ -177,7 +180,7 @@ void checkpoint_coordinator::put_off(const std::string& cause, bool is_transient
   state_.out.after(retry_delay, [this, cause, rollbacks = state_.job.state().rollbacks()] {
     if (rollbacks != state_.job.state().rollbacks() || state_.job.state().stopping() || state_.job.over())
       return;
-    if (!state_.heals_body && obstacles_told_.insert(cause).second) {
+    if (is_started_ && !state_.heals_body && obstacles_told_.insert(cause).second) {
       state_.out.tell_user("the checkpoint is put off: " + cause);
       state_.out.add_to_journal(inspection::entry_kind::checkpoint_put_off{cause});
     }

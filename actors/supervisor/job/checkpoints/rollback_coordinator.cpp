@@ -112,15 +112,18 @@ void rollback_coordinator::undo_next() {
 bool rollback_coordinator::place() {
   const std::vector<process_id>& originals = state_.latest.originals;
   where_ = first_placement_;
-  if (!originals.empty()) where_.ranks.clear();
+  const bool goes_by_ids = !originals.empty() && !state_.heals_body;
+  if (goes_by_ids) where_.ranks.clear();
   // A process that is spawned later shares memory with the ranks whose ids name its host, so they stay there.
-  for (const process_id id : originals)
-    where_.ranks.push_back({static_cast<std::int32_t>(where_.ranks.size()), host_of(id)});
+  for (std::int32_t rank = 0; goes_by_ids && rank < std::ssize(originals); ++rank)
+    where_.ranks.push_back({rank, host_of(originals[rank])});
   try {
     spawner::relocate(where_, originals, state_.hosts, world_.policy);
   } catch (const std::invalid_argument& mistake) {
     return refuse(mistake.what()), false;
   }
+  // The ranks of a body move only if they must, since their hosts hold its checkpoints.
+  if (state_.heals_body) first_placement_ = where_;
   return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "protocol/messages/tree_messages.hpp"
 
@@ -10,8 +11,21 @@ namespace troupe::supervisor {
 
 class kept_parts {
 public:
-  void keep(const protocol::keep_parts& order) { by_rank_[order.rank] = order.files; }
-  [[nodiscard]] const std::vector<protocol::passed_fd>& of(std::int32_t rank) { return by_rank_[rank]; }
+  using file_list = std::vector<protocol::passed_fd>;
+
+  void keep(const protocol::keep_parts& order) {
+    file_list& next = arriving_[order.rank];
+    if (order.is_first) next.clear();
+    next.insert(next.end(), order.files.begin(), order.files.end());
+    if (order.is_last) by_rank_[order.rank] = std::exchange(next, {});
+  }
+
+  [[nodiscard]] file_list answer(protocol::take_parts wanted) {
+    const std::span<const protocol::passed_fd> all = by_rank_[wanted.rank];
+    const auto rest = all.subspan(std::min<std::size_t>(wanted.first, all.size()));
+    const auto piece = rest.first(std::min(rest.size(), protocol::most_parts_in_a_message));
+    return {piece.begin(), piece.end()};
+  }
 
   /// A job that goes on smaller has other ranks here. They inherit what the others held.
   void hand_over_to(const std::vector<protocol::rank_placement>& ranks) {
@@ -25,7 +39,7 @@ public:
   }
 
 private:
-  std::map<std::int32_t, std::vector<protocol::passed_fd>> by_rank_;
+  std::map<std::int32_t, file_list> by_rank_, arriving_;
 };
 
 }  // namespace troupe::supervisor
