@@ -18,7 +18,13 @@ namespace {
 using ending = protocol::leaves_body::ending;
 
 /// The bits that a rank contributes to an agreement. A claim holds if all ranks make it.
-enum claim : std::uint32_t { has_copies = 1, has_stored = 2, has_finished = 4, made_no_progress = 8 };
+enum claim : std::uint32_t {
+  has_copies = 1,
+  has_stored = 2,
+  has_finished = 4,
+  made_no_progress = 8,
+  may_stay = 16
+};
 
 context_id context_for(const rank_actor& self, int ordinal) {
   return child_context(self.welcome().world_context, context_kind::healing, ordinal);
@@ -38,7 +44,8 @@ healer::healer(rank_actor& self, options chosen)
       control_(make_ref<communicator>(self, context_for(self, 1), self.world())),
       store_(*control_, options_.is_supervised),
       lock_(options_.directory),
-      end_of_healing_(self) {
+      end_of_healing_(self),
+      move_request_(self) {
   // What is in a buffer when the image is taken would be written by every attempt.
   buffers_.flush();
   open_files_.emplace(*control_, options_.mpi_files);
@@ -66,7 +73,7 @@ void healer::resume(const protocol::body_may_run& order) {
 void healer::fetch_checkpoint(const protocol::body_may_run& order) {
   const recovery_plan plan = store_.recover(options_.copies, order.checkpoint > 0);
   const part_label& found = plan.checkpoint;
-  const bool is_first_attempt = order.count.failures == 0;
+  const bool is_first_attempt = !order.has_gone_back;
   stored_ = found.stored;
   if (!options_.directory.empty()) open_directory();
   if (files_ && (found.number == 0 || found.number < stored_) &&
@@ -157,16 +164,20 @@ void healer::checkpoint() {
   std::uint32_t claims = repeats_last_checkpoint() ? made_no_progress : claim{};
   const std::optional<error> failure = write_file(number_ + 1);
   if (!failure) claims |= has_stored;
+  if (!move_request_.has_arrived()) claims |= may_stay;
 
   const std::uint32_t holding = commit(number_ + 1, claims);
   report_checkpoint((holding & made_no_progress) == 0);
-  if (!files_) return;
-  if ((holding & has_stored) == 0) {
+  const bool is_stored = (holding & has_stored) != 0;
+  if (files_ && is_stored) {
+    store_.note_stored(stored_ = number_);
+    files_->commit(number_);
+  }
+  if ((holding & may_stay) == 0) await_rollback({.is_to_move = true});
+  if (!is_stored) {
     files_->discard(number_);
     throw failure.value_or(error(error_class::io, "another rank cannot write its checkpoint"));
   }
-  store_.note_stored(stored_ = number_);
-  files_->commit(number_);
 }
 
 /// Checkpointed work is never done again, so its output must have left this host, which may be lost.
@@ -277,7 +288,11 @@ void healer::go_back() {
   if (!options_.is_supervised)
     fail(error_class::other, "only the first world of mpiexec can go back to a checkpoint");
   self_.await_output_delivery();
-  self_.tell(protocol::go_back{});
+  await_rollback({.is_to_move = false});
+}
+
+void healer::await_rollback(protocol::go_back order) {
+  self_.tell(order);
   for (;;) self_.progress().wait_until([] { return false; });
 }
 

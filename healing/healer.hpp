@@ -58,6 +58,7 @@ private:
   void adopt(std::uint64_t number, const std::vector<const checkpoint_part*>& parts, int its_ranks);
   void restore(const region& memory);
 
+  [[noreturn]] void await_rollback(protocol::go_back order);
   void deliver_output();
   [[nodiscard]] std::vector<region> regions_to_save() const;
   /// Gives the error, if it could not.
@@ -82,6 +83,7 @@ private:
   directory_lock lock_;
   std::optional<checkpoint_files> files_;
   mail_listener<protocol::body_is_over> end_of_healing_;
+  mail_listener<protocol::move_wanted> move_request_;
 
   std::uint64_t attempt_ = 0;
   /// Of the last whole checkpoint, and of the last that is whole in the directory.

@@ -40,7 +40,7 @@ struct statx status_of(int descriptor) {
 
 /// Other hosts must see its size, and this one may be lost with its cache.
 void write_through(int descriptor, const std::string& path) {
-  if (io::file_system_of(descriptor) != io::file_system_kind::local && ::fdatasync(descriptor) != 0 &&
+  if (os::file_system_of(descriptor) != os::file_system_kind::local && ::fdatasync(descriptor) != 0 &&
       errno != EINVAL)
     fail(error_class::io, "cannot write {}: {}", os::printable(path), os::describe_error(errno));
 }

@@ -45,7 +45,7 @@ void file::close() {
     try_step(problem, [&] { at_first_rank([&] { remove_file(path_to_delete_); }); });
     // Rank 0 may be dead, so each survivor tries.
     if (problem) ::unlink(path_to_delete_.c_str());
-    revalidate_path(path_to_delete_);
+    os::revalidate_path(path_to_delete_);
   }
   try_step_anyway(problem, [&] { shared_->close(); });
   shared_.reset();

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <tuple>
 #include <unordered_set>
 
 namespace troupe {
@@ -23,6 +24,7 @@ public:
     return true;
   }
   [[nodiscard]] bool contains(Value value) const { return values_.contains(value); }
+  auto saved_fields() { return std::tie(values_, order_); }
 
 private:
   std::unordered_set<Value> values_;

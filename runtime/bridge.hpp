@@ -41,6 +41,8 @@ public:
 
   [[nodiscard]] const caf::actor& far_end() const { return far_end_; }
 
+  [[nodiscard]] int socket() const { return link_ ? link_->socket() : -1; }
+
   /// Nothing waits: all messages of one turn of the loop leave in one write.
   void connect(protocol::link over);
   /// Moves all that has arrived to the near end's mailbox.

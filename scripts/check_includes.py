@@ -22,13 +22,14 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "images/threads": {"os"},
     "images": BASE | {"protocol", "transport/host", "images/threads"},
     "runtime": BASE | {"protocol"},
+    "failover": BASE | {"protocol"},
     "inspection/format": BASE | {"inspection"},
     "inspection": BASE | {"protocol", "transport/host", "inspection/format"},
     "actors/detector": BASE | {"protocol", "runtime"},
     "actors/spawner": BASE | {"protocol", "protocol/auth", "runtime"},
     "actors/supervisor": BASE
     | {"protocol", "protocol/auth", "runtime", "transport/host", "inspection", "inspection/format"}
-    | {"actors/detector", "actors/spawner", "images"},
+    | {"actors/detector", "actors/spawner", "images", "failover"},
     # A rank loads neither CAF nor cryptography, and knows the supervisors by their messages alone.
     "actors/rank": BASE | {"protocol", "transport", "transport/host", "inspection/format", "images/threads"},
     "actors/collective": RANK | {"transport/host"},
@@ -39,7 +40,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "native": BASE | {"protocol", "mpi_api"},
     "tools": BASE
     | {"protocol", "protocol/auth", "transport", "inspection", "inspection/format"}
-    | {"actors/spawner", "actors/supervisor", "images", "images/threads"},
+    | {"actors/spawner", "actors/supervisor", "images", "images/threads", "failover"},
 }
 
 

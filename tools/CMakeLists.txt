@@ -1,19 +1,21 @@
 add_library(troupe_command_line STATIC mpiexec/command_line.cpp mpiexec/options.cpp)
 target_link_libraries(troupe_command_line PUBLIC troupe_supervisor)
 
-add_executable(mpiexec mpiexec/main.cpp)
+add_executable(mpiexec mpiexec/main.cpp mpiexec/detach.cpp)
 target_link_libraries(mpiexec PRIVATE troupe_command_line)
 
-add_executable(troupe-node node.cpp)
+add_executable(troupe-node node/main.cpp node/candidate_starter.cpp)
 target_link_libraries(troupe-node PRIVATE troupe_node_supervisor)
+add_executable(troupe-root root.cpp)
+target_link_libraries(troupe-root PRIVATE troupe_supervisor)
 add_executable(troupe-adopter adopter.cpp)
 target_link_libraries(troupe-adopter PRIVATE troupe_command_line)
 add_executable(troupe-stacks stacks.cpp)
 target_link_libraries(troupe-stacks PRIVATE troupe_protocol PkgConfig::dw)
 add_executable(troupe-restore restore.cpp)
 target_link_libraries(troupe-restore PRIVATE troupe_images)
-add_dependencies(mpiexec troupe-restore)
-set_target_properties(troupe-node troupe-adopter troupe-stacks troupe-restore
+add_dependencies(mpiexec troupe-restore troupe-root)
+set_target_properties(troupe-node troupe-root troupe-adopter troupe-stacks troupe-restore
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 
 add_subdirectory(troupe)
@@ -45,4 +47,4 @@ other_name(mpirun mpiexec)
 other_name(mpic++ mpicxx)
 
 install(TARGETS mpiexec mpicc mpicxx DESTINATION bin)
-install(TARGETS troupe-node troupe-adopter troupe-stacks troupe-restore DESTINATION libexec)
+install(TARGETS troupe-node troupe-root troupe-adopter troupe-stacks troupe-restore DESTINATION libexec)

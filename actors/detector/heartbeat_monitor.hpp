@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "protocol/messages/job_settings.hpp"
+#include "protocol/messages/timing.hpp"
 
 namespace troupe::detector {
 
@@ -15,16 +16,16 @@ using instant = std::chrono::steady_clock::time_point;
 
 /// All spans follow from the failure timeout.
 struct timing {
-  static constexpr int beats_in_a_timeout = 36;
+  static constexpr int beats_in_a_timeout = protocol::beats_in_a_timeout;
 
   duration failure_timeout;
 
   [[nodiscard]] duration heartbeat() const {
     return (failure_timeout + duration(beats_in_a_timeout - 1)) / beats_in_a_timeout;
   }
-  /// A host that is cut off ends its ranks before anyone can declare it lost. It outlasts a cut of 80% of the
-  /// timeout, with a heartbeat lost at each end and time for a probe.
-  [[nodiscard]] duration lease() const { return failure_timeout - 4 * heartbeat(); }
+  [[nodiscard]] duration lease() const {
+    return failure_timeout - (beats_in_a_timeout - protocol::beats_in_a_lease) * heartbeat();
+  }
   /// A host that nobody hears is declared lost before another host complains of it.
   [[nodiscard]] duration between_hosts() const { return failure_timeout + failure_timeout / 6; }
   /// Of a pause in the watcher itself, no more than this counts.

@@ -10,6 +10,7 @@ class mail_listener final : private subscriber {
 public:
   explicit mail_listener(rank_actor& rank) : rank_(rank) { rank.subscribe(*this); }
 
+  [[nodiscard]] bool has_arrived() const { return message_.has_value(); }
   const Message& wait() {
     while (!message_) rank_.progress().wait_until([&] { return message_.has_value(); });
     return *message_;

@@ -60,7 +60,7 @@ void rank_actor::receive(const protocol::to_rank& mail) {
                         to_subscribers();
                       },
                       [&](const one_of<decision, connected, dpm_outcome, reply, node_reply, drain_network,
-                                       body_may_run, body_is_over> auto&) { to_subscribers(); }},
+                                       body_may_run, body_is_over, move_wanted> auto&) { to_subscribers(); }},
              mail);
 }
 

@@ -19,14 +19,16 @@ control_server::control_server(os::event_loop& loop, std::uint32_t job, callback
       on_connect_(loop, listener_.get(), os::interest::reading, [this] { accept_client(); }),
       after_shortage_(loop, [this] { on_connect_.want(os::interest::reading); }) {}
 
-void control_server::accept_client() try {
-  auto caller = os::accept_locally(listener_.get());
-  if (!caller || connections_.size() == most_clients) return;
+void control_server::add_client(os::descriptor socket) {
+  if (connections_.size() == most_clients) return;
   const client_id client = ++last_client_;
-  connection& fresh =
-      connections_.try_emplace(client, protocol::link(std::move(caller->socket))).first->second;
+  connection& fresh = connections_.try_emplace(client, protocol::link(std::move(socket))).first->second;
   fresh.watch.emplace(loop_, fresh.link.socket(), os::interest::reading, [this, client] { serve(client); });
   answer(client, {TROUPE_VERSION});
+}
+
+void control_server::accept_client() try {
+  if (auto caller = os::accept_locally(listener_.get())) add_client(std::move(caller->socket));
 } catch (const std::system_error&) {
   // A lack of descriptors is no reason to end the job.
   on_connect_.want(os::interest::none);

@@ -105,6 +105,11 @@ void inspector::print_diagnosis() {
   });
 }
 
+void inspector::take_over() {
+  journal_.take_over();
+  if (random_) chaos_.start(chaos_period_);
+}
+
 void inspector::close(std::int32_t status) {
   record({}, entry_kind::job_ended{status});
   update_followers();
@@ -135,6 +140,17 @@ void inspector::serve(control_server::client_id client, requests::take_checkpoin
   });
 }
 
+void inspector::serve(control_server::client_id client, const requests::change_host& query) {
+  out_.change_host(query, [this, client](const std::string& refusal) {
+    control_server_.answer(client, protocol::encode(outcome{refusal}));
+  });
+}
+
+void inspector::serve(control_server::client_id client, requests::pass_signal query) {
+  control_server_.answer(client, protocol::encode(outcome{}));
+  out_.pass_signal(query.number);
+}
+
 void inspector::update_followers() {
   std::erase_if(followers_,
                 [&](const auto& follower) { return control_server_.is_disconnected(follower.first); });
@@ -163,11 +179,11 @@ void inspector::serve(control_server::client_id client, const requests::kill_ran
 
 void inspector::serve(control_server::client_id client, const requests::kill_host& query) {
   const auto& hosts = past().hosts;
-  const auto host = std::ranges::find(hosts, query.name, &host_history::name);
+  const host_history* host = past().find_host(query.name);
   outcome result{.victim = {.host = query.name}};
-  if (host == hosts.end()) {
+  if (host == nullptr) {
     result.refusal = fmt::format("the job has no host named {} (troupe tree shows them)", query.name);
-  } else if (out_.send(host - hosts.begin(), protocol::kill_node{})) {
+  } else if (out_.send(host - hosts.data(), protocol::kill_node{})) {
     record(result.victim, entry_kind::kill_ordered{by_hand});
   } else {
     result.refusal = fmt::format("host {} {}", query.name, host->loss ? "is lost already" : "is not running");

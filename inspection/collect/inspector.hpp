@@ -19,12 +19,26 @@ public:
     std::function<void()> on_journal_written;
     /// Calls back with why there is none, or with nothing once it is in the journal.
     std::function<void(bool stops, std::function<void(const std::string&)>)> take_checkpoint;
+    /// Calls back with why it is refused, or with nothing once it is done.
+    std::function<void(const requests::change_host&, const std::function<void(const std::string&)>&)>
+        change_host;
+    std::function<void(int signal)> pass_signal;
   };
 
   inspector(os::event_loop& loop, std::uint32_t job, const inspection_settings& settings, effects out);
 
   [[nodiscard]] const job_history& past() const { return journal_.past(); }
   void record(subject about, entry_content what);
+  /// In seconds since the job started.
+  [[nodiscard]] double now() const { return journal_.now(); }
+
+  // For a detached job.
+  void redirect_journal(std::function<void(const std::string&)> store) {
+    journal_.store_with(std::move(store));
+  }
+  void serve(os::descriptor client) { control_server_.add_client(std::move(client)); }
+  auto saved_fields() { return std::tie(journal_); }
+  void take_over();
 
   void receive(label sender, const protocol::journal_note& note);
   void receive(protocol::host_index host, const protocol::inspection_result& answer) {
@@ -46,6 +60,8 @@ private:
   void serve(control_server::client_id client, const requests::kill_rank& query);
   void serve(control_server::client_id client, const requests::kill_host& query);
   void serve(control_server::client_id client, requests::take_checkpoint query);
+  void serve(control_server::client_id client, const requests::change_host& query);
+  void serve(control_server::client_id client, requests::pass_signal query);
   void update_followers();
   void kill(label victim, const std::string& by);
   void kill_random_rank();

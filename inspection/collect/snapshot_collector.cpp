@@ -13,7 +13,7 @@ void snapshot_collector::collect(snapshot start, bool with_stacks, std::function
   fresh.started = std::chrono::steady_clock::now();
   fresh.found.hosts.resize(fresh.found.past.hosts.size());
   for (protocol::host_index host = 0; host < fresh.found.hosts.size(); ++host) {
-    if (fresh.found.past.hosts[host].loss) continue;
+    if (fresh.found.past.hosts[host].loss || fresh.found.past.hosts[host].is_drained) continue;
     if (!overdue_.contains(host)) {
       if (!send_(host, protocol::inspect_ranks{round_id, with_stacks})) continue;
       fresh.unheard.insert(host);

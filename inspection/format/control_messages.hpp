@@ -20,7 +20,7 @@ struct take_snapshot {
 };
 /// Answered by lists of entries, for as long as the job runs.
 struct follow {};
-/// These three are answered by an `outcome`.
+/// The rest are answered by an `outcome`.
 struct kill_rank {
   label who;
 };
@@ -30,11 +30,20 @@ struct kill_host {
 struct take_checkpoint {
   bool stops;
 };
+struct change_host {
+  bool drains;       ///< otherwise it is added
+  std::string name;  ///< with its slots, if it is added
+};
+/// As if mpiexec had got it.
+struct pass_signal {
+  std::int32_t number;
+};
 
 }  // namespace requests
 
-using request = std::variant<requests::take_snapshot, requests::follow, requests::kill_rank,
-                             requests::kill_host, requests::take_checkpoint>;
+using request =
+    std::variant<requests::take_snapshot, requests::follow, requests::kill_rank, requests::kill_host,
+                 requests::take_checkpoint, requests::change_host, requests::pass_signal>;
 
 struct outcome {
   std::string refusal;

@@ -41,6 +41,7 @@ std::string entry::text() const {
   const std::string it = describe_subject(about);
   const protocol::handlers sentences{
       [&](const entry_kind::host_added&) { return it + " is part of the job"; },
+      [&](const entry_kind::host_drained&) { return it + " is drained"; },
       [&](const entry_kind::host_lost& loss) { return format("{} is lost: {}", it, loss.cause); },
       [&](const entry_kind::world_started& start) { return describe_start(about.who.world, start); },
       [&](const entry_kind::world_ended&) { return format("world {} has ended", about.who.world); },

@@ -37,6 +37,9 @@ namespace entry_kind {
 struct host_added {
   static constexpr auto tag = "host_added";
 };
+struct host_drained {
+  static constexpr auto tag = "host_drained";
+};
 struct host_lost {
   static constexpr auto tag = "host_lost";
   std::string cause;
@@ -166,13 +169,14 @@ struct unfamiliar {
 }  // namespace entry_kind
 
 using entry_content =
-    std::variant<entry_kind::host_added, entry_kind::host_lost, entry_kind::world_started,
-                 entry_kind::world_ended, entry_kind::initialized, entry_kind::finalizing,
-                 entry_kind::finished, entry_kind::failed, entry_kind::terminated, entry_kind::crashed,
-                 entry_kind::aborted, entry_kind::kill_ordered, entry_kind::revoked, entry_kind::shrunk,
-                 entry_kind::replaced, entry_kind::restarted, entry_kind::diagnosed, entry_kind::stopping,
-                 entry_kind::job_ended, entry_kind::checkpointed, entry_kind::checkpoint_put_off,
-                 entry_kind::rolled_back, entry_kind::restored, entry_kind::gave_up, entry_kind::unfamiliar>;
+    std::variant<entry_kind::host_added, entry_kind::host_drained, entry_kind::host_lost,
+                 entry_kind::world_started, entry_kind::world_ended, entry_kind::initialized,
+                 entry_kind::finalizing, entry_kind::finished, entry_kind::failed, entry_kind::terminated,
+                 entry_kind::crashed, entry_kind::aborted, entry_kind::kill_ordered, entry_kind::revoked,
+                 entry_kind::shrunk, entry_kind::replaced, entry_kind::restarted, entry_kind::diagnosed,
+                 entry_kind::stopping, entry_kind::job_ended, entry_kind::checkpointed,
+                 entry_kind::checkpoint_put_off, entry_kind::rolled_back, entry_kind::restored,
+                 entry_kind::gave_up, entry_kind::unfamiliar>;
 
 struct entry {
   std::uint64_t number = 0;  ///< from 1

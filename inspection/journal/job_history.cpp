@@ -26,6 +26,9 @@ public:
   history_writer(job_history& past, const entry& latest) : past_(past), entry_(latest) {}
 
   void operator()(const entry_kind::host_added& /*content*/) { past_.hosts.push_back({entry_.about.host}); }
+  void operator()(const entry_kind::host_drained& /*content*/) {
+    past_.hosts[index_of(entry_.about.host)].is_drained = true;
+  }
   void operator()(const entry_kind::host_lost& loss) {
     past_.hosts[index_of(entry_.about.host)].loss = loss.cause;
   }
@@ -85,9 +88,7 @@ public:
 
 private:
   [[nodiscard]] std::uint32_t index_of(const std::string& host) const {
-    for (auto index = past_.hosts.size(); index-- > 0;) {
-      if (past_.hosts[index].name == host) return index;
-    }
+    if (const host_history* known = past_.find_host(host)) return known - past_.hosts.data();
     throw std::out_of_range("its host is unknown");
   }
   world_history& world(std::int32_t number) {
@@ -144,6 +145,11 @@ void job_history::forget_worlds(std::size_t kept) {
     worlds.erase(uneventful != worlds.end() ? uneventful : std::ranges::find_if(worlds, is_past));
     ++worlds_forgotten;
   }
+}
+
+const host_history* job_history::find_host(const std::string& name) const {
+  const auto found = std::ranges::find(hosts.rbegin(), hosts.rend(), name, &host_history::name);
+  return found == hosts.rend() ? nullptr : &*found;
 }
 
 const world_history* job_history::find_world(std::int32_t number) const {

@@ -9,6 +9,7 @@ namespace troupe::inspection {
 struct host_history {
   std::string name;
   std::optional<std::string> loss;
+  bool is_drained = false;
 };
 
 enum class stage : std::uint8_t { starting, running, finalizing, finished, failed, terminated };
@@ -69,6 +70,8 @@ struct job_history {
   /// Keeps only `kept` of the spawned worlds that have ended. Those with a failure are dropped last.
   void forget_worlds(std::size_t kept);
 
+  /// The latest of that name, since one that has left can be added again.
+  [[nodiscard]] const host_history* find_host(const std::string& name) const;
   [[nodiscard]] const world_history* find_world(std::int32_t number) const;
   [[nodiscard]] const process_history* find(label who) const;
   [[nodiscard]] std::optional<label> find(process_id id) const;

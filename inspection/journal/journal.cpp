@@ -14,6 +14,15 @@ journal::journal(std::function<void(const std::string&)> store) : store_(std::mo
   past_.job = {::getpid(), TROUPE_VERSION, os::host_name(), since_1970.count()};
 }
 
+void journal::take_over() {
+  const std::chrono::duration<double> since_1970 = std::chrono::system_clock::now().time_since_epoch();
+  // This host's clock may be behind the last one's.
+  const std::chrono::duration<double> age(std::max(since_1970.count() - past_.job.started, past_.latest));
+  started_ = std::chrono::steady_clock::now() - std::chrono::ceil<std::chrono::steady_clock::duration>(age);
+  past_.job.job = ::getpid();
+  past_.job.host = os::host_name();
+}
+
 double journal::now() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
 }

@@ -19,6 +19,11 @@ public:
   explicit journal(std::function<void(const std::string&)> store = {});
 
   void record(subject about, entry_content what);
+  void store_with(std::function<void(const std::string&)> store) { store_ = std::move(store); }
+
+  // For the next supervisor of a detached job. The entries themselves are in the file.
+  auto saved_fields() { return std::tie(past_, latest_number_); }
+  void take_over();
 
   [[nodiscard]] const job_history& past() const { return past_; }
   /// In seconds since the job started.

@@ -76,7 +76,7 @@ os::descriptor open_file(const std::string& path, int flags, mode_t permissions,
     number = open(O_EXCL);
     if (number < 0 && errno == EEXIST && (flags & O_EXCL) == 0) number = open(0);
   } else if (number < 0 && errno == ENOENT && was_created) {
-    if (!revalidate_missing_name(path)) fail_to("open", path, ENOENT);
+    if (!os::revalidate_missing_name(path)) fail_to("open", path, ENOENT);
     number = open(0);
   }
   if (number < 0) fail_to("open", path);
@@ -96,14 +96,14 @@ std::string path_of(std::string_view name) {
 }
 
 void remove_file(const std::string& path) {
-  revalidate_path(path);
+  os::revalidate_path(path);
   if (::unlink(path.c_str()) < 0) fail_to("delete", path);
 }
 
 storage::storage(std::string path, int flags, mode_t permissions, bool was_created)
     : path_(std::move(path)), is_writable_((flags & O_ACCMODE) != O_RDONLY) {
   file_facts facts = look_at(path_);
-  const file_system_kind expected = facts.is_on_block_device ? kind_ : revalidate_path(path_);
+  const os::file_system_kind expected = facts.is_on_block_device ? kind_ : os::revalidate_path(path_);
   if (is_incoherent(expected)) facts = look_at(path_);
   const mode_t type = facts.type;
   if (S_ISDIR(type)) fail_to("open", path_, EISDIR);
@@ -111,9 +111,9 @@ storage::storage(std::string path, int flags, mode_t permissions, bool was_creat
   if (S_ISFIFO(type)) fail_to("open", path_, ESPIPE);
   // With this flag NFS 4 asks for no delegation. A client that has one trusts its cache, although the server
   // does not recall it for writes through another mount of the same host.
-  is_direct_ = expected == file_system_kind::nfs && S_ISREG(type);
+  is_direct_ = expected == os::file_system_kind::nfs && S_ISREG(type);
   descriptor_ = open_file(path_, is_direct_ ? flags | O_DIRECT : flags, permissions, was_created);
-  if (S_ISREG(type) && !facts.is_on_block_device) kind_ = file_system_of(descriptor_.get());
+  if (S_ISREG(type) && !facts.is_on_block_device) kind_ = os::file_system_of(descriptor_.get());
   if (const bool wanted = is_writable_ && has_direct_io(kind_); wanted != is_direct_) set_direct(wanted);
   drop_cache();
 }
@@ -243,7 +243,7 @@ void storage::drop_cache() const {
 
 void storage::close() {
   // GFS2 and OCFS2 share a block device, so `kind_` does not tell.
-  if (is_dirty_ && file_system_of(descriptor_.get()) != file_system_kind::local) flush();
+  if (is_dirty_ && os::file_system_of(descriptor_.get()) != os::file_system_kind::local) flush();
   if (::close(descriptor_.release()) < 0 && errno != EINTR) fail_to("close", path_);
   if (flush_error_ != 0) fail_to("sync", path_, flush_error_);
 }

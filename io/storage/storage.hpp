@@ -13,8 +13,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/storage/file_system.hpp"
 #include "os/io/descriptor.hpp"
+#include "os/io/file_system.hpp"
 
 namespace troupe::io {
 
@@ -65,7 +65,7 @@ private:
 
   std::string path_;
   os::descriptor descriptor_;
-  file_system_kind kind_ = file_system_kind::local;
+  os::file_system_kind kind_ = os::file_system_kind::local;
   mutable bool is_direct_ = false;
   bool is_writable_ = false;
   bool is_dirty_ = false;

@@ -3,9 +3,11 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <ifaddrs.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 
 #include <array>
 #include <cerrno>
@@ -131,6 +133,26 @@ descriptor start_connecting(const std::string& address, std::uint16_t port) {
 void probe_when_idle(const descriptor& socket) {
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 60);
+}
+
+delivery delivery_on(int socket) {
+  int outstanding = 0;
+  // glibc's tcp_info ends before the peer's window, which Linux has given since 5.4.
+  struct {
+    tcp_info known;
+    std::array<char, 124> others;
+    std::uint32_t peers_window = 1;
+  } facts{};
+  static_assert(sizeof facts == 232);
+  socklen_t size = sizeof facts;
+  if (::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &facts, &size) != 0 ||
+      facts.known.tcpi_state != TCP_ESTABLISHED || ::ioctl(socket, SIOCOUTQ, &outstanding) != 0)
+    return delivery::unknown;
+  if (outstanding == 0) return delivery::acknowledged;
+  // A sender waits with a segment that the window has no room for.
+  return facts.known.tcpi_unacked == 0 && std::cmp_less(facts.peers_window, outstanding)
+             ? delivery::buffer_is_full
+             : delivery::unknown;
 }
 
 void avoid_pacing(int socket) {

@@ -32,6 +32,9 @@ descriptor accept_tcp(int listener);
 descriptor start_connecting(const std::string& address, std::uint16_t port);
 /// Has the kernel notice, within minutes, that the peer of a silent connection is gone.
 void probe_when_idle(const descriptor& socket);
+/// What the peer's kernel has said of the bytes that were written to a socket.
+enum class delivery : std::uint8_t { acknowledged, buffer_is_full, unknown };
+delivery delivery_on(int socket);
 /// BBR spreads a message over time to suit the rate that it last saw, which for a program that computes
 /// between messages is far below the network's. Any other choice of the administrator's stands.
 void avoid_pacing(int socket);

@@ -107,7 +107,7 @@ std::optional<exit_status> wait_for(pid_t child, int flags) {
 }
 
 /// Closes what an exec would. Descriptors that the user passed in stay open, for the ranks to inherit.
-void close_private_descriptors(int kept) {
+void close_private_descriptors(const std::vector<int>& kept) {
   const descriptor null = open_null();
   ::dup2(null.get(), STDIN_FILENO);
   ::dup2(null.get(), STDOUT_FILENO);
@@ -118,7 +118,8 @@ void close_private_descriptors(int kept) {
   }
   if (problem) throw_error(problem.value(), "cannot list /proc/self/fd");
   for (const int file : files) {
-    if (file != kept && file != null.get() && ::fcntl(file, F_GETFD) == FD_CLOEXEC) ::close(file);
+    if (std::ranges::count(kept, file) == 0 && file != null.get() && ::fcntl(file, F_GETFD) == FD_CLOEXEC)
+      ::close(file);
   }
 }
 
@@ -146,7 +147,7 @@ process process::start(const command& what) {
   throw_error(child.error, fmt::format("cannot run {}", what.file));
 }
 
-process process::fork(int kept, const std::function<int()>& body) {
+process process::fork(const std::vector<int>& kept, const std::function<int()>& body) {
   const pid_t pid = checked(::fork(), "cannot create a process");
   if (pid == 0) {
     try {
@@ -191,6 +192,12 @@ void become_supervisor() {
   for (int stream = 0; stream < 3; ++stream) {
     if (::fcntl(stream, F_GETFD) < 0) checked(::open("/dev/null", O_RDWR), "/dev/null");
   }
+}
+
+void leave_session(int first_stream) {
+  ::setsid();
+  const descriptor null(checked(::open("/dev/null", O_RDWR), "/dev/null"));
+  for (int stream = first_stream; stream < 3; ++stream) ::dup2(null.get(), stream);
 }
 
 descriptor capture_signals(const std::vector<int>& signals) {

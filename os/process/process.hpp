@@ -32,7 +32,7 @@ public:
   /// The child dies with the calling thread, and has the limits and signal mask that this one was given.
   static process start(const command& what);
   /// Runs `body` in a copy of this process that keeps only stderr and `kept`.
-  static process fork(int kept, const std::function<int()>& body);
+  static process fork(const std::vector<int>& kept, const std::function<int()>& body);
   /// Gives nothing if the process is gone.
   static std::optional<process> find(pid_t pid);
 
@@ -58,6 +58,9 @@ void raise_open_file_limit();
 
 /// Prepares this process to supervise others: it adopts orphans and has all the descriptors that it may.
 void become_supervisor();
+/// Lets go of the terminal and of the standard streams from that one on, so that the caller of this program
+/// need not wait for it.
+void leave_session(int first_stream = 0);
 /// Blocks `signals`, and gives a descriptor to read them from.
 descriptor capture_signals(const std::vector<int>& signals);
 std::optional<int> next_signal(int captured);

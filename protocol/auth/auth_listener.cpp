@@ -91,7 +91,7 @@ step_reader::result auth_listener::advance(handshake& pending) const {
     if (outcome != step_reader::complete) return outcome;
     if (!same_proof(pending.proof, pending.expected)) return step_reader::broken;
     const connection_id& purpose = pending.opening.purpose;
-    if (purpose.from == the_probe && !on_probe_(purpose.caller)) return step_reader::broken;
+    if (purpose.from == the_probe && !on_probe_(purpose)) return step_reader::broken;
     return send_step(socket, "", 1) ? outcome : step_reader::broken;
   }
   const auto outcome = pending.reader.read(socket, pending.opening);

@@ -17,13 +17,13 @@ public:
   static constexpr std::chrono::seconds handshake_limit{10};
 
   using handler = std::function<void(const connection_id&, os::descriptor)>;
-  /// Tells whether a probe from that caller is to be answered.
-  using probe_handler = std::function<bool(protocol::host_index caller)>;
+  /// Tells whether a probe is to be answered.
+  using probe_handler = std::function<bool(const connection_id&)>;
 
   auth_listener(
       os::event_loop& loop, const protocol::network_settings& network, protocol::host_index self,
       std::string secret, handler on_admitted,
-      probe_handler on_probe = [](protocol::host_index) { return true; });
+      probe_handler on_probe = [](const connection_id&) { return true; });
   ~auth_listener();
 
   [[nodiscard]] const protocol::contact& contact() const { return contact_; }

@@ -26,6 +26,9 @@ inline constexpr process_id the_probe{~std::uint64_t{1}};
 /// The same, on a connection that carries process images.
 inline constexpr process_id the_image_copy{~std::uint64_t{2}};
 
+/// The same, on a connection of the `troupe` command to a detached job.
+inline constexpr process_id the_control_client{~std::uint64_t{3}};
+
 /// What a connection is for. Without processes, it is for the supervisors themselves.
 struct connection_id {
   protocol::host_index caller, callee;

@@ -92,6 +92,11 @@ struct copy_images {
   std::uint32_t to_host;
   std::vector<process_id> originals;
 };
+/// The same, for all that the host holds of troupe_heal's named checkpoints.
+struct copy_parts {
+  attempt_number attempt;
+  std::uint32_t to_host;
+};
 /// Drops the images of all other attempts so far, and gives up the work on them.
 struct keep_images {
   attempt_number checkpoint, latest_attempt;
@@ -113,7 +118,7 @@ struct drop_spares {};
 
 using checkpoint_order =
     std::variant<hold_ranks, drain_ranks, capture_ranks, resume_ranks, copy_images, keep_images, clear_host,
-                 undo_changes, changes_logged, hold_images_locally, drop_spares>;
+                 undo_changes, changes_logged, hold_images_locally, drop_spares, copy_parts>;
 
 /// Goes with each launch. Without --heal it is empty.
 struct launch_origin {

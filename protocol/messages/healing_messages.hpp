@@ -37,8 +37,10 @@ struct checkpoint_taken {
   progress made;
 };
 
-/// The body has revoked its communicator. The sender waits to be killed.
-struct go_back {};
+/// The sender waits to be killed.
+struct go_back {
+  bool is_to_move;  ///< otherwise the body has revoked its communicator
+};
 
 struct leaves_body {
   enum class ending : std::uint8_t { finished, abandoned, work_lost };
@@ -54,11 +56,14 @@ struct body_may_run {
   std::uint64_t attempt;     ///< differs between the attempts of all jobs
   std::uint64_t checkpoint;  ///< the latest that the job supervisor has heard of
   failure_count count;
-  bool has_run_main_again;
+  bool has_gone_back, has_run_main_again;
   std::string refusal;  ///< if not empty, the body does not run, and this is the error
 };
 
 struct body_is_over {};
+
+/// A host is being drained, so the ranks are to `go_back` right after their next checkpoint.
+struct move_wanted {};
 
 // -- Between a rank and its node supervisor -----------------------------------------------------------------
 

@@ -39,7 +39,9 @@ struct job_settings {
   /// A job with more hosts than this has a relay tree.
   std::uint32_t fan_out = max_hosts;
   std::optional<heal_settings> heal;
+  std::string directory;  ///< of --detach, or empty
 
+  [[nodiscard]] bool is_detached() const { return !directory.empty(); }
   [[nodiscard]] std::chrono::milliseconds failure_timeout() const {
     return std::chrono::milliseconds(failure_timeout_ms);
   }
@@ -93,7 +95,9 @@ struct node_config {
   host_index host;
   std::string secret;
   std::optional<singleton_process> adopted;
-  contact launcher;  ///< for a host other than mpiexec's
+  contact launcher;            ///< for a host other than mpiexec's
+  int candidate_starter = -1;  ///< in a detached job, a socket to the process that starts job supervisors
+  std::uint32_t epoch = 0;     ///< of the job supervisor
 };
 
 }  // namespace troupe::protocol

@@ -15,6 +15,7 @@ struct node_bootstrap {
   std::vector<std::pair<std::string, host_index>> hosts;
   std::vector<std::string> environment;
   os::inherited_settings inherited;
+  std::uint32_t epoch;  ///< of a detached job's supervisor
 };
 
 }  // namespace troupe::protocol

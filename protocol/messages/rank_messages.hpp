@@ -110,7 +110,7 @@ struct node_reply {
 };
 
 using to_rank = std::variant<down, revoked, decision, released, connected, dpm_outcome, reply, written_off,
-                             node_reply, drain_network, body_may_run, body_is_over>;
+                             node_reply, drain_network, body_may_run, body_is_over, move_wanted>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 

@@ -19,6 +19,11 @@ struct heartbeat {
   /// In a relay tree: how many broadcasts the host has, or in the echo how many of its messages have come.
   std::uint64_t received;
   bool is_fed;  ///< whether its parent has passed on the latest of those broadcasts
+  /// In a detached job: how many of the other side's messages need not be sent again.
+  std::uint64_t acknowledged = 0;
+  /// In a detached job, in heartbeats. Up: since the last one that was echoed. Down: since most hosts were
+  /// known to follow this job supervisor. The echo is worth that much less.
+  std::uint64_t age = 0;
 };
 
 /// Down: the job's new failure timeout. Up: the host's lease is now as short as that requires.
@@ -128,12 +133,22 @@ struct peer_job_ended {
 /// The job is over. Answered by `shutdown_ack`.
 struct shutdown {};
 
+/// The first word of a job supervisor that has taken over. Answered by `link_resumed`, and by the host's
+/// messages after the `consumed` ones.
+struct resume_link {
+  std::uint64_t consumed;
+  contact reachable_at;
+};
+
+/// The host is no longer part of a detached job, so it looks for no other job supervisor.
+struct dismissed {};
+
 /// A bare `down` is for every rank of the host.
 using to_node =
     std::variant<heartbeat, topology_query, host_contacts, host_gone, launch, down, to_processes,
                  kill_processes, pass_signal, input, output_taken, peer_job_connected, peer_job_ended,
                  inspect_ranks, kill_node, shutdown, host_names, parent_assignment, broadcast_envelope,
-                 unicast_envelope, timeout_changed, checkpoint_order, start_spares>;
+                 unicast_envelope, timeout_changed, checkpoint_order, start_spares, resume_link, dismissed>;
 
 // -- Up the tree --------------------------------------------------------------------------------------------
 
@@ -222,9 +237,16 @@ struct shutdown_ack {
   std::string cause;
 };
 
-using to_job =
-    std::variant<heartbeat, ready, launch_failed, attached, ended, from_process, partial_agreement, output,
-                 input_taken, unreachable, peer_job_listener_opened, inspection_result, crash_stack,
-                 out_of_memory, shutdown_ack, bundle, timeout_changed, checkpoint_report>;
+struct link_resumed {
+  std::uint64_t received;
+};
+
+/// In a detached job: all ranks that the host was told to launch have been started.
+struct launched {};
+
+using to_job = std::variant<heartbeat, ready, launch_failed, attached, ended, from_process, partial_agreement,
+                            output, input_taken, unreachable, peer_job_listener_opened, inspection_result,
+                            crash_stack, out_of_memory, shutdown_ack, bundle, timeout_changed,
+                            checkpoint_report, link_resumed, launched>;
 
 }  // namespace troupe::protocol

@@ -1,7 +1,9 @@
 // Messages as bytes. It takes numbers, enumerations, strings, the standard containers and aggregates of
-// those. Numbers are copied as they are: all hosts of a job have one byte order.
+// those. Numbers are copied as they are: all hosts of a job have one byte order. A class takes part by a
+// function `saved_fields`, which ties its members.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <deque>
@@ -9,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -31,6 +34,16 @@ struct malformed : std::runtime_error {
 template <class Value>
 concept plain = (std::is_arithmetic_v<Value> || std::is_enum_v<Value>)&&!std::is_same_v<Value, bool>;
 
+template <class Value>
+concept has_saved_fields = requires(Value& value) {
+  value.saved_fields();
+};
+/// A set or a map.
+template <class Value>
+concept keyed = requires {
+  typename Value::key_type;
+};
+
 class encoder {
 public:
   explicit encoder(frame& target) : target_(target) {}
@@ -39,10 +52,23 @@ public:
   void put(const Value& value) {
     if constexpr (plain<Value>) {
       target_.bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+    } else if constexpr (has_saved_fields<Value>) {
+      put(const_cast<Value&>(value).saved_fields());
+    } else if constexpr (keyed<Value>) {
+      put_each(value);
     } else {
       with_fields(value, [&](const auto&... fields) { (put(fields), ...); });
     }
   }
+  template <class... Values>
+  void put(const std::tuple<Values...>& values) {
+    std::apply([&](const auto&... fields) { (put(fields), ...); }, values);
+  }
+  template <class Value>
+  void put(const std::deque<Value>& values) {
+    put_each(values);
+  }
+  void put(std::chrono::milliseconds span) { put(span.count()); }
   void put(bool value) { put(static_cast<std::uint8_t>(value)); }
   void put(const std::string& text) { put_sequence(text); }
   void put(const process_list& processes) { put(processes.blocks()); }
@@ -64,13 +90,18 @@ public:
   }
 
 private:
+  template <class Container>
+  void put_each(const Container& values) {
+    put(static_cast<std::uint32_t>(values.size()));
+    for (const auto& value : values) put(value);
+  }
   template <class Sequence>
   void put_sequence(const Sequence& values) {
-    put(static_cast<std::uint32_t>(values.size()));
     if constexpr (plain<typename Sequence::value_type>) {
+      put(static_cast<std::uint32_t>(values.size()));
       target_.bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
     } else {
-      for (const auto& value : values) put(value);
+      put_each(values);
     }
   }
 
@@ -88,10 +119,33 @@ public:
   void get(Value& value) {
     if constexpr (plain<Value>) {
       std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    } else if constexpr (has_saved_fields<Value>) {
+      auto fields = value.saved_fields();
+      get(fields);
+    } else if constexpr (keyed<Value>) {
+      value.clear();
+      for (auto left = next<std::uint32_t>(); left > 0; --left) {
+        auto key = next<typename Value::key_type>();
+        if constexpr (requires { typename Value::mapped_type; }) {
+          get(value[std::move(key)]);
+        } else {
+          value.insert(std::move(key));
+        }
+      }
     } else {
       with_fields(value, [&](auto&... fields) { (get(fields), ...); });
     }
   }
+  template <class... Values>
+  void get(std::tuple<Values...>& values) {
+    std::apply([&](auto&... fields) { (get(fields), ...); }, values);
+  }
+  template <class Value>
+  void get(std::deque<Value>& values) {
+    values.clear();
+    for (auto left = next<std::uint32_t>(); left > 0; --left) get(values.emplace_back());
+  }
+  void get(std::chrono::milliseconds& span) { span = std::chrono::milliseconds(next<std::int64_t>()); }
   void get(bool& value) { value = next<std::uint8_t>() != 0; }
   void get(std::string& text) { text = take(next<std::uint32_t>()); }
   void get(process_list& processes) {
@@ -118,11 +172,13 @@ public:
       bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
     } else {
       static_assert(!std::is_empty_v<Value>, "memory must grow only with the bytes that are really there");
+      values.clear();
       while (values.size() < count) get(values.emplace_back());
     }
   }
   template <class Value>
   void get(std::optional<Value>& value) {
+    value.reset();
     if (next<bool>()) get(value.emplace());
   }
   template <class... Values>
@@ -167,6 +223,15 @@ Message decode(std::string_view bytes, std::deque<passed_fd>& passed_fds) {
   source.get(message);
   if (!source.finished()) throw malformed("a message is too long");
   return message;
+}
+
+/// For what cannot be constructed from nothing.
+template <class Target>
+void decode_into(std::string_view bytes, Target&& target) {
+  std::deque<passed_fd> none;
+  decoder source(bytes, none);
+  source.get(target);
+  if (!source.finished()) throw malformed("a message is too long");
 }
 
 template <class Message>

@@ -158,10 +158,23 @@ BOOST_AUTO_TEST_CASE(rule_21_a_cut_well_within_the_timeout_harms_nothing) {
 BOOST_AUTO_TEST_CASE(rule_21_a_host_that_ends_itself_is_reported_with_that_cause) {
   const ending result = play(2, R"--(
     mpiexec --failure-timeout 1 -H node2 sh -c 'touch up; exec sleep 600' &
-    await '[ -e up ]'; kill -STOP $!; clean node2; kill -CONT $!; wait -f $!; echo "status $?")--");
+    await '[ -e up ]'; kill -STOP $!; cluster cut node2; sleep 2; cluster heal node2; clean node2
+    await '[ -z "$(ss -Htn state established "sport != 22 and dport != 22")" ]'
+    kill -CONT $!; wait -f $!; echo "status $?")--");
   BOOST_TEST((result.out == "status 137\n" &&
               contains(result.err, "did not hear from mpiexec in time, and ended itself")),
              result);
+}
+
+// The second job has more output than the connection holds.
+BOOST_AUTO_TEST_CASE(rule_21_stopping_mpiexec_harms_nothing) {
+  const ending result = play(2, R"--(
+    for bytes in 10 30000000; do
+      rm -f up* go
+      mpiexec --failure-timeout 1 -H node1,node2:8 sh -c "touch up\$TROUPE_RANK; until [ -e go ]; do sleep 0.05; done; yes | head -c $bytes" >out &
+      await '[ -e up0 -a -e up8 ]'; kill -STOP $!; touch go; sleep 3; kill -CONT $!; wait -f $!; echo "status $? $(wc -c <out)"
+    done)--");
+  BOOST_TEST(result.out == "status 0 90\nstatus 0 270000000\n", result);
 }
 
 BOOST_AUTO_TEST_CASE(rule_21_slow_file_servers_and_name_servers_are_not_failures) {

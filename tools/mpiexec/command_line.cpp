@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "actors/supervisor/job/host_discovery.hpp"
 #include "images/threads/thread_registration.hpp"
 #include "os/host.hpp"
 #include "os/text.hpp"
@@ -114,6 +115,11 @@ spawner::host_list default_hosts() {
 void complete_programs(draft& to) {
   auto& world = to.job.first_world;
   world.origin = std::filesystem::current_path();
+  if (!to.job.discovery_command.empty())
+    to.job.discovered_hosts = supervisor::discover_hosts(to.job.discovery_command);
+  std::ranges::copy(
+      to.job.discovered_hosts,
+      std::back_inserter(world.programs[0].hosts.empty() ? world.programs[0].hosts : to.job.spare_hosts));
   if (world.programs[0].hosts.empty()) world.programs[0].hosts = default_hosts();
   for (auto& each : world.programs) {
     protocol::program& program = each.program;
@@ -128,10 +134,24 @@ void complete_programs(draft& to) {
   // As one list, so that a host has one spelling in all programs.
   spawner::host_list all;
   for (const auto& each : world.programs) all.insert(all.end(), each.hosts.begin(), each.hosts.end());
+  all.insert(all.end(), to.job.spare_hosts.begin(), to.job.spare_hosts.end());
   spawner::normalise_names(all);
-  for (auto next = all.begin(); auto& each : world.programs) {
+  auto next = all.begin();
+  for (auto& each : world.programs) {
     for (auto& host : each.hosts) host = *next++;
   }
+  to.job.spare_hosts.assign(next, all.end());
+}
+
+void complete_detachment(draft& to) {
+  if (!to.job.settings.is_detached()) return;
+  if (to.journal)
+    throw std::invalid_argument("the journal of a detached job is in its directory: leave out --journal");
+  if (to.job.agents.kind == spawner::launcher::slurm)
+    throw std::invalid_argument(
+        "--detach needs ssh, since Slurm ends a step with its srun: use sbatch, or give --launcher ssh");
+  // Each host has its own session with the supervisor.
+  to.job.settings.fan_out = protocol::max_hosts;
 }
 
 void complete_healing(draft& to) {
@@ -183,6 +203,7 @@ invocation parse(const std::vector<std::string>& arguments) {
   to.policy().most_cores_each = spawner::slurm_cpus_per_task().value_or(INT32_MAX);
   to.job.agents.inherited = os::own_settings();
   if (!to.launcher_given && os::variable("SLURM_JOB_ID")) to.job.agents.kind = spawner::launcher::slurm;
+  complete_detachment(to);
   return to;
 }
 

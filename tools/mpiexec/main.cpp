@@ -8,6 +8,7 @@
 #include "os/system_error.hpp"
 #include "os/text.hpp"
 #include "tools/mpiexec/command_line.hpp"
+#include "tools/mpiexec/detach.hpp"
 
 namespace {
 
@@ -27,12 +28,10 @@ void print_map(const spawner::world_request& world) {
 
 void open_checkpoint_directory(mpiexec::invocation& request, const std::string& path) {
   supervisor::job_request& job = request.job;
-  supervisor::checkpoint_directory::command programs;
-  for (const auto& each : job.first_world.programs) programs.push_back(each.program.arguments);
   const bool is_forced =
       request.chosen.contains(setting::force_resume) && request.chosen[setting::force_resume] != 0;
   job.checkpoints =
-      std::make_shared<supervisor::checkpoint_directory>(path, programs, job.settings.job, is_forced);
+      std::make_shared<supervisor::checkpoint_directory>(path, job.commands(), job.settings.job, is_forced);
   job.settings.job = job.checkpoints->job();
   job.settings.heal = protocol::heal_settings{job.checkpoints->path()};
   job.heal.resumed = job.checkpoints->earlier_run();
@@ -56,6 +55,7 @@ int run(mpiexec::invocation request) {
   for (const auto& [which, value] : request.chosen) {
     ::setenv(definition_of(which).variable().c_str(), definition_of(which).spell(value).c_str(), 1);
   }
+  if (request.job.settings.is_detached()) return mpiexec::run_detached(std::move(request.job));
   request.job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;
   const os::descriptor journal =
       request.journal ? inspection::create_journal(*request.journal) : os::descriptor();

@@ -176,6 +176,13 @@ constexpr option table[] = {
    }},
   {"-f", "FILE", "the same; a bare host has one slot",
    [](draft& to, values given) { add_hosts(to, spawner::read_host_file(given[0], bare_host::one_slot)); }},
+  {"--spare-hosts", "HOST[:SLOTS],...", "further hosts, for the ranks of one that is lost or drained",
+   [](draft& to, values given) { std::ranges::copy(spawner::parse_host_list(given[0]), std::back_inserter(to.job.spare_hosts)); }},
+  {"--discover-hosts --host-discovery-script", "COMMAND", "add and drain hosts to follow the HOST:SLOTS lines that it prints",
+   [](draft& to, values given) {
+     if (given[0].empty()) refuse(given[0], "a command");
+     to.job.discovery_command = given[0];
+   }},
   {"--map-by", "POLICY", "slot, node, core, package, numa or ppr:N:node; then :PE=n", map_by},
   {"-N -ppn -npernode", "COUNT", "ranks on each host",
    [](draft& to, values given) { to.policy().per_host = count_in(given[0]); }},
@@ -198,6 +205,11 @@ constexpr option table[] = {
    [](draft& to, values given) {
      if (given[0].empty()) refuse(given[0], "a directory");
      to.checkpoint_directory = given[0];
+   }},
+  {"--detach", "DIRECTORY", "return once the job has started; it writes there, and outlives any one host",
+   [](draft& to, values given) {
+     if (given[0].empty()) refuse(given[0], "a directory");
+     to.job.settings.directory = std::filesystem::absolute(given[0]).lexically_normal();
    }},
   {"--with-ft", "ulfm|no", "go on, or end, after a death (default: go on if the program handles errors)",
    with_ft},

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(troupe ${sources})
-target_link_libraries(troupe PRIVATE troupe_inspection Boost::program_options PkgConfig::ncurses)
+target_link_libraries(troupe PRIVATE troupe_inspection troupe_failover troupe_auth Boost::program_options PkgConfig::ncurses)
 # Its macros have names such as `erase` and `move`.
 target_compile_definitions(troupe PRIVATE NCURSES_NOMACROS)
 # It waits for other processes, so a quick build matters more than its own speed.

@@ -6,8 +6,10 @@
 #include <boost/program_options.hpp>
 #include <sstream>
 
+#include "failover/job_directory.hpp"
 #include "os/text.hpp"
 #include "tools/troupe/commands.hpp"
+#include "tools/troupe/control_client.hpp"
 
 namespace troupe::tool {
 namespace {
@@ -50,6 +52,11 @@ constexpr command commands[] = {
     {"kill", "[JOB]", "json rank world host", "kill a rank or a host, to test a program's recovery",
      run_kill},
     {"checkpoint", "[JOB]", "json stop", "take a checkpoint of a job that runs under --heal", run_checkpoint},
+    {"attach", "DIRECTORY", "", "follow a detached job's output, pass signals on, and exit with its status",
+     run_attach},
+    {"stop", "[JOB]", "json", "end a job, as SIGTERM to mpiexec does", run_stop},
+    {"host", "add|drain NAME[:SLOTS] [JOB]", "json", "add a host to a job, or move the job off one",
+     run_host},
     {"info", "", "json", "print the version, the transports and the settings", print_info},
     {"completion", "[bash|zsh]", "", "print a script that makes the shell complete these commands",
      print_completion},
@@ -67,6 +74,7 @@ void print_completion(const invocation& given) {
     std::string words = "--help";
     for (const std::string& name : os::split(each.flags)) words += " --" + name;
     if (each.operand == "[JOB]") words += " $jobs";
+    if (each.name == "host") words += " add drain";
     if (each.name == "completion") words += " bash zsh";
     names += fmt::format("{} ", each.name);
     cases += fmt::format("    {}) words=\"{}\" ;;\n", each.name, words);
@@ -89,7 +97,8 @@ void print_help() {
   fmt::print("Usage: troupe COMMAND [JOB] [OPTION]...\nLooks into the jobs of Troupe's mpiexec.\n\n");
   for (const command& each : commands) fmt::print("  {:12}{}\n", each.name, each.help);
   fmt::print(
-      "\nJOB is the pid of its mpiexec, and can be left out if you have only one.\n"
+      "\nJOB is the pid of its mpiexec or the directory of --detach. It can be left out if you have only one "
+      "here.\n"
       "troupe COMMAND --help lists a command's options.\n");
 }
 
@@ -115,7 +124,10 @@ invocation interpret(const po::variables_map& values) {
     if (const auto parsed = os::to_number(*given, least, INT32_MAX)) return parsed;
     throw std::invalid_argument(fmt::format("--{}: '{}' is not a number from {} up", name, *given, least));
   };
-  return {.operand = text("operand").value_or(""),
+  const auto operands = values.count("operand") > 0 ? values["operand"].as<std::vector<std::string>>()
+                                                    : std::vector<std::string>();
+  return {.operand = operands.empty() ? "" : operands[0],
+          .operands = operands,
           .json = values.count("json") > 0,
           .dot = values.count("dot") > 0,
           .stacks = values.count("stacks") > 0,
@@ -128,17 +140,30 @@ invocation interpret(const po::variables_map& values) {
           .world = number("world", 1)};
 }
 
+/// A detached job's journal has all its events, and is all that is left once it has ended.
+invocation with_stored_journal(const command& chosen, invocation given) {
+  if (chosen.flags.find("journal") == std::string_view::npos || given.journal ||
+      !is_job_directory(given.operand))
+    return given;
+  const failover::job_directory directory(given.operand);
+  if (!directory.status() && (given.follow || chosen.name == "tree")) return given;
+  given.journal = directory.path_of(failover::job_file::journal);
+  given.operand.clear();
+  given.follow = false;
+  return given;
+}
+
 void run_command(const command& chosen, const std::vector<std::string>& arguments) try {
   const po::options_description shown = options_of(chosen);
   po::options_description all;
-  all.add(shown).add_options()("operand", po::value<std::string>());
+  all.add(shown).add_options()("operand", po::value<std::vector<std::string>>());
   po::positional_options_description operands;
-  if (!chosen.operand.empty()) operands.add("operand", 1);
+  if (!chosen.operand.empty()) operands.add("operand", static_cast<int>(os::split(chosen.operand).size()));
   // An abbreviation that works today would stand in the way of tomorrow's option.
   const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
   po::variables_map values;
   po::store(po::command_line_parser(arguments).options(all).positional(operands).style(style).run(), values);
-  if (values.count("help") == 0) return chosen.run(interpret(values));
+  if (values.count("help") == 0) return chosen.run(with_stored_journal(chosen, interpret(values)));
   std::ostringstream options;
   options << shown;
   fmt::print("Usage: troupe {} {} [OPTION]...\nIt will {}.\n\n{}", chosen.name, chosen.operand, chosen.help,

@@ -8,7 +8,8 @@
 namespace troupe::tool {
 
 struct invocation {
-  std::string operand;  ///< a job, or a shell
+  std::string operand;                ///< a job, or a shell
+  std::vector<std::string> operands;  ///< all of them, for a command that takes several
   bool json = false, dot = false, stacks = false, follow = false, stop = false;
   std::optional<std::string> journal, output, host;
   std::optional<int> rank, world;

@@ -116,8 +116,7 @@ void await_death(const job_address& job, const subject& victim, std::uint32_t ro
     // After a rollback, the rank is another process.
     if (const process_history* history = past.find(victim.who))
       return !history->is_alive() || past.healing.rollbacks != rollbacks;
-    const auto host = std::ranges::find(past.hosts, victim.host, &host_history::name);
-    return victim.who.is_process() || host->loss;
+    return victim.who.is_process() || past.find_host(victim.host)->loss;
   };
   for (const deadline limit = within(std::chrono::seconds(30)); !is_dead(fetch_snapshot(job, {}).past);) {
     if (std::chrono::steady_clock::now() > limit)

@@ -13,6 +13,9 @@ void print_events(const invocation& given);
 void print_report(const invocation& given);
 void run_kill(const invocation& given);
 void run_checkpoint(const invocation& given);
+void run_attach(const invocation& given);
+void run_stop(const invocation& given);
+void run_host(const invocation& given);
 void print_info(const invocation& given);
 
 }  // namespace troupe::tool

@@ -6,13 +6,53 @@
 #include <algorithm>
 #include <fstream>
 #include <map>
+#include <thread>
 
+#include "failover/job_directory.hpp"
 #include "inspection/diagnose/wording.hpp"
 #include "os/host.hpp"
 #include "os/io/local_socket.hpp"
+#include "os/io/network.hpp"
 #include "os/text.hpp"
+#include "protocol/auth/auth_connector.hpp"
 
 namespace troupe::tool {
+namespace {
+
+os::descriptor call(const failover::supervisor_address& address) {
+  os::event_loop loop;
+  std::optional<os::descriptor> socket;
+  const auth::auth_connector attempt(
+      loop, address.reachable_at, {auth::the_job, auth::the_job, auth::the_control_client}, address.secret,
+      [&](auth::auth_connector::outcome result) { socket = std::move(result.socket); });
+  for (const deadline limit = within(std::chrono::seconds(1)); !socket && deadline::clock::now() < limit;
+       loop.fire_timers())
+    loop.poll(limit);
+  return socket ? std::move(*socket) : os::descriptor();
+}
+
+/// Waits for as long as it may take the hosts to elect another supervisor.
+os::descriptor connect_to(const job_address& job) {
+  if (job.directory.empty()) return os::connect_locally(job.socket);
+  const failover::job_directory directory(job.directory);
+  for (const deadline start = deadline::clock::now(); !directory.status();
+       std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
+    failover::supervisor_address address;
+    try {
+      address = directory.address();
+    } catch (const std::runtime_error&) {
+      if (directory.status()) break;
+      throw;
+    }
+    if (os::descriptor socket = call(address)) return os::probe_when_idle(socket), std::move(socket);
+    if (deadline::clock::now() > start + 5 * std::chrono::milliseconds(address.failure_timeout_ms))
+      throw std::runtime_error(fmt::format(
+          "{} has no status, and its supervisor cannot be reached: all its hosts may be lost", job.name()));
+  }
+  return {};
+}
+
+}  // namespace
 
 std::vector<job_address> find_jobs() {
   // Each connection is listed under its listener's name too.
@@ -33,12 +73,20 @@ std::vector<job_address> find_jobs() {
   return jobs;
 }
 
+bool is_job_directory(const std::string& path) {
+  std::error_code ignored;
+  return !path.empty() &&
+         std::filesystem::exists(failover::job_directory(path).path_of(failover::job_file::journal), ignored);
+}
+
 job_address choose_job(const std::string& wanted) {
   std::vector<job_address> jobs = find_jobs();
   if (!wanted.empty()) {
     const auto number = os::to_number(wanted, 1, INT32_MAX);
+    if (is_job_directory(wanted)) return {.directory = wanted};
     if (!number)
-      throw std::invalid_argument(fmt::format("'{}' is not a job's number (troupe ps lists them)", wanted));
+      throw std::invalid_argument(fmt::format(
+          "'{}' is not a job's number (troupe ps lists them), nor the directory of a detached job", wanted));
     std::erase_if(jobs, [&](const job_address& job) { return job.number != *number; });
     if (jobs.empty())
       throw job_gone(fmt::format("you have no job {} on {}: it may have ended", wanted, os::host_name()));
@@ -52,15 +100,14 @@ job_address choose_job(const std::string& wanted) {
       "you have several jobs, so name one of {} (troupe ps describes them)", inspection::listed(numbers)));
 }
 
-control_client::control_client(const job_address& job)
-    : number_(job.number), link_(os::connect_locally(job.socket)) {
-  if (link_.socket() < 0) throw job_gone(fmt::format("job {} has ended", number_));
+control_client::control_client(const job_address& job) : name_(job.name()), link_(connect_to(job)) {
+  if (link_.socket() < 0) throw job_gone(fmt::format("{} has ended", name_));
 }
 
 void control_client::send(const inspection::request& query, deadline limit) {
   if (const std::string_view release = next_frame(limit); release != TROUPE_VERSION) {
-    throw std::runtime_error(fmt::format(
-        "job {} runs Troupe {}, so it needs the troupe command of that version", number_, release));
+    throw std::runtime_error(
+        fmt::format("{} runs Troupe {}, so it needs the troupe command of that version", name_, release));
   }
   link_.queue({TROUPE_VERSION});
   link_.queue(protocol::encode(query));
@@ -74,9 +121,9 @@ std::string_view control_client::next_frame(deadline limit) {
     if (pollfd readable{link_.socket(), POLLIN};
         ::poll(&readable, 1, limit == deadline::max() ? -1 : turn_ms) > 0) {
       if (link_.receive() == protocol::link::intake::closed)
-        throw job_gone(fmt::format("job {} has ended", number_));
+        throw job_gone(fmt::format("{} has ended", name_));
     } else if (std::chrono::steady_clock::now() > limit) {
-      throw std::runtime_error(fmt::format("job {} is not answering: it may be suspended", number_));
+      throw std::runtime_error(fmt::format("{} is not answering: it may be suspended", name_));
     }
   }
 }

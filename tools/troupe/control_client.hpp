@@ -1,5 +1,7 @@
-// Finding this user's jobs on this host, and asking one of them something.
+// Finding this user's jobs on this host or by their directories, and asking one of them something.
 #pragma once
+
+#include <fmt/core.h>
 
 #include <chrono>
 #include <stdexcept>
@@ -15,11 +17,17 @@ inline deadline within(std::chrono::seconds span) { return std::chrono::steady_c
 struct job_address {
   std::int32_t number;
   std::string socket;
+  std::string directory;  ///< instead of those, for a detached job
+
+  [[nodiscard]] std::string name() const {
+    return directory.empty() ? fmt::format("job {}", number) : "the job in " + directory;
+  }
 };
 
 /// Sorted by number. No job is contacted.
 std::vector<job_address> find_jobs();
-/// The job of that number, or without one the only job.
+bool is_job_directory(const std::string& path);
+/// The job of that number or directory, or without one the only job.
 job_address choose_job(const std::string& wanted);
 
 struct job_gone : std::runtime_error {
@@ -37,11 +45,12 @@ public:
   Answer receive(deadline limit = within(std::chrono::seconds(30))) {
     return protocol::decode<Answer>(next_frame(limit));
   }
+  [[nodiscard]] int socket() const { return link_.socket(); }
 
 private:
   std::string_view next_frame(deadline limit);
 
-  std::int32_t number_;
+  std::string name_;
   protocol::link link_;
 };
 

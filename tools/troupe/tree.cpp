@@ -79,10 +79,12 @@ private:
     const host_history& host = past_.hosts[index];
     node made{.kind = "node_supervisor",
               .name = "host " + host.name,
-              .state = host.loss ? "lost" : service_state(),
+              .state = host.loss         ? "lost"
+                       : host.is_drained ? "drained"
+                                         : service_state(),
               .cause = host.loss.value_or(""),
               .about = {.host = host.name}};
-    if (host.loss || !is_live()) return made;
+    if (host.loss || host.is_drained || !is_live()) return made;
     const auto& [given, report] = found_.hosts[index];
     if (given == response::silent) made.state = "not answering";
     if (given == response::not_asked) made.state = job_state_ == "running" ? "starting" : "finished";

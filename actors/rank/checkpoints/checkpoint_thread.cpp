@@ -14,6 +14,8 @@ namespace {
 
 /// A thread that waits for a file server, or in vfork, takes no signal.
 constexpr std::chrono::seconds longest_stop{2};
+/// Well below the time for which the supervisor lets the other ranks wait.
+constexpr std::chrono::seconds longest_head_start{1};
 
 bool has_child_process() {
   siginfo_t any{};
@@ -76,8 +78,12 @@ void checkpoint_thread::take_part() {
     for (protocol::contribution& part : std::exchange(undecided_, {})) rank_.tell(std::move(part));
     if (is_finalizing_) rank_.tell(protocol::finalizing{});
   }
+  const auto resumed = std::chrono::steady_clock::now();
   network_.release();
   lock_.unlock();
+  // The supervisor's interval includes the restart of UCX. If that is longer, the program would never run.
+  std::this_thread::sleep_for(
+      std::min<std::chrono::nanoseconds>(std::chrono::steady_clock::now() - resumed, longest_head_start));
 }
 
 // It runs no task, so no callback of the program's comes to this thread.

@@ -104,7 +104,7 @@ launch_agents::launch_agents(os::event_loop& loop, protocol::job_settings job, a
       job_(std::move(job)),
       settings_(std::move(settings)),
       owner_(std::move(owner)),
-      secret_(auth::make_secret()),
+      secret_(settings_.secret.empty() ? auth::make_secret() : settings_.secret),
       inherited_children_(os::children()) {}
 
 launch_agents::~launch_agents() {
@@ -123,7 +123,8 @@ void launch_agents::start(const std::vector<host_view>& hosts) {
     if (started_.contains(index)) continue;
     const host_view& host = hosts[index];
     if (host.name == os::host_name()) {
-      start_here(index);
+      // A detached job's host must outlive this process.
+      job_.is_detached() ? try_agent({node_program()}, {{host.name, index}}) : start_here(index);
     } else if (settings_.kind == launcher::ssh) {
       try_agent(ssh_to(host, settings_), {{host.name, index}});
     } else {
@@ -136,7 +137,7 @@ void launch_agents::start(const std::vector<host_view>& hosts) {
 
 void launch_agents::start_here(protocol::host_index host) {
   auto ends = os::socket_pair();
-  local_ = {host, os::process::fork(ends.second.get(), [&] {
+  local_ = {host, os::process::fork({ends.second.get()}, [&] {
               return owner_.run_node({job_, host, secret_}, std::move(ends.second));
             })};
   started_.insert(host);
@@ -149,22 +150,30 @@ void launch_agents::try_agent(std::vector<std::string> arguments, const host_gro
   for (const auto& [name, index] : hosts) owner_.on_failed({index}, failure.what());
 }
 
+void launch_agents::skip_to(protocol::host_index first) {
+  for (protocol::host_index host = 0; host < first; ++host) started_.insert(host);
+}
+
+const protocol::contact& launch_agents::listen() {
+  const auto on_admitted = [this](const auth::connection_id& purpose, os::descriptor link) {
+    if (purpose.from == auth::the_control_client) return owner_.on_control_client(std::move(link));
+    admit(purpose.caller, std::move(link));
+  };
+  if (!listener_)
+    listener_ = std::make_unique<auth::auth_listener>(loop_, job_.network, auth::the_job, secret_,
+                                                      on_admitted, owner_.on_probe);
+  return listener_->contact();
+}
+
 void launch_agents::start_agent(std::vector<std::string> arguments, host_group hosts) {
-  if (!listener_) {
-    listener_ = std::make_unique<auth::auth_listener>(
-        loop_, job_.network, auth::the_job, secret_,
-        [this](const auth::connection_id& purpose, os::descriptor link) {
-          admit(purpose.caller, std::move(link));
-        },
-        owner_.on_probe);
-  }
   const bool by_ssh = settings_.kind == launcher::ssh;
   const protocol::node_bootstrap node_bootstrap{job_,
                                                 secret_,
-                                                listener_->contact(),
+                                                listen(),
                                                 hosts,
                                                 by_ssh ? environment_for_ssh() : std::vector<std::string>{},
-                                                settings_.inherited};
+                                                settings_.inherited,
+                                                settings_.epoch};
   // ssh may ask at the terminal for a password. srun would take a Ctrl-C as meant for itself.
   os::command what{.file = arguments[0],
                    .arguments = arguments,

@@ -20,6 +20,8 @@ struct agent_settings {
   std::vector<std::string> ssh_command;  ///< empty: OpenSSH
   std::vector<std::string> ssh_arguments;
   os::inherited_settings inherited;
+  std::string secret;       ///< empty: a new one
+  std::uint32_t epoch = 0;  ///< of a detached job's supervisor
 };
 
 class launch_agents {
@@ -34,6 +36,7 @@ public:
     auth::auth_listener::probe_handler on_probe;
     std::function<void(const std::vector<protocol::host_index>&, const std::string& cause)> on_failed;
     std::function<void()> on_agent_ended;
+    std::function<void(os::descriptor)> on_control_client;
   };
 
   launch_agents(os::event_loop& loop, protocol::job_settings job, agent_settings settings, callbacks owner);
@@ -41,6 +44,10 @@ public:
 
   /// Starts those of `hosts` that it has not started before. If it throws, it may be asked again.
   void start(const std::vector<host_view>& hosts);
+  /// An earlier job supervisor has started the hosts before that one.
+  void skip_to(protocol::host_index first);
+  /// Opens the port on which hosts call, unless it is open.
+  const protocol::contact& listen();
   [[nodiscard]] bool is_local(protocol::host_index host) const { return local_ && local_->host == host; }
 
   /// The host's link is closed. On this host, nothing of its subtree is left on return. Elsewhere a

@@ -48,7 +48,8 @@ public:
   }
 
   void map_program(const program_request& request, std::int32_t program) {
-    const auto blocks = blocks_of(request.hosts);
+    auto blocks = blocks_of(request.hosts);
+    const std::optional<std::string> missing = leave_out_lost_hosts(blocks);
     for (const auto& [host, slots] : merged(blocks)) capacity_[host] = std::max(capacity_[host], slots);
     const auto free = without_taken(blocks);
     const std::int64_t free_slots = total_slots(free);
@@ -57,6 +58,9 @@ public:
     if (std::ssize(ranks) + count > protocol::max_world_size) {
       throw std::invalid_argument(fmt::format("a world can have at most {} ranks", protocol::max_world_size));
     }
+    if (count > free_slots && missing)
+      throw std::invalid_argument(
+          fmt::format("without {}, {} ranks do not fit in {} slots", *missing, count, free_slots));
     if (count > free_slots && !policy_.may_oversubscribe) {
       throw std::invalid_argument(fmt::format(
           "{} ranks do not fit in {} slots, and oversubscribing is forbidden", count, free_slots));
@@ -84,6 +88,26 @@ private:
     if (policy_.per_host > 0 || is_round_robin()) blocks = merged(blocks);
     for (auto& each : blocks) each.slots = policy_.per_host > 0 ? policy_.per_host : each.slots;
     return blocks;
+  }
+
+  /// Spare hosts make up for their slots. Gives the name of one of them.
+  std::optional<std::string> leave_out_lost_hosts(std::vector<block>& blocks) const {
+    std::optional<std::string> missing;
+    std::int64_t owed = 0;
+    for (const auto& [host, slots] : blocks) {
+      if (!hosts_[host].loss) continue;
+      missing = hosts_[host].name;
+      owed += slots;
+    }
+    std::erase_if(blocks, [&](const block& each) { return hosts_[each.host].loss.has_value(); });
+    for (host_index host = 0; host < hosts_.size() && owed > 0; ++host) {
+      if (!hosts_[host].is_spare || hosts_[host].loss) continue;
+      const std::int64_t slots = policy_.per_host > 0
+                                     ? policy_.per_host
+                                     : hosts_[host].slots.value_or(hosts_[host].default_slots(policy_));
+      owed -= blocks.emplace_back(block{host, std::min(slots, owed)}).slots;
+    }
+    return missing;
   }
 
   /// Earlier programs have taken a host's first slots. Turns go on after the host of the last rank.

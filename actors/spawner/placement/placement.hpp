@@ -45,8 +45,10 @@ struct host_view {
   std::optional<std::int32_t> slots;     ///< absent: one for each core
   std::int64_t working = 0, last_serial = 0;
   std::optional<std::string> loss;  ///< why it is lost
+  bool is_spare = false, is_draining = false;
 
   [[nodiscard]] bool is_awaited() const { return processors.cores.empty() && !loss; }
+  [[nodiscard]] bool takes_ranks() const { return !loss && !is_awaited() && !is_draining; }
   [[nodiscard]] std::int32_t default_slots(const placement_policy& policy) const {
     return std::max(1, static_cast<std::int32_t>(processors.usable_cores()) / policy.cores_each);
   }

@@ -13,7 +13,7 @@ void relocate(placement& where, const std::vector<process_id>& originals, const 
   using group = std::vector<protocol::rank_placement*>;
   std::map<protocol::host_index, group> by_host;
   for (protocol::host_index host = 0; host < hosts.size(); ++host) {
-    if (!hosts[host].loss && !hosts[host].is_awaited()) by_host[host] = {};
+    if (hosts[host].takes_ranks()) by_host[host] = {};
   }
   if (by_host.empty()) throw std::invalid_argument("no host is left");
 
@@ -46,7 +46,7 @@ void drop_ranks_without_slots(placement& where, const std::vector<host_view>& ho
   for (protocol::host_index index = 0; const host_view& host : hosts) {
     const std::int64_t slots =
         policy.per_host > 0 ? policy.per_host : host.slots.value_or(host.default_slots(policy));
-    if (!host.loss && !host.is_awaited()) free_slots += std::max<std::int64_t>(slots - residents[index], 0);
+    if (host.takes_ranks()) free_slots += std::max<std::int64_t>(slots - residents[index], 0);
     ++index;
   }
   std::vector<protocol::rank_placement> kept;

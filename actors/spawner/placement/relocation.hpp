@@ -5,9 +5,9 @@
 
 namespace troupe::spawner {
 
-/// Moves each rank whose host is lost, or is none of `hosts`, to the one with the most free slots, and binds
-/// all ranks anew. Ranks whose `originals` name one host share memory, and so stay together. Without
-/// `originals` they move one by one. Throws std::invalid_argument if they cannot be placed.
+/// Moves each rank whose host is lost or being drained, or is none of `hosts`, to the one with the most free
+/// slots, and binds all ranks anew. Ranks whose `originals` name one host share memory, and so stay together.
+/// Without `originals` they move one by one. Throws std::invalid_argument if they cannot be placed.
 void relocate(placement& where, const std::vector<process_id>& originals, const std::vector<host_view>& hosts,
               const placement_policy& policy);
 

@@ -65,9 +65,12 @@ protocol::program program_of(const protocol::spawn_command& command, const world
   return program;
 }
 
+/// The latest of that name, since a host that was lost may have been added again.
 auto find_host(auto& hosts, const std::string& name) {
-  return std::ranges::find(hosts, os::lower_case(name),
-                           [](const host_view& host) { return os::lower_case(host.name); });
+  const auto found = std::find_if(hosts.rbegin(), hosts.rend(), [&](const host_view& host) {
+    return os::lower_case(host.name) == os::lower_case(name);
+  });
+  return found == hosts.rend() ? hosts.end() : std::prev(found.base());
 }
 
 /// To a rank, localhost is its own host and not mpiexec's.
@@ -124,7 +127,8 @@ public:
   /// The job's slots, or its processes if those are more.
   [[nodiscard]] std::int32_t universe() const {
     std::int64_t total = 0;
-    for (host_index host = 0; host < hosts_.size(); ++host) total += hosts_[host].loss ? 0 : slots(host);
+    for (host_index host = 0; host < hosts_.size(); ++host)
+      total += hosts_[host].loss || hosts_[host].is_spare ? 0 : slots(host);
     return std::min<std::int64_t>(std::max(total, std::reduce(load_.begin(), load_.end())),
                                   protocol::max_world_size);
   }
@@ -140,7 +144,7 @@ public:
 
 private:
   [[nodiscard]] host_index index_of(const host_entry& entry) const {
-    return std::ranges::find(hosts_, entry.name, &host_view::name) - hosts_.begin();
+    return find_host(hosts_, entry.name) - hosts_.begin();
   }
 
   [[nodiscard]] std::int64_t slots(host_index host) const {
@@ -159,7 +163,9 @@ private:
       decline("the host {} is lost: {}", hosts_[all[0]].name, hosts_[all[0]].loss.value_or(""));
     for (host_index host = 0; request.hosts.empty() && host < hosts_.size(); ++host) all.push_back(host);
     std::set<host_index> seen;
-    std::erase_if(all, [&](host_index host) { return is_lost(host) || !seen.insert(host).second; });
+    std::erase_if(all, [&](host_index host) {
+      return is_lost(host) || hosts_[host].is_draining || !seen.insert(host).second;
+    });
     if (all.empty()) decline("every host of the job is lost");
     return all;
   }
@@ -184,8 +190,8 @@ private:
   [[nodiscard]] host_index best_of(const std::vector<host_index>& choice) const {
     return std::ranges::min(choice, {}, [&](host_index host) {
       const auto load = static_cast<double>(load_[host]);
-      if (is_full(host)) return std::pair(true, load / static_cast<double>(slots(host)));
-      return std::pair(false, policy_.map_by == mapping::node ? load : 0);
+      if (is_full(host)) return std::pair(2, load / static_cast<double>(slots(host)));
+      return std::pair(hosts_[host].is_spare ? 1 : 0, policy_.map_by == mapping::node ? load : 0);
     });
   }
 
@@ -193,7 +199,7 @@ private:
   void map_round(const program_request& request, std::size_t end, std::int32_t program) {
     for (const auto& entry : request.hosts) {
       const host_index host = index_of(entry);
-      if (hosts_[host].loss) continue;
+      if (hosts_[host].loss || hosts_[host].is_draining) continue;
       for (auto left = entry.slots ? *entry.slots : slots(host); left > 0 && ranks.size() < end; --left) {
         if (policy_.may_oversubscribe || !is_full(host)) take(host, program);
       }

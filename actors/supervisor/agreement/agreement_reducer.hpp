@@ -26,6 +26,7 @@ public:
   std::optional<protocol::partial_agreement> add(protocol::partial_agreement part);
   /// Call it when a process is no longer expected. Gives the folds that waited only for it.
   std::vector<protocol::partial_agreement> review();
+  auto saved_fields() { return std::tie(open_); }
 
 private:
   struct open_agreement {

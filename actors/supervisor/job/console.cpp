@@ -68,12 +68,24 @@ void console_output::print(protocol::output text, std::function<void()> on_writt
   } else {
     target.note_end("", text.text);
   }
-  target.write(text.text, std::move(on_written));
+  write(text.from, text.text, std::move(on_written));
 }
 
 void console_output::tell(const std::string& line, std::function<void()> on_written) {
   writer& target = writer_for(protocol::stream::err);
-  target.write(target.with_tags("mpiexec: ", os::printable(line) + "\n"), std::move(on_written));
+  write(protocol::stream::err, target.with_tags("mpiexec: ", os::printable(line) + "\n"),
+        std::move(on_written));
+}
+
+void console_output::redirect(std::function<void(protocol::stream, std::string_view)> sink) {
+  sink_ = std::move(sink);
+  merged_ = false;
+}
+
+void console_output::write(protocol::stream which, std::string_view text, std::function<void()> on_written) {
+  if (!sink_) return writer_for(which).write(text, std::move(on_written));
+  sink_(which, text);
+  on_written();
 }
 
 bool console_output::idle() const {

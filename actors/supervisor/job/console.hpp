@@ -14,6 +14,9 @@ public:
   console_output(os::event_loop& loop, bool tagged, std::function<void(int)> on_broken);
   ~console_output();
 
+  /// From now on the text goes there, and counts as written at once.
+  void redirect(std::function<void(protocol::stream, std::string_view)> sink);
+
   void print(protocol::output text, std::function<void()> on_written);
   /// One of mpiexec's own lines.
   void tell(const std::string& line, std::function<void()> on_written);
@@ -23,6 +26,7 @@ private:
   class writer;
 
   writer& writer_for(protocol::stream which);
+  void write(protocol::stream which, std::string_view text, std::function<void()> on_written);
 
   os::event_loop& loop_;
   bool tagged_;
@@ -30,6 +34,7 @@ private:
   /// Streams that lead to the same file share a writer, so that their lines do not mix.
   bool merged_;
   std::array<std::unique_ptr<writer>, 2> writers_;
+  std::function<void(protocol::stream, std::string_view)> sink_;
 };
 
 class console_input {

@@ -6,13 +6,6 @@
 #include "protocol/wire/dispatch.hpp"
 
 namespace troupe::supervisor {
-namespace {
-
-protocol::dpm_error coordinator_failure() {
-  return {error_class::other, "mpiexec's spawn coordinator has failed"};
-}
-
-}  // namespace
 
 // -- From the ranks -----------------------------------------------------------------------------------------
 
@@ -23,7 +16,7 @@ void dpm_router::receive(process_id sender, const protocol::dynamic_request& req
 void dpm_router::on(process_id sender, const protocol::dpm_enter& message) {
   const std::uint32_t job = message.deciding_job;
   if (interrupted_.contains(message.operation))
-    return deliver({{sender}, {message.operation, coordinator_failure()}});
+    return deliver({{sender}, {message.operation, interruption_}});
   if (job != own_job_ && !peers_.is_connected(job))
     return deliver({{sender}, {message.operation, protocol::dpm_error{error_class::proc_failed}}});
   owed_[{sender, message.operation}] = job;
@@ -145,16 +138,26 @@ void dpm_router::on(const spawner::to_other_coordinator& mail) {
 }
 
 void dpm_router::on_coordinator_restarted() {
+  interrupt_all({error_class::other, "mpiexec's spawn coordinator has failed"});
+}
+
+void dpm_router::take_over() {
+  interrupt_all({error_class::spawn, "the job supervisor was lost during the call"});
+  deliver_ready_outcomes();
+}
+
+void dpm_router::interrupt_all(protocol::dpm_error reason) {
+  interruption_ = std::move(reason);
   for (const auto& [member, job] : owed_) {
     if (job == own_job_) interrupted_.insert(member.second);
   }
   for (const auto& [operation, world] : std::exchange(spawns_, {})) {
     if (world) job_.discard_world(world->index);
   }
-  fail_operations_of(own_job_, coordinator_failure());
+  fail_operations_of(own_job_, interruption_);
   // Other jobs may wait for an outcome that is now forgotten, or have decided one that nobody here will hear
   // of.
-  peers_.disconnect_all(coordinator_failure().cause);
+  peers_.disconnect_all(interruption_.cause);
   for (const auto& [port, owner] : port_owners_) out_.to_coordinator(spawner::port_opened{port});
 }
 

@@ -26,6 +26,11 @@ public:
   void receive(spawner::from_coordinator message);
   /// Every operation in progress fails. Ports stay open.
   void on_coordinator_restarted();
+  /// The same, for the supervisor that has taken over a detached job.
+  void take_over();
+  auto saved_fields() {
+    return std::tie(port_owners_, owed_, spawns_, interrupted_, interruption_, undelivered_);
+  }
 
   void on_event(const event& news);
   /// Of a process of any job.
@@ -58,6 +63,7 @@ private:
   void on_peer_connected() override { deliver_ready_outcomes(); }
   void on_peer_lost(std::uint32_t job, const std::string& cause) override;
 
+  void interrupt_all(protocol::dpm_error reason);
   /// Fails the operations that the coordinator of that job was to decide.
   void fail_operations_of(std::uint32_t job, const protocol::dpm_error& reason);
   void deliver(protocol::to_members outcome);
@@ -76,6 +82,7 @@ private:
   std::map<context_id, std::optional<spawned_world>> spawns_;
   /// The operations that a restart of the coordinator has ended, for members that enter late.
   recent_set<context_id> interrupted_;
+  protocol::dpm_error interruption_{};
   /// Each waits for the links to all jobs of its new communicator.
   std::vector<protocol::to_members> undelivered_;
 };

@@ -21,7 +21,28 @@ job_dispatcher::job_dispatcher(const job_request& request, os::event_loop& loop,
 void job_dispatcher::start() {
   spawner::add_hosts(request_.first_world, hosts_);
   spawner::note_slots(request_.first_world, hosts_);
+  for (const spawner::host_entry& spare : request_.spare_hosts) {
+    if (!changes_.find(spare.name))
+      hosts_.push_back({.name = spare.name, .user = spare.user, .slots = spare.slots, .is_spare = true});
+  }
   worlds_.add(request_.first_world, std::nullopt);
+}
+
+void job_dispatcher::take_over() {
+  detector_.set_timing({job_.failure_timeout()});
+  for (const host_index host : linked_) {
+    tree_.add(host);
+    detector_.watch(host, timeout_of(host));
+  }
+  job_.take_over();
+  if (healer_ != nullptr) healer_->take_over();
+  dpm_.take_over();
+  for (host_index host = 0; host < hosts_.size(); ++host) {
+    if (!hosts_[host].is_awaited()) continue;
+    if (linked_.contains(host)) unlink(host, false);
+    mark_lost(host, "the job supervisor was lost while it started", events::host_lost::manner::left_out);
+  }
+  changes_.review();
 }
 
 void job_dispatcher::start_spawn(const spawner::start_spawn& order) {
@@ -42,7 +63,7 @@ void job_dispatcher::start_spawn(const spawner::start_spawn& order) {
 void job_dispatcher::queue_spawn(context_id operation, spawner::world_request wanted) {
   const bool was_alone = hosts_.size() == 1;
   spawner::add_hosts_of_spawn(wanted, hosts_);
-  if (was_alone && hosts_.size() > 1) query_topology(0);
+  if (was_alone && hosts_.size() > 1 && !request_.settings.is_detached()) query_topology(0);
   worlds_.add(std::move(wanted), operation);
 }
 
@@ -69,12 +90,24 @@ void job_dispatcher::on_linked(host_index host) {
 }
 
 void job_dispatcher::on_unstartable(const std::vector<host_index>& hosts, const std::string& cause) {
-  if (job_.state().worlds_started() == 0) return job_.stop(1, cause);
-  for (const host_index host : hosts) mark_lost(host, cause);
+  const bool is_tolerant =
+      request_.settings.heal || request_.settings.on_death == protocol::fault_policy::go_on;
+  const bool is_needed = std::ranges::any_of(hosts, [&](host_index host) { return !hosts_[host].is_spare; });
+  if (job_.state().worlds_started() == 0 && is_needed && !is_tolerant) return job_.stop(1, cause);
+  for (const host_index host : hosts) mark_lost(host, cause, events::host_lost::manner::left_out);
+}
+
+void job_dispatcher::start_added_host() {
+  if (hosts_.size() == 2 && linked_.contains(0) && !request_.settings.is_detached()) {
+    detector_.watch(0, timeout_of(0));
+    send(0, protocol::topology_query{true});
+  }
+  out_.start_hosts(hosts_);
 }
 
 void job_dispatcher::query_topology(host_index host) {
-  const bool networked = hosts_.size() > 1 || (healer_ != nullptr && healer_->needs_network());
+  const bool networked = hosts_.size() > 1 || request_.settings.is_detached() ||
+                         (healer_ != nullptr && healer_->needs_network());
   hosts_[host].processors = {};
   if (networked || !out_.is_local(host)) detector_.watch(host, timeout_of(host));
   send(host, protocol::topology_query{networked});
@@ -84,7 +117,8 @@ void job_dispatcher::receive(const detector::finding& news) {
   if (std::holds_alternative<detector::heartbeat_due>(news)) tree_.tidy();
   if (const auto* silence = std::get_if<detector::silent>(&news)) {
     const std::chrono::duration<double> timeout = timeout_of(silence->peer);
-    lose_host(silence->peer, fmt::format("it has been silent for {} s", timeout.count()));
+    if (out_.may_give_up_on(silence->peer))
+      lose_host(silence->peer, fmt::format("it has been silent for {} s", timeout.count()));
   }
 }
 
@@ -122,20 +156,23 @@ void job_dispatcher::lose_host(host_index host, const std::string& cause) {
   mark_lost(host, cause);
 }
 
-void job_dispatcher::mark_lost(host_index host, const std::string& cause) {
+void job_dispatcher::mark_lost(host_index host, const std::string& cause, events::host_lost::manner how) {
   const bool was_awaited = hosts_[host].is_awaited();
   hosts_[host].loss = cause;
-  job_.lose_host(host, cause);
+  std::erase_if(host_contacts_.hosts, [&](const auto& entry) { return entry.first == host; });
+  job_.lose_host(host, cause, how);
+  changes_.on_gone(host, {host, cause, how});
   if (was_awaited) resume_placing();
 }
 
 void job_dispatcher::resume_placing() {
-  if (std::ranges::any_of(hosts_, &spawner::host_view::is_awaited)) return;
+  // A host that is slow to start must not keep those that run from learning of each other.
+  if (job_.state().worlds_started() == 0 && changes_.is_any_host_starting()) return;
   protocol::host_names all;
   for (const auto& host : hosts_) all.names.push_back(host.name);
   broadcast(std::move(all));
   broadcast(host_contacts_);
-  worlds_.resume();
+  if (!changes_.is_any_host_starting()) worlds_.resume();
 }
 
 // -- Messages -----------------------------------------------------------------------------------------------
@@ -167,6 +204,7 @@ void job_dispatcher::on(host_index host, protocol::ready& news) {
   host_contacts_.hosts.emplace_back(host, std::move(news.reachable_at));
   peers_.on_host_ready(host);
   resume_placing();
+  changes_.on_ready(host);
 }
 
 void job_dispatcher::on(host_index /*host*/, protocol::from_process& mail) {
@@ -214,15 +252,16 @@ void job_dispatcher::on(host_index /*host*/, protocol::ended& news) {
 }
 
 void job_dispatcher::on(host_index host, protocol::unreachable& news) {
-  if (job_.over() || !linked_.contains(news.host)) return;
+  if (job_.over() || !linked_.contains(news.host) || !out_.may_give_up_on(news.host)) return;
   const bool accuser_goes = out_.is_local(news.host);
   const std::string& other = hosts_[accuser_goes ? news.host : host].name;
   lose_host(accuser_goes ? host : news.host, fmt::format("it and {} cannot reach each other", other));
 }
 
 void job_dispatcher::on(host_index host, protocol::shutdown_ack& news) {
-  if (news.cause.empty()) return unlink(host, true);
-  lose_host(host, news.cause);
+  if (!news.cause.empty()) return lose_host(host, news.cause);
+  unlink(host, true);
+  if (!job_.over()) mark_lost(host, "it was drained", events::host_lost::manner::drained);
 }
 
 }  // namespace troupe::supervisor

@@ -5,6 +5,7 @@
 
 #include "actors/detector/failure_detector.hpp"
 #include "actors/supervisor/job/checkpoints/job_healer.hpp"
+#include "actors/supervisor/job/host_changes.hpp"
 #include "actors/supervisor/job/job_supervisor.hpp"
 #include "actors/supervisor/job/launch_queue.hpp"
 #include "actors/supervisor/relay/relay_root.hpp"
@@ -12,11 +13,13 @@
 
 namespace troupe::supervisor {
 
-class job_dispatcher : private job_membership::effects, private dpm_router::effects {
+class job_dispatcher : private job_membership::effects,
+                       private dpm_router::effects,
+                       private host_changes::effects {
 public:
   /// Of a host's messages, those that are for the user or the journal, and so for the driver.
   using host_news = std::variant<protocol::output, protocol::input_taken, protocol::inspection_result,
-                                 protocol::crash_stack, protocol::out_of_memory>;
+                                 protocol::crash_stack, protocol::out_of_memory, protocol::launched>;
 
   struct driver : launch_queue::effects {
     /// Whether it is mpiexec's own host.
@@ -26,6 +29,10 @@ public:
     virtual void to_coordinator(spawner::to_coordinator message) = 0;
     virtual void on_host_news(protocol::host_index host, host_news news) = 0;
     virtual void on_journal_note(process_id sender, const protocol::journal_note& note) = 0;
+    /// Those that have had no node supervisor.
+    virtual void start_hosts(const std::vector<spawner::host_view>& /*hosts*/) {}
+    /// For a host that cannot be heard. In a detached job, it may be this supervisor that is cut off.
+    [[nodiscard]] virtual bool may_give_up_on(protocol::host_index /*host*/) { return true; }
     virtual void tell_user(const std::string& line) = 0;
     virtual void record(const event& news) = 0;
     virtual void after(std::chrono::milliseconds delay, std::function<void()> action) = 0;
@@ -38,12 +45,17 @@ public:
   job_membership& job() { return job_; }
   launch_queue& worlds() { return worlds_; }
   dpm_router& dpm() { return dpm_; }
+  host_changes& host_list() { return changes_; }
+  [[nodiscard]] const protocol::host_contacts& contacts() const { return host_contacts_; }
   [[nodiscard]] const std::vector<spawner::host_view>& hosts() const { return hosts_; }
   [[nodiscard]] const std::set<protocol::host_index>& linked() const { return linked_; }
 
   /// Before `start`.
-  void heal_with(job_healer& healer) { healer_ = &healer; }
+  void heal_with(job_healer& healer) { changes_.heal_with(*(healer_ = &healer)); }
   void start();
+  /// Instead of `start`, for the next supervisor of a detached job, once the saved fields are loaded.
+  void take_over();
+  auto saved_fields() { return std::tie(hosts_, linked_, retimed_, host_contacts_, job_, peers_, dpm_); }
   void on_linked(protocol::host_index host);
   void on_unstartable(const std::vector<protocol::host_index>& hosts, const std::string& cause);
   void receive(protocol::host_index host, protocol::to_job message);
@@ -65,7 +77,10 @@ private:
     return retimed_.contains(host) ? job_.failure_timeout() : request_.settings.failure_timeout();
   }
   void unlink(protocol::host_index host, bool has_acknowledged);
-  void mark_lost(protocol::host_index host, const std::string& cause);
+  void mark_lost(protocol::host_index host, const std::string& cause, events::host_lost::manner how = {});
+  void start_added_host() override;
+  void shut_down(protocol::host_index host) override { send(host, protocol::shutdown{}); }
+  [[nodiscard]] bool holds_mpiexec(protocol::host_index host) const override { return out_.is_local(host); }
   void resume_placing();
   void shorten_timeout();
   void take(protocol::host_index host, protocol::to_job& message);
@@ -84,6 +99,8 @@ private:
   void on(protocol::host_index host, protocol::unreachable& news);
   void on(protocol::host_index host, protocol::shutdown_ack& news);
   void on(protocol::host_index host, protocol::timeout_changed& news);
+  /// It ends at the host's session.
+  void on(protocol::host_index /*host*/, protocol::link_resumed& /*news*/) {}
   void on(protocol::host_index host, protocol::checkpoint_report& news) {
     if (healer_ != nullptr) healer_->receive(host, std::move(news));
   }
@@ -122,6 +139,7 @@ private:
   peer_jobs peers_;
   dpm_router dpm_;
   launch_queue worlds_{hosts_, job_, dpm_, out_};
+  host_changes changes_{hosts_, job_, *this};
 };
 
 }  // namespace troupe::supervisor

@@ -19,8 +19,12 @@ struct world_started {
 };
 
 struct host_lost {
+  /// One that is left out could not be started. One that is drained had no ranks left.
+  enum class manner : std::uint8_t { failed, left_out, drained };
+
   protocol::host_index host;
   std::string cause;
+  manner how = manner::failed;
 };
 
 using protocol::attached;

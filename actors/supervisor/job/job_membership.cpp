@@ -105,6 +105,14 @@ void job_membership::interrupt(int signal) {
   out_.after(signal_grace, [this] { kill(state_.running()); });
 }
 
+void job_membership::take_over() {
+  if (state_.worlds_started() == 0) stop(1, "the job supervisor was lost before the job had started");
+  if (state_.stopping()) kill(state_.running());
+  if (!unannounced_.empty()) await_tolerance();
+  for (const auto& [sender, suspect] : suspicions_) await_death_of(sender, suspect);
+  kill_abort_victims();
+}
+
 // -- Ends and deaths ----------------------------------------------------------------------------------------
 
 void job_membership::receive(const protocol::attached& news) {
@@ -119,11 +127,15 @@ void job_membership::receive(const protocol::attached& news) {
 
 void job_membership::receive(const protocol::ended& news) { end(news, cause_of(news)); }
 
-void job_membership::lose_host(protocol::host_index host, const std::string& cause) {
+void job_membership::lose_host(protocol::host_index host, const std::string& cause,
+                               events::host_lost::manner how) {
+  using enum events::host_lost::manner;
   const std::string name = state_.hosts()[host].name;
-  note(events::host_lost{host, cause});
-  const std::string line = fmt::format("host {} is lost: {}", name, cause);
-  if (state_.worlds_started() == 0) return stop(1, line);
+  note(events::host_lost{host, cause, how});
+  const std::string line =
+      how == drained ? fmt::format("host {} is drained", name)
+                     : fmt::format("host {} is {}: {}", name, how == failed ? "lost" : "left out", cause);
+  if (state_.worlds_started() == 0 && how == failed) return stop(1, line);
   if (!state_.stopping() && !over()) out_.tell_user(line);
   broadcast(protocol::host_gone{host});
   for (const process_id id : state_.running()) {
@@ -191,14 +203,16 @@ void job_membership::fail(const protocol::ended& news, const std::string& cause)
   } else if (!settings_.goes_on_after_a_death(true)) {
     if (!state_.stopping()) stop(std::nullopt, "");
   } else {
-    // A rank may be about to set its error handler.
-    if (unannounced_.empty()) {
-      out_.after(abort_grace, [this] {
-        if (!unannounced_.empty() && !state_.stopping()) stop(std::nullopt, "");
-      });
-    }
+    if (unannounced_.empty()) await_tolerance();
     unannounced_[news.process] = notice;
   }
+}
+
+// A rank may be about to set its error handler.
+void job_membership::await_tolerance() {
+  out_.after(abort_grace, [this] {
+    if (!unannounced_.empty() && !state_.stopping()) stop(std::nullopt, "");
+  });
 }
 
 /// A process that leaves MPI_Finalize before its world does has been told of a death (fault rule 17).
@@ -236,7 +250,10 @@ void job_membership::receive(process_id /*sender*/, const protocol::reported& me
 void job_membership::receive(process_id sender, const protocol::suspect& message) {
   const process_id suspect = message.process;
   if (!state_.is_working(suspect)) return act_on_suspicion(sender, suspect);
-  if (!suspicions_.emplace(sender, suspect).second) return;
+  if (suspicions_.emplace(sender, suspect).second) await_death_of(sender, suspect);
+}
+
+void job_membership::await_death_of(process_id sender, process_id suspect) {
   out_.after(2 * settings_.failure_timeout(), [this, sender, suspect] {
     suspicions_.erase({sender, suspect});
     act_on_suspicion(sender, suspect);

@@ -69,7 +69,7 @@ public:
   void skip_serials_to(std::uint32_t serial) { serials_skipped_ = std::max(serials_skipped_, serial); }
   /// Stops the children of a spawn that has failed (fault rule 20), unless that has been done.
   void discard_world(protocol::world_index world);
-  void lose_host(protocol::host_index host, const std::string& cause);
+  void lose_host(protocol::host_index host, const std::string& cause, events::host_lost::manner how = {});
 
   void receive(const protocol::attached& news);
   void receive(const protocol::ended& news);
@@ -102,7 +102,19 @@ public:
     return state_.is_working(id) || unannounced_.contains(id);
   }
 
+  // For the next supervisor of a detached job.
+  auto saved_fields() {
+    return std::tie(settings_, state_, has_told_of_fallback_, is_work_lost_, serials_skipped_, origin_,
+                    unannounced_, early_ends_, finalizers_, abort_victims_, may_still_abort_, suspicions_,
+                    expelled_);
+  }
+  agreement_reducer& agreements() { return agreements_; }
+  /// Does what the earlier supervisor's timers would have.
+  void take_over();
+
 private:
+  void await_tolerance();
+  void await_death_of(process_id sender, process_id suspect);
   void note(const event& news);
   [[nodiscard]] std::map<protocol::host_index, std::vector<process_id>> running_by_host(
       const std::vector<process_id>& processes) const;

@@ -59,6 +59,12 @@ public:
   /// Fault rule 18.
   [[nodiscard]] int exit_status(protocol::fault_policy policy) const;
 
+  auto saved_fields() {
+    return std::tie(hosts_, worlds_, worlds_started_, processes_, failed_, unreported_, first_world_deaths_,
+                    last_of_first_world_, tolerant_, stopping_, some_finalized_, rolling_back_, rollbacks_,
+                    imposed_status_, first_death_, exit_errors_);
+  }
+
 private:
   void on(const events::host_added& news) { hosts_.push_back({news.name}); }
   void on(const events::host_lost& news) { hosts_.at(news.host).lost = true; }

@@ -9,9 +9,11 @@
 #include "actors/spawner/spawner.hpp"
 #include "actors/supervisor/job/checkpoints/healing_driver.hpp"
 #include "actors/supervisor/job/console.hpp"
-#include "actors/supervisor/job/job_dispatcher.hpp"
+#include "actors/supervisor/job/detached_root.hpp"
+#include "actors/supervisor/job/host_discovery.hpp"
 #include "actors/supervisor/job/journal_writer.hpp"
 #include "actors/supervisor/node/node_supervisor.hpp"
+#include "os/host.hpp"
 #include "os/process/limits.hpp"
 #include "runtime/bridge.hpp"
 
@@ -44,24 +46,23 @@ public:
 
   caf::behavior make_behavior() override {
     set_down_handler([this](const caf::down_msg& notice) { on(notice); });
-    if (const auto limit = request_.time_limit) {
-      after(*limit, [this, limit = *limit] {
-        force_end();
-        inspector_.print_diagnosis();
-        job_.stop(status_timed_out,
-                  fmt::format("the job has reached its time limit of {} s", seconds_in(limit)));
-      });
-    }
-    dispatcher_.start();
+    request_.detached ? start_detached() : start();
+    if (!request_.discovery_command.empty()) discovery_.follow(request_.discovery_command);
+    if (const auto limit = request_.time_limit) enforce_time_limit(*limit);
     return {[this](protocol::to_job& message) {
-              if (const auto found = senders_.find(current_sender()->id()); found != senders_.end())
-                dispatcher_.receive(found->second, std::move(message));
+              const auto found = senders_.find(current_sender()->id());
+              if (found == senders_.end()) return;
+              if (const host_index host = found->second; !detached_ || detached_->receive(host, message))
+                dispatcher_.receive(host, std::move(message));
             },
             [this](spawner::answer& message) {
               std::visit([this](const auto& held) { dispatcher_.worlds().receive(held); }, message);
             },
             [this](spawner::from_coordinator& message) { dispatcher_.dpm().receive(std::move(message)); },
-            [this](detector::finding& message) { dispatcher_.receive(message); }};
+            [this](detector::finding& message) {
+              dispatcher_.receive(message);
+              if (detached_ && std::holds_alternative<detector::heartbeat_due>(message)) detached_->on_beat();
+            }};
   }
 
   /// Once the job is over. Gives its exit status.
@@ -69,12 +70,68 @@ public:
     // A batch system signals all processes at once, so the loss of a host may come before mpiexec's SIGTERM.
     const bool was_interrupted =
         interrupted_ || is_terminating_ || std::ranges::any_of(job_.state().hosts(), &host_record::lost);
-    if (healing_.idle() && request_.checkpoints)
+    if (!std::exchange(is_closed_, true) && healing_.idle() && request_.checkpoints)
       request_.checkpoints->close(job_.exit_status() == 0, was_interrupted || !healing_.has_launched());
     return job_.exit_status();
   }
 
+  auto saved_fields() {
+    return std::tie(dispatcher_, healing_, inspector_, discovery_, *detached_, interrupted_);
+  }
+
 private:
+  void start() {
+    discovery_.start_from(request_.discovered_hosts);
+    dispatcher_.start();
+  }
+
+  void enforce_time_limit(std::chrono::milliseconds limit) {
+    after(limit -
+              std::chrono::floor<std::chrono::milliseconds>(std::chrono::duration<double>(inspector_.now())),
+          [this, limit] {
+            force_end();
+            inspector_.print_diagnosis();
+            job_.stop(status_timed_out,
+                      fmt::format("the job has reached its time limit of {} s", seconds_in(limit)));
+          });
+  }
+
+  // -- Detached jobs ----------------------------------------------------------------------------------------
+
+  void start_detached() {
+    using failover::job_file;
+    detached_.emplace(
+        loop_, request_, dispatcher_,
+        detached_root::callbacks{.open_link = std::bind_front(&job_supervisor::open_link, this),
+                                 .transmit = std::bind_front(&job_supervisor::send_now, this),
+                                 .close_link = std::bind_front(&job_supervisor::close_link, this),
+                                 .save = [this] { return protocol::encode(saved_fields()).bytes; }});
+    output_.redirect([this](protocol::stream which, std::string_view text) {
+      detached_->write(which == protocol::stream::out ? job_file::output : job_file::errors, text);
+    });
+    inspector_.redirect_journal(
+        [this](const std::string& line) { detached_->write(job_file::journal, line); });
+
+    const detachment& job = *request_.detached;
+    if (job.takeover) {
+      protocol::decode_into(job.log.state().sections.at(failover::section::all_else), saved_fields());
+      protocol::decode_into(job.log.state().sections.at(failover::section::agreements), job_.agreements());
+    }
+    healing_.outlive_supervisor(job.directory.undo_log(),
+                                std::bind_front(&detached_root::when_stored, &*detached_));
+    detached_->start(agents_.listen());
+    job.takeover ? take_over(job.log.epoch()) : start();
+  }
+
+  void take_over(failover::epoch_number epoch) {
+    agents_.skip_to(dispatcher_.hosts().size());
+    inspector_.take_over();
+    record_restart({"job supervisor", epoch - 1, "it now runs on " + os::host_name()});
+    tell_user("the job supervisor now runs on " + os::host_name());
+    dispatcher_.take_over();
+    healing_.take_over_input();
+  }
+
   // -- Spawning ---------------------------------------------------------------------------------------------
 
   void ask_spawner(spawner::place_world order) override { spawner_.send(spawner::order{std::move(order)}); }
@@ -86,6 +143,7 @@ private:
 
   bool take_over_launch(const spawner::world_request& world, const spawner::placement& where) override {
     if (!request_.heal.resumed) report_bindings(where);
+    if (detached_) detached_->await_launch(where);
     healing_.healer().launch_first(world, where);
     return true;
   }
@@ -97,43 +155,66 @@ private:
   }
 
   spawner::launch_agents::callbacks agent_callbacks() {
-    return {.run_node =
-                [this](protocol::node_config config, os::descriptor link) {
-                  config.adopted = request_.adopted;
-                  return run_node(config, std::move(link), false);
-                },
-            .on_linked = [this](host_index host, os::descriptor link) { link_host(host, std::move(link)); },
-            .on_probe = [this](host_index host) { return dispatcher_.on_probe(host); },
-            .on_failed = [this](const std::vector<host_index>& hosts,
-                                const std::string& cause) { dispatcher_.on_unstartable(hosts, cause); },
-            .on_agent_ended = [this] { review_.start(); }};
+    return {
+        .run_node =
+            [this](protocol::node_config config, os::descriptor link) {
+              config.adopted = request_.adopted;
+              return run_node(config, std::move(link), false);
+            },
+        .on_linked = [this](host_index host, os::descriptor link) { link_host(host, std::move(link)); },
+        .on_probe = [this](const auth::connection_id& probe) { return dispatcher_.on_probe(probe.caller); },
+        .on_failed = [this](const std::vector<host_index>& hosts,
+                            const std::string& cause) { dispatcher_.on_unstartable(hosts, cause); },
+        .on_agent_ended = [this] { review_.start(); },
+        .on_control_client = [this](os::descriptor socket) { inspector_.serve(std::move(socket)); }};
   }
 
   // -- Hosts ------------------------------------------------------------------------------------------------
 
-  void link_host(host_index host, os::descriptor link) {
+  void open_link(host_index host, os::descriptor link) {
     const auto& node = nodes_[host] =
         std::make_unique<runtime::bridge>(*this, protocol::link(std::move(link)),
                                           runtime::codec_of<protocol::to_job, protocol::to_node>, loop_);
     senders_[node->far_end().id()] = host;
     monitor(node->far_end());
+  }
+
+  void close_link(host_index host) {
+    const auto entry = nodes_.extract(host);
+    if (!entry) return;
+    entry.mapped()->flush();
+    senders_.erase(entry.mapped()->far_end().id());
+  }
+
+  void link_host(host_index host, os::descriptor link) {
+    open_link(host, std::move(link));
+    if (detached_) detached_->add_host(host);
     if (request_.adopted && agents_.is_local(host)) {
       ::close(request_.adopted->link);
       std::ranges::for_each(request_.adopted->segment, ::close);
     }
     dispatcher_.on_linked(host);
-    node->flush();
+    nodes_.at(host)->flush();
   }
+
+  void start_hosts(const std::vector<spawner::host_view>& hosts) override {
+    if (!is_shutting_down_) agents_.start(hosts);
+  }
+  bool may_give_up_on(host_index host) override { return !detached_ || detached_->may_give_up_on(host); }
 
   [[nodiscard]] bool is_local(host_index host) const override { return agents_.is_local(host); }
 
   void transmit(host_index host, protocol::to_node message) override {
-    send(nodes_.at(host)->far_end(), std::move(message));
+    detached_ ? detached_->send(host, std::move(message)) : send_now(host, std::move(message));
+  }
+
+  void send_now(host_index host, protocol::to_node message) {
+    if (const auto found = nodes_.find(host); found != nodes_.end())
+      send(found->second->far_end(), std::move(message));
   }
 
   void unlink(host_index host, bool has_acknowledged) override {
-    senders_.erase(nodes_.at(host)->far_end().id());
-    nodes_.erase(host);
+    detached_ ? detached_->remove_host(host) : close_link(host);
     agents_.release(host, has_acknowledged);
     review_.start();
   }
@@ -170,6 +251,8 @@ private:
   void on(host_index host, protocol::inspection_result& answer) { inspector_.receive(host, answer); }
   void on(host_index /*host*/, protocol::crash_stack& crash) { inspector_.receive(crash); }
 
+  void on(host_index host, protocol::launched& /*news*/) { detached_->on_launched(host); }
+
   void on(host_index host, protocol::out_of_memory& /*news*/) {
     tell_user(
         fmt::format("the kernel on {} has killed a process for lack of memory: raise the job's memory limit "
@@ -191,7 +274,13 @@ private:
 
   void on_signal(int number) {
     if (number == SIGPIPE) return;
-    if (number == SIGTSTP) return suspend();
+    // Such a signal comes when a host is shut down, and is not meant for the job.
+    if (detached_ && detached_->has_left_terminal() && number != SIGUSR1 && number != SIGUSR2)
+      return number == SIGTSTP || number == SIGCONT ? void() : detached_root::step_down();
+    number == SIGTSTP ? suspend() : obey(number);
+  }
+
+  void obey(int number) {
     if (number == SIGCONT) dispatcher_.on_resumed();
     if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2)
       return job_.broadcast(protocol::pass_signal{number});
@@ -218,7 +307,8 @@ private:
   void force_end() {
     if (std::exchange(interrupted_, true)) return;
     after(2 * job_membership::signal_grace, [this] {
-      while (!nodes_.empty()) dispatcher_.lose_host(nodes_.begin()->first, "its supervisor does not answer");
+      while (!dispatcher_.linked().empty())
+        dispatcher_.lose_host(*dispatcher_.linked().begin(), "its supervisor does not answer");
     });
   }
 
@@ -239,7 +329,9 @@ private:
       agents_.stop_starting();
       job_.broadcast(protocol::shutdown{});
     }
-    if (!nodes_.empty() || inspector_.is_explaining() || (!healing_.idle() && !interrupted_)) return;
+    if (!dispatcher_.linked().empty() || is_closed_ || inspector_.is_explaining() ||
+        (!healing_.idle() && !interrupted_))
+      return;
     const auto gives_up = [this] { return interrupted_ && is_grace_over_; };
     if (!is_journal_closed_ && (output_.idle() || gives_up()) && (agents_.idle() || is_grace_over_)) {
       is_journal_closed_ = true;
@@ -249,8 +341,8 @@ private:
     }
     // A journal that breaks has a line of output to say so.
     const bool is_all_written = inspector_.is_journal_written() && (output_.idle() || interrupted_);
-    if (is_journal_closed_ && (is_all_written || gives_up())) return runtime_.stop();
-    grace_timer_.start(exit_grace);
+    if (!is_journal_closed_ || (!is_all_written && !gives_up())) return grace_timer_.start(exit_grace);
+    detached_ ? detached_->finish(close(), [this] { runtime_.stop(); }) : runtime_.stop();
   }
 
   // -- Effects ----------------------------------------------------------------------------------------------
@@ -265,15 +357,10 @@ private:
   }
 
   void after(std::chrono::milliseconds delay, std::function<void()> action) override {
-    const auto entry = timers_.emplace(timers_.end());
-    entry
-        ->emplace(loop_,
-                  [this, entry, action = std::move(action)] {
-                    timers_.erase(entry);
-                    action();
-                    review_.start();
-                  })
-        .start(delay);
+    timers_.after(delay, [this, action = std::move(action)] {
+      action();
+      review_.start();
+    });
   }
 
   runtime::inline_system& runtime_;
@@ -289,13 +376,18 @@ private:
       {.send =
            [this](host_index host, protocol::to_node message) {
              dispatcher_.send(host, std::move(message));
-             return nodes_.contains(host);
+             return dispatcher_.linked().contains(host);
            },
        .tell_user = [this](const std::string& line) { tell_user(line); },
        .on_journal_written = [this] { review_.start(); },
-       .take_checkpoint = std::bind_front(&job_supervisor::take_checkpoint, this)}};
+       .take_checkpoint = std::bind_front(&job_supervisor::take_checkpoint, this),
+       .change_host =
+           [this](const inspection::requests::change_host& order, const auto& answer) {
+             order.drains ? discovery_.drain(order.name, answer) : discovery_.add(order.name, answer);
+           },
+       .pass_signal = [this](int number) { obey(number); }}};
   bool interrupted_ = false, is_shutting_down_ = false, is_grace_over_ = false, is_journal_closed_ = false;
-  bool is_terminating_ = false;
+  bool is_terminating_ = false, is_closed_ = false;
 
   healing_driver healing_{
       loop_,
@@ -305,24 +397,26 @@ private:
       {.add_to_journal = [this](inspection::entry_content what) { inspector_.record({}, std::move(what)); },
        .on_idle = [this] { review_.start(); }}};
 
+  host_discovery discovery_{loop_, dispatcher_.host_list(),
+                            [this](const std::string& line) { tell_user(line); }};
+  std::optional<detached_root> detached_;
+
   spawner::launch_agents agents_{loop_, request_.settings, request_.agents, agent_callbacks()};
   std::map<host_index, std::unique_ptr<runtime::bridge>> nodes_;
   std::unordered_map<caf::actor_id, host_index> senders_;
 
   runtime::supervised_actor coordinator_{*this, "coordinator",
                                          [this] { return spawner::spawn_coordinator_actor(*this); }};
-  runtime::supervised_actor spawner_{*this, "spawner", [this] {
-                                       return spawner::spawn(*this, [this](const auto& hosts) {
-                                         if (!is_shutting_down_) agents_.start(hosts);
-                                       });
-                                     }};
+  runtime::supervised_actor spawner_{
+      *this, "spawner",
+      [this] { return spawner::spawn(*this, [this](const auto& hosts) { start_hosts(hosts); }); }};
 
   console_output output_{loop_, request_.tag_output, [this](int cause) { on_broken_output(cause); }};
   os::descriptor signals_ = os::capture_signals(signals_of_interest());
   os::watch on_signal_{loop_, signals_.get(), os::interest::reading, [this] {
                          if (const auto number = os::next_signal(signals_.get())) on_signal(*number);
                        }};
-  std::list<std::optional<os::timer>> timers_;
+  os::timer_list timers_{loop_};
   os::timer review_{loop_, [this] { review(); }};
   os::timer grace_timer_{loop_, [this] {
                            is_grace_over_ = true;

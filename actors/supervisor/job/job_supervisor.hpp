@@ -3,6 +3,7 @@
 
 #include "actors/spawner/launch/launch_agents.hpp"
 #include "actors/supervisor/job/checkpoints/checkpoint_directory.hpp"
+#include "failover/job_directory.hpp"
 #include "inspection/format/inspection_settings.hpp"
 
 namespace caf {
@@ -10,6 +11,18 @@ class actor_system;
 }
 
 namespace troupe::supervisor {
+
+/// Of mpiexec --detach.
+struct detachment {
+  explicit detachment(const std::string& path) : directory(path) {}
+
+  failover::job_directory directory;
+  failover::state_log log{directory};
+  /// Absent for the first supervisor.
+  std::optional<failover::candidacy> takeover;
+  /// Gets a byte once the ranks have been started.
+  os::descriptor on_started;
+};
 
 struct job_request {
   protocol::job_settings settings;
@@ -23,6 +36,21 @@ struct job_request {
   /// These count only with `settings.heal`.
   heal_request heal;
   std::shared_ptr<checkpoint_directory> checkpoints;
+  spawner::host_list spare_hosts;
+  std::string discovery_command;
+  spawner::host_list discovered_hosts;  ///< what it printed before the launch
+  std::shared_ptr<detachment> detached;
+
+  [[nodiscard]] checkpoint_directory::command commands() const {
+    checkpoint_directory::command all;
+    for (const auto& each : first_world.programs) all.push_back(each.program.arguments);
+    return all;
+  }
+  /// What the later supervisors of a detached job are given.
+  auto saved_fields() {
+    return std::tie(settings, first_world, agents, tag_output, time_limit, inspection.chaos, inspection.seed,
+                    heal.takes_checkpoints, heal.interval, heal.crash_limit, discovery_command);
+  }
 };
 
 /// Runs the job, with this process's standard streams and signals as its own, and gives the exit status.

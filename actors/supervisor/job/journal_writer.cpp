@@ -15,7 +15,10 @@ public:
     journal_.record({.host = host.name}, entry_kind::host_added{});
   }
   void operator()(const events::host_lost& loss) {
-    journal_.record({.host = state_.hosts()[loss.host].name}, entry_kind::host_lost{loss.cause});
+    const inspection::subject host{.host = state_.hosts()[loss.host].name};
+    if (loss.how == events::host_lost::manner::drained)
+      return journal_.record(host, entry_kind::host_drained{});
+    journal_.record(host, entry_kind::host_lost{loss.cause});
   }
   void operator()(const events::world_started& start);
   void operator()(const events::world_ended& end) {

@@ -11,6 +11,7 @@ node_dispatcher::node_dispatcher(const protocol::node_config& config, bool lease
                                  detector::failure_detector& detector, driver& out)
     : spans_{config.settings.failure_timeout()},
       leased_(leased),
+      is_detached_(config.settings.is_detached()),
       detector_(detector),
       out_(out),
       ranks_(config.settings, config.host, *this),
@@ -47,20 +48,25 @@ void node_dispatcher::receive(const detector::finding& news) {
 }
 
 void node_dispatcher::on(detector::heartbeat_due /*news*/) {
-  if (!leased_ || detector_.watches(auth::the_job)) tree_.beat();
+  if (!leased_ || are_ranks_stopped_ || detector_.watches(auth::the_job)) tree_.beat();
 }
 
 void node_dispatcher::on(detector::overdue news) {
   if (news.peer != auth::the_job) return out_.probe(news.peer, [this, news] { detector_.heard(news.peer); });
+  if (is_detached_) return;
+  // mpiexec will read those heartbeats before it counts any silence.
+  if (out_.delivery() == os::delivery::acknowledged) return extend_lease(echoed_beat_ = tree_.beats());
   if (tree_.beats() - echoed_beat_ < detector::timing::most_beats_on_probes)
     out_.probe(news.peer, [this, beat = tree_.beats()] { extend_lease(beat); });
 }
 
 void node_dispatcher::on(detector::silent news) {
   if (!detector_.watches(news.peer)) return;
-  if (news.peer == auth::the_job)
+  if (news.peer != auth::the_job) return to_job(protocol::unreachable{news.peer});
+  if (!is_detached_ && out_.delivery() != os::delivery::buffer_is_full)
     throw std::runtime_error("it did not hear from mpiexec in time, and ended itself");
-  to_job(protocol::unreachable{news.peer});
+  detector_.forget(auth::the_job);
+  out_.set_ranks_stopped(are_ranks_stopped_ = true);
 }
 
 void node_dispatcher::on_host_watched(protocol::host_index host) {
@@ -75,15 +81,17 @@ void node_dispatcher::renew_lease() {
 
 // The job supervisor counts from the heartbeat, so an answer that was held up is worth that much less.
 void node_dispatcher::extend_lease(std::uint64_t beat) {
-  if (beat <= lease_beat_ || !detector_.watches(auth::the_job)) return;
+  if (beat <= lease_beat_ || (!are_ranks_stopped_ && !detector_.watches(auth::the_job))) return;
+  const auto left = spans_.lease() - static_cast<std::int64_t>(tree_.beats() - beat) * spans_.heartbeat();
+  if (are_ranks_stopped_ && left <= spans_.heartbeat()) return;
   lease_beat_ = beat;
-  const auto age = static_cast<std::int64_t>(tree_.beats() - beat);
-  detector_.watch(auth::the_job, spans_.lease() - age * spans_.heartbeat());
+  detector_.watch(auth::the_job, left);
+  if (std::exchange(are_ranks_stopped_, false)) out_.set_ranks_stopped(false);
 }
 
 void node_dispatcher::on(protocol::heartbeat echo) {
   echoed_beat_ = echo.number;
-  extend_lease(echo.number);
+  extend_lease(echo.number - std::min(echo.age, echo.number));
 }
 
 void node_dispatcher::on(protocol::host_gone news) {
@@ -118,7 +126,10 @@ void node_dispatcher::on(protocol::kill_processes order) {
 
 void node_dispatcher::on(protocol::pass_signal order) {
   if (order.number == SIGSTOP) detector_.forget(auth::the_job);
-  if (order.number == SIGCONT) renew_lease();
+  if (order.number == SIGCONT) {
+    are_ranks_stopped_ = false;
+    renew_lease();
+  }
   out_.carry_out(order);
 }
 

@@ -6,6 +6,7 @@
 #include "actors/detector/failure_detector.hpp"
 #include "actors/supervisor/node/node_membership.hpp"
 #include "actors/supervisor/relay/relay.hpp"
+#include "os/io/network.hpp"
 #include "protocol/wire/codec.hpp"
 #include "protocol/wire/dispatch.hpp"
 
@@ -28,6 +29,10 @@ public:
     virtual void to_rank(process_id rank, protocol::to_rank message) = 0;
     /// Calls back if that host, or `auth::the_job`, answers on a new connection.
     virtual void probe(protocol::host_index peer, std::function<void()> on_answer) = 0;
+    /// What mpiexec's kernel has said of the host's messages. It still answers while mpiexec is stopped.
+    [[nodiscard]] virtual os::delivery delivery() const { return os::delivery::unknown; }
+    /// Stops the ranks while the host has no lease, and lets them go on.
+    virtual void set_ranks_stopped(bool /*are_stopped*/) {}
     /// Called after the dispatcher has done its part.
     virtual void carry_out(job_order order) = 0;
     /// Called before the dispatcher does its part.
@@ -40,12 +45,14 @@ public:
 
   node_membership& ranks() { return ranks_; }
   relay& tree() { return tree_; }
+  [[nodiscard]] detector::timing spans() const { return spans_; }
 
   void start() { renew_lease(); }
+
   void to_job(protocol::to_job message) override { tree_.send(std::move(message)); }
   void receive(protocol::to_node message) { tree_.receive(std::move(message)); }
   void receive(process_id rank, protocol::from_rank message);
-  /// Throws std::runtime_error when the lease runs out. The driver must then end the host.
+  /// Throws std::runtime_error when the lease runs out for good. The driver must then end the host.
   void receive(const detector::finding& news);
   /// From now on the driver exchanges heartbeats with that host.
   void on_host_watched(protocol::host_index host);
@@ -70,10 +77,11 @@ private:
   void on(protocol::kill_processes order);
   void on(protocol::pass_signal order);
   void on(protocol::alternative_of<job_order> auto order) { out_.carry_out(std::move(order)); }
-  /// The relay has opened all envelopes, and they are never nested.
+  /// The relay has opened all envelopes, and they are never nested. The last two end at the host's session.
   void on(const protocol::one_of<protocol::parent_assignment, protocol::broadcast_envelope,
-                                 protocol::unicast_envelope> auto& /*envelope*/) {
-    throw protocol::malformed("an envelope holds another");
+                                 protocol::unicast_envelope, protocol::resume_link,
+                                 protocol::dismissed> auto& /*message*/) {
+    throw protocol::malformed("a message is out of its place");
   }
 
   void to_rank(process_id rank, protocol::to_rank message) override {
@@ -81,7 +89,9 @@ private:
   }
 
   detector::timing spans_;
-  bool leased_;
+  bool leased_, is_detached_;
+  /// The lease has run out, but may come back.
+  bool are_ranks_stopped_ = false;
   /// The latest heartbeat that mpiexec has echoed, and that which the lease runs from.
   std::uint64_t echoed_beat_ = 0, lease_beat_ = 0;
   std::set<protocol::host_index> watched_;

@@ -10,6 +10,7 @@
 #include "actors/supervisor/node/checkpoints/host_checkpoints.hpp"
 #include "actors/supervisor/node/checkpoints/kept_parts.hpp"
 #include "actors/supervisor/node/connections/peer_job_listeners.hpp"
+#include "actors/supervisor/node/host_failover.hpp"
 #include "actors/supervisor/node/node_dispatcher.hpp"
 #include "actors/supervisor/node/processes/rank_processes.hpp"
 #include "actors/supervisor/node/rank_proxies.hpp"
@@ -48,8 +49,7 @@ public:
         loop_(*loop),
         config_(config),
         leased_(leased),
-        job_(*this, protocol::link(std::move(*link)), runtime::codec_of<protocol::to_node, protocol::to_job>,
-             loop_) {
+        first_link_(link) {
     runtime_.escalate_from(*this);
   }
 
@@ -60,21 +60,27 @@ public:
                                                  parent, sender(), output_, input_);
     node_inspector_.emplace(loop_, children_->memory(), sender());
     if (config_.settings.heal) checkpoints();
-    monitor(job_.far_end());
+    link_to_job(std::move(*std::exchange(first_link_, nullptr)));
+    if (config_.settings.is_detached()) prepare_for_failover();
     set_down_handler([this](const caf::down_msg& notice) { on_down(notice); });
     dispatcher_.start();
-    return {[this](protocol::to_node& message) { dispatcher_.receive(std::move(message)); },
-            [this](protocol::to_child& message) { relay_links_.receive(std::move(message)); },
-            [this](protocol::to_parent& message) { dispatcher_.tree().on_child(std::move(message)); },
-            [this](detector::finding& news) {
-              dispatcher_.receive(news);
-              if (host_connections_ && std::holds_alternative<detector::heartbeat_due>(news))
-                host_connections_->beat();
-            },
-            [this](protocol::from_rank& message) {
-              if (const auto rank = ranks_.rank_of(current_sender()->id()))
-                dispatcher_.receive(*rank, std::move(message));
-            }};
+    return {
+        [this](protocol::to_node& message) {
+          if (!failover_ || (current_sender()->id() == job_->far_end().id() && failover_->receive(message)))
+            dispatcher_.receive(std::move(message));
+        },
+        [this](protocol::to_child& message) { relay_links_.receive(std::move(message)); },
+        [this](protocol::to_parent& message) { dispatcher_.tree().on_child(std::move(message)); },
+        [this](detector::finding& news) {
+          dispatcher_.receive(news);
+          if (!std::holds_alternative<detector::heartbeat_due>(news)) return;
+          if (host_connections_) host_connections_->beat();
+          if (failover_) failover_->on_beat(dispatcher_.spans().heartbeat());
+        },
+        [this](protocol::from_rank& message) {
+          if (const auto rank = ranks_.rank_of(current_sender()->id()))
+            dispatcher_.receive(*rank, std::move(message));
+        }};
   }
 
   void acknowledge_shutdown(const std::string& cause) {
@@ -85,15 +91,38 @@ public:
     // lost the threads that owned some memory.
     if (leased_) os::search_for_leaks();
     to_job(protocol::shutdown_ack{cause});
-    job_.flush();
+    job_->flush();
   }
 
 private:
   void on_down(const caf::down_msg& notice) {
     if (const auto cause = ranks_.on_down(notice)) return membership_.end(*cause);
-    if (notice.source == job_.far_end()) return runtime_.stop();
+    if (notice.source == job_->far_end()) return failover_ ? failover_->on_link_closed() : runtime_.stop();
     relay_links_.on_down(notice);
     detector_.restart_after(notice);
+  }
+
+  void link_to_job(os::descriptor link) {
+    job_.emplace(*this, protocol::link(std::move(link)),
+                 runtime::codec_of<protocol::to_node, protocol::to_job>, loop_);
+    monitor(job_->far_end());
+  }
+
+  void prepare_for_failover() {
+    failover_.emplace(
+        loop_, config_,
+        host_failover::callbacks{
+            .transmit = [this](protocol::to_job message) { send(job_->far_end(), std::move(message)); },
+            .other_hosts = [this] { return host_connections_.get(); },
+            // Its echo may renew the lease.
+            .on_resumed = [this] { dispatcher_.tree().beat(); },
+            .on_dismissed = [this] { runtime_.stop(); }});
+    children_->when_all_started([this] { to_job(protocol::launched{}); });
+  }
+
+  [[nodiscard]] os::delivery delivery() const override { return os::delivery_on(job_->socket()); }
+  void set_ranks_stopped(bool are_stopped) override {
+    children_->signal_all(are_stopped ? SIGSTOP : SIGCONT);
   }
 
   // -- From the job supervisor ------------------------------------------------------------------------------
@@ -160,7 +189,8 @@ private:
   /// Without --heal, it is first needed when a rank enters troupe_heal.
   host_checkpoints& checkpoints() {
     if (!checkpoints_)
-      checkpoints_.emplace(loop_, config_.settings.heal, *children_, output_, input_, checkpoint_effects());
+      checkpoints_.emplace(loop_, config_.settings.heal, *children_, output_, input_, kept_parts_,
+                           checkpoint_effects());
     return *checkpoints_;
   }
 
@@ -201,7 +231,13 @@ private:
             .on_images =
                 [this](protocol::host_index host, os::descriptor socket) {
                   checkpoints().transfers().receive(host, std::move(socket));
-                }});
+                },
+            .on_supervisor =
+                [this](std::uint32_t epoch, os::descriptor link) {
+                  if (failover_ && failover_->on_called(epoch)) link_to_job(std::move(link));
+                },
+            .on_question =
+                [this](std::uint64_t question) { return failover_ && failover_->on_question(question); }});
   }
 
   void call_parent(const protocol::parent_assignment& order) override { relay_links_.call_parent(order); }
@@ -283,7 +319,9 @@ private:
   }
 
   void to_job(protocol::to_job message) { dispatcher_.to_job(std::move(message)); }
-  void transmit(protocol::to_job message) override { send(job_.far_end(), std::move(message)); }
+  void transmit(protocol::to_job message) override {
+    failover_ ? failover_->send(std::move(message)) : send(job_->far_end(), std::move(message));
+  }
   void to_rank(process_id rank, protocol::to_rank message) override { ranks_.send(rank, std::move(message)); }
   job_sender sender() {
     return [this](protocol::to_job message) { to_job(std::move(message)); };
@@ -294,7 +332,9 @@ private:
   protocol::node_config config_;
   bool leased_, is_shutting_down_ = false, has_acknowledged_ = false;
 
-  runtime::bridge job_;
+  protocol::passed_fd first_link_;
+  std::optional<runtime::bridge> job_;
+  std::optional<host_failover> failover_;
   rank_proxies ranks_{*this, loop_, [this](process_id rank) { children_->announce_mail(rank); }};
   detector::supervised_detector detector_{*this, {config_.settings.failure_timeout()}};
   node_dispatcher dispatcher_{config_, leased_, detector_, *this};
@@ -314,8 +354,8 @@ private:
   std::unique_ptr<rank_processes> children_;
   std::optional<inspection::node_inspector> node_inspector_;
   std::unique_ptr<host_connections> host_connections_;
-  std::optional<host_checkpoints> checkpoints_;
   kept_parts kept_parts_;
+  std::optional<host_checkpoints> checkpoints_;
   std::vector<process_alias> aliases_;
   peer_job_listeners peer_job_listeners_{loop_, config_, [this](process_id own, protocol::to_rank news) {
                                            membership_.deliver({{own}, std::move(news)});

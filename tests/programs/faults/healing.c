@@ -274,6 +274,21 @@ SCENARIO(commands_end_attempts, .by_hand = true) {
   printf("from round %d: %s\n", first_round, text);
 }
 
+static void take_checkpoints_until_the_end(MPI_Comm comm) {
+  int* checkpoints = troupe_scratch(sizeof *checkpoints);
+  OK(troupe_keep("checkpoints", checkpoints, sizeof *checkpoints));
+  if (rank == 0) printf("from checkpoint %d\n", *checkpoints);
+  for (int is_over = 0; !is_over; usleep(2000)) {
+    /* A line that comes twice is work that was lost. */
+    if (++*checkpoints, rank == 0) printf("to checkpoint %d\n", *checkpoints);
+    OK(troupe_checkpoint());
+    is_over = access("end", F_OK) == 0;
+    OK(MPI_Allreduce(MPI_IN_PLACE, &is_over, 1, MPI_INT, MPI_LAND, comm));
+  }
+}
+
+SCENARIO(runs_until_the_end, .by_hand = true) { OK(heal(take_checkpoints_until_the_end)); }
+
 /* The further arguments are a moment, and a command that loses the host of rank 1 then. */
 static void lose_host_if(const char* moment) {
   if (attempt == 0 && rank == 1 && strcmp(arguments[2], moment) == 0) EQUAL(system(arguments[3]), 0);

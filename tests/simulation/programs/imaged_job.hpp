@@ -33,8 +33,8 @@ private:
   void on(host& node, protocol::hold_ranks order);
   void on(host& node, const protocol::drain_ranks& order);
   void on(host& node, protocol::capture_ranks order);
-  void on(host& /*node*/,
-          protocol::one_of<protocol::hold_images_locally, protocol::drop_spares> auto /*order*/) {}
+  void on(host& /*node*/, protocol::one_of<protocol::hold_images_locally, protocol::drop_spares,
+                                           protocol::copy_parts> auto /*order*/) {}
   void on(host& node, protocol::resume_ranks order);
   void on(host& node, const protocol::copy_images& order) { images_.on(node, order); }
   void on(host& node, protocol::keep_images order);

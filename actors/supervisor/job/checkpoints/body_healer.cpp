@@ -23,9 +23,8 @@ bool is_crash(int signal) {
 
 }  // namespace
 
-body_healer::body_healer(healing_state& state, checkpoint_coordinator& checkpoints,
-                         rollback_coordinator& rollbacks, protocol::heals rules)
-    : state_(state), checkpoints_(checkpoints), rollbacks_(rollbacks), rules_(std::move(rules)) {
+void body_healer::start(protocol::heals rules) {
+  rules_ = std::move(rules);
   state_.heals_body = true;
   state_.has_directory = false;
   state_.copies = rules_.copies;
@@ -91,13 +90,29 @@ void body_healer::do_without_images(const std::string& cause) {
 void body_healer::start_body() {
   stage_ = refusal_.empty() ? stage::running : stage::over;
   if (!refusal_.empty()) state_.job.note_lost_work();
-  state_.job.tell(members(),
-                  protocol::body_may_run{static_cast<std::uint64_t>(members()[0]), state_.latest.number,
-                                         count_, has_run_main_again_, refusal_});
+  state_.job.tell(members(), protocol::body_may_run{
+                                 static_cast<std::uint64_t>(members()[0]), state_.latest.number, count_,
+                                 state_.job.state().rollbacks() > 0, has_run_main_again_, refusal_});
+  state_.out.after({}, [this] { state_.out.review_drains(); });
   if (!rules_.has_spares) return;
   state_.out.after(delay_of_spares, [this] {
-    if (stage_ == stage::running && !state_.job.state().stopping()) rollbacks_.start_spares();
+    if (stage_ == stage::running && !state_.job.state().stopping() && !is_any_host_draining())
+      rollbacks_.start_spares();
   });
+}
+
+std::string body_healer::move_ranks() {
+  if (stage_ == stage::over) return "the body of troupe_heal has ended";
+  rollbacks_.drop_spares();
+  // Ranks that are not running yet are asked when they are.
+  if (stage_ == stage::running) state_.job.tell(members(), protocol::move_wanted{});
+  return "";
+}
+
+void body_healer::take_over() {
+  if (stage_ != stage::entering || state_.job.over()) return;
+  review_earlier_ends();
+  if (entered_.size() == members().size()) take_images();
 }
 
 // -- Failures -----------------------------------------------------------------------------------------------
@@ -125,7 +140,12 @@ bool body_healer::take_over_death(const protocol::ended& news) {
   return begin_rollback(is_crash(signal) ? crash : "");
 }
 
-void body_healer::on(process_id sender, protocol::go_back /*order*/) {
+void body_healer::on(process_id sender, protocol::go_back order) {
+  if (order.is_to_move && stage_ == stage::running) {
+    on_rollback();
+    rollbacks_.begin(true);
+    return state_.job.roll_back();
+  }
   if (stage_ != stage::running)
     return stop_job(state_.job.name_of(sender) + " has revoked a body that no longer heals");
   state_.out.tell_user(state_.job.name_of(sender) + " has revoked the communicator of the body");
@@ -151,13 +171,17 @@ bool body_healer::begin_rollback(const std::string& crash) {
     state_.out.tell_user("the job cannot be healed: " + refusal_);
     return false;
   }
+  on_rollback();
+  rollbacks_.begin();
+  return true;
+}
+
+void body_healer::on_rollback() {
   stage_ = stage::entering;
   entered_.clear();
   left_.clear();
   obstacle_.clear();
   checkpoints_.pause();
-  rollbacks_.begin();
-  return true;
 }
 
 void body_healer::on_planning() {
@@ -188,6 +212,8 @@ void body_healer::on(process_id sender, protocol::leaves_body news) {
 
 void body_healer::stop_healing() {
   if (std::exchange(stage_, stage::over) == stage::over) return;
+  state_.holders.clear();
+  state_.out.after({}, [this] { state_.out.review_drains(); });
   rollbacks_.drop_spares();
   state_.job.tell(members(), protocol::body_is_over{});
   state_.job.broadcast(protocol::checkpoint_order{protocol::keep_images{0, state_.latest_attempt}});

@@ -10,9 +10,11 @@ namespace troupe::supervisor {
 
 class body_healer {
 public:
-  /// When the first rank enters, with its `rules`.
-  body_healer(healing_state& state, checkpoint_coordinator& checkpoints, rollback_coordinator& rollbacks,
-              protocol::heals rules);
+  body_healer(healing_state& state, checkpoint_coordinator& checkpoints, rollback_coordinator& rollbacks)
+      : state_(state), checkpoints_(checkpoints), rollbacks_(rollbacks) {}
+
+  /// When the first rank enters.
+  void start(protocol::heals rules);
 
   /// If it says yes, the caller kills all ranks.
   bool take_over_death(const protocol::ended& news);
@@ -20,6 +22,18 @@ public:
   void receive(process_id sender, const protocol::body_report& report);
   /// No images are to be taken on this entry.
   void note_obstacle(const std::string& cause);
+
+  /// Has the ranks go back right after their next checkpoint. Gives why they cannot, or nothing.
+  std::string move_ranks();
+
+  auto saved_fields() {
+    return std::tie(rules_, count_, last_crash_, refusal_, obstacle_, has_reviewed_ends_, has_run_main_again_,
+                    has_told_of_obstacle_, stage_, entered_, left_);
+  }
+  /// From an earlier supervisor, if no rollback is under way.
+  void take_over();
+  /// For one that this supervisor has not been told of.
+  void on_rollback();
 
   // For the rollback coordinator.
   void on_planning();
@@ -38,6 +52,7 @@ private:
   void take_images();
   void do_without_images(const std::string& cause);
   void start_body();
+  [[nodiscard]] bool is_any_host_draining() const { return state_.lasting_hosts() != state_.live_hosts(); }
   /// False if the job must end.
   bool begin_rollback(const std::string& crash);
   void stop_healing();
@@ -49,7 +64,7 @@ private:
   healing_state& state_;
   checkpoint_coordinator& checkpoints_;
   rollback_coordinator& rollbacks_;
-  protocol::heals rules_;
+  protocol::heals rules_{};
   protocol::failure_count count_;
   std::string last_crash_, refusal_, obstacle_;
   bool has_reviewed_ends_ = false, has_run_main_again_ = false, has_told_of_obstacle_ = false;

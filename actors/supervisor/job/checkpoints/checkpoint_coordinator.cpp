@@ -24,7 +24,7 @@ void checkpoint_coordinator::start() {
   is_started_ = true;
   // A job that has lost a host may have only one copy of some images.
   const bool is_short_of_copies = std::ranges::any_of(state_.holders, [&](const auto& image) {
-    return image.second.size() < std::min(state_.copies + 1, state_.live_hosts().size());
+    return image.second.size() < std::min(state_.copies + 1, state_.lasting_hosts().size());
   });
   schedule(requests_.empty() && !is_short_of_copies ? interval() : 0ms);
 }
@@ -44,6 +44,18 @@ void checkpoint_coordinator::take_now(std::optional<std::int32_t> stops, request
   requests_.push_back({stops, std::move(answer)});
   transient_failures_ = 0;
   schedule(0ms);
+}
+
+void checkpoint_coordinator::take_for_move(requester answer) {
+  take_now(std::nullopt, std::move(answer));
+  requests_.back().is_for_move = true;
+}
+
+void checkpoint_coordinator::take_over() {
+  state_.job.broadcast(protocol::checkpoint_order{protocol::resume_ranks{state_.latest_attempt, false}});
+  state_.job.broadcast(
+      protocol::checkpoint_order{protocol::keep_images{state_.latest.attempt, state_.latest_attempt}});
+  state_.storage.drop_abandoned(state_.latest_attempt);
 }
 
 void checkpoint_coordinator::take_only_one(requester answer) {
@@ -135,12 +147,16 @@ std::optional<std::int32_t> checkpoint_coordinator::stop_status() const {
   return std::nullopt;
 }
 
+bool checkpoint_coordinator::keeps_ranks_stopped() const {
+  return stop_status() || std::ranges::any_of(run_->requests, &request::is_for_move);
+}
+
 void checkpoint_coordinator::receive(protocol::host_index host, const protocol::ranks_captured& news) {
   if (host == host_of(state_.job.state().worlds().at(0).members[0]))
     run_->input_read = state_.input_before + news.input_read;
   if (run_->awaited.erase(host); !run_->awaited.empty()) return;
   run_->cut = std::chrono::steady_clock::now();
-  if (stop_status()) return;
+  if (keeps_ranks_stopped()) return;
   run_->has_resumed = true;
   state_.job.origin().epoch = run_->attempt;
   for (const auto each : run_->hosts) state_.send(each, protocol::resume_ranks{run_->attempt, true});
@@ -151,7 +167,8 @@ void checkpoint_coordinator::receive(protocol::host_index host, const protocol::
   for (const process_id original : news.originals) run_->holders[original].insert(host);
   run_->bytes += news.bytes;
   if (!is_copy && !state_.has_directory) {
-    const std::set<protocol::host_index> live = state_.live_hosts();
+    std::set<protocol::host_index> live = state_.lasting_hosts();
+    live.insert(host);
     auto holder = live.find(host);
     for (std::size_t copy = 0; copy < std::min(state_.copies, live.size() - 1); ++copy, ++run_->reports_due) {
       if (++holder == live.end()) holder = live.begin();
@@ -216,6 +233,7 @@ checkpoint_record checkpoint_coordinator::describe(const run& done) const {
 
 void checkpoint_coordinator::commit() {
   const auto stops = stop_status();
+  const bool pauses = keeps_ranks_stopped();
   run done = *std::exchange(run_, std::nullopt);
   state_.latest = describe(done);
   state_.holders = state_.has_directory ? decltype(done.holders)() : std::move(done.holders);
@@ -238,7 +256,7 @@ void checkpoint_coordinator::commit() {
                                          entry.checkpoint));
     }
   });
-  if (stops) return pause();
+  if (pauses) return pause();
   schedule(requests_.empty() ? interval() : 0ms);
 }
 

@@ -23,6 +23,10 @@ public:
   void interrupt();
   /// With `stops`, the ranks do not go on from it, and the job ends with that status.
   void take_now(std::optional<std::int32_t> stops, requester answer);
+  /// The ranks do not go on from it, and no more are taken until the next `start`.
+  void take_for_move(requester answer);
+  /// From an earlier supervisor, whose checkpoint may have been under way.
+  void take_over();
   /// For troupe_heal. Earlier requests are forgotten.
   void take_only_one(requester answer);
   void refuse_requests(const std::string& cause);
@@ -40,6 +44,7 @@ private:
   struct request {
     std::optional<std::int32_t> stops;
     requester answer;
+    bool is_for_move = false;
   };
 
   struct run {
@@ -60,6 +65,7 @@ private:
   [[nodiscard]] std::optional<std::string> why_not_now() const;
   [[nodiscard]] checkpoint_record describe(const run& done) const;
   [[nodiscard]] std::optional<std::int32_t> stop_status() const;
+  [[nodiscard]] bool keeps_ranks_stopped() const;
   void put_off(const std::string& cause, bool is_transient);
   void abandon();
   void commit();

@@ -79,6 +79,16 @@ checkpoint_directory::checkpoint_directory(const std::string& parent, command pr
   }
 }
 
+checkpoint_directory::checkpoint_directory(std::string path, command programs, std::uint32_t job)
+    : path_(std::move(path)),
+      programs_(std::move(programs)),
+      job_(job),
+      lock_(::open((path_ + "/lock").c_str(), O_RDWR | O_CLOEXEC)) {
+  // The last supervisor may still hold it, if its host has crashed.
+  ::flock(lock_.get(), LOCK_EX | LOCK_NB);
+  if (fs::exists(path_ + manifest_name)) read_manifest(true);
+}
+
 void checkpoint_directory::read_manifest(bool is_forced) try {
   const os::descriptor file(os::checked(::open((path_ + manifest_name).c_str(), O_RDONLY | O_CLOEXEC),
                                         fmt::format("cannot read {}{}", path_, manifest_name)));

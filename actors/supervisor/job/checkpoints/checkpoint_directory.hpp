@@ -16,6 +16,8 @@ public:
   /// Makes the folder and locks it. An earlier run must have had the same command, unless `is_forced`.
   /// Throws `other_build` if that run was not of this build of Troupe.
   checkpoint_directory(const std::string& parent, command programs, std::uint32_t fresh_job, bool is_forced);
+  /// For the next supervisor of a detached job, with the `path` that the first one had.
+  checkpoint_directory(std::string path, command programs, std::uint32_t job);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// The number that the ids in its images have, or else `fresh_job`.

@@ -19,6 +19,12 @@ public:
                  job_dispatcher::driver& out, callbacks owner);
 
   job_healer& healer() { return healer_; }
+  auto saved_fields() { return std::tie(healer_, input_host_, replay_); }
+  /// For a detached job, once any saved fields are loaded.
+  void outlive_supervisor(const std::string& folder, std::function<void(std::function<void()>)> when_safe) {
+    storage_.outlive_supervisor(folder, healer_.latest().attempt, std::move(when_safe));
+  }
+  void take_over_input() { replay_.take_over(); }
   void on_input_taken() { replay_.on_taken(); }
   /// Whether all is written to the checkpoint directory and the undo log.
   [[nodiscard]] bool idle() const { return storage_.idle(); }
@@ -37,6 +43,7 @@ private:
   void feed_input(protocol::host_index host, std::uint64_t offset) override;
   void forget_input(std::uint64_t before) override { replay_.forget_before(before); }
   void keep_more_input() override;
+  void review_drains() override { dispatcher_.host_list().review(); }
   input_replay::effects replay_effects();
 
   const job_request& request_;

@@ -72,6 +72,8 @@ struct healing_state {
     virtual void forget_input(std::uint64_t before) = 0;
     /// A rollback may now go back to any place in the input.
     virtual void keep_more_input() {}
+    /// The ranks may now be able to move, or have done so.
+    virtual void review_drains() {}
 
   protected:
     ~effects() = default;
@@ -102,6 +104,16 @@ struct healing_state {
 
   void send(protocol::host_index host, protocol::checkpoint_order order) const {
     out.to_host(host, std::move(order));
+  }
+  auto saved_fields() {
+    return std::tie(has_directory, heals_body, copies, latest_attempt, latest, holders, worlds, input_before,
+                    crashes, rollbacks);
+  }
+  /// The live ones that are not being drained.
+  [[nodiscard]] std::set<protocol::host_index> lasting_hosts() const {
+    std::set<protocol::host_index> found = live_hosts();
+    std::erase_if(found, [&](protocol::host_index host) { return hosts[host].is_draining; });
+    return found;
   }
   [[nodiscard]] std::set<protocol::host_index> live_hosts() const {
     std::set<protocol::host_index> found;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <tuple>
 
 namespace troupe::supervisor {
 
@@ -29,6 +30,10 @@ public:
   void forget_before(std::uint64_t offset);
   void on_read(const std::string& text);
   void on_taken();
+
+  // For the next supervisor of a detached job, which reads the input from its start.
+  auto saved_fields() { return std::tie(needed_from_, next_, is_wanted_, window_); }
+  void take_over() { advance(); }
 
 private:
   void advance();

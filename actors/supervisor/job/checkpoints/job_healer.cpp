@@ -40,7 +40,7 @@ bool job_healer::needs_network() const {
 }
 
 bool job_healer::take_over_death(const protocol::ended& news) {
-  if (body_) return body_->take_over_death(news);
+  if (state_.heals_body) return body_.take_over_death(news);
   const int signal = signal_that_ended(news);
   if (signal == 0) return false;
   const bool is_crash = signal != SIGKILL && signal != SIGTERM;
@@ -76,8 +76,54 @@ void job_healer::turn_off(off_state why) {
   off_ = std::move(why);
 }
 
+void job_healer::log(protocol::host_index host) {
+  const auto answer = [this, host] {
+    unlogged_.erase(host);
+    state_.send(host, protocol::changes_logged{});
+  };
+  if (off_ && !state_.has_directory) return answer();
+  state_.storage.log(state_.hosts[host].name, unlogged_.at(host), answer);
+}
+
+bool job_healer::has_images_on(protocol::host_index host) const {
+  return (state_.heals_body || !off_) &&
+         std::ranges::any_of(state_.holders, [&](const auto& image) { return image.second.contains(host); });
+}
+
+void job_healer::move_ranks(std::function<void(const std::string&)> on_refused) {
+  if (state_.heals_body) {
+    if (const std::string cause = body_.move_ranks(); !cause.empty()) on_refused(cause);
+    return;
+  }
+  if (off_)
+    return on_refused(state_.request.takes_checkpoints ? off_->cause
+                                                       : "ranks move only under --heal or in troupe_heal");
+  checkpoints_.take_for_move([this, on_refused = std::move(on_refused)](const std::string& refusal) {
+    if (!refusal.empty()) return on_refused(refusal);
+    if (rollbacks_.is_under_way() || state_.job.state().stopping()) return;
+    checkpoints_.pause();
+    rollbacks_.begin(true);
+    state_.job.roll_back();
+  });
+}
+
+void job_healer::take_over() {
+  if (state_.job.state().stopping() || state_.job.over()) return;
+  if (!state_.heals_body && !off_ && state_.latest.attempt != 0) state_.storage.commit(state_.latest, [] {});
+  for (const auto& [host, changes] : std::map(unlogged_)) log(host);
+  // A spawn that was under way would fail, and the program is to see no failure.
+  if (rollbacks_.is_under_way() || (!off_ && state_.out.is_spawning())) {
+    if (state_.heals_body) body_.on_rollback();
+    rollbacks_.begin();
+    state_.job.roll_back();
+    return rollbacks_.review(false);
+  }
+  if (state_.heals_body || !off_) checkpoints_.take_over();
+  state_.heals_body ? body_.take_over() : on_running();
+}
+
 void job_healer::on_running() {
-  if (body_) return body_->on_running();
+  if (state_.heals_body) return body_.on_running();
   if (!off_) checkpoints_.start();
 }
 
@@ -92,7 +138,7 @@ void job_healer::on_event(const event& news) {
     for (const protocol::program& each : start->programs) world.push_back({each.arguments, each.count});
   }
   if (const auto* end = std::get_if<events::world_ended>(&news)) state_.worlds.erase(end->world);
-  if (body_) body_->on_event(news);
+  if (state_.heals_body) body_.on_event(news);
   if (loss != nullptr && !off_) checkpoints_.take_soon();
   if (loss != nullptr || start != nullptr || std::holds_alternative<events::ended>(news))
     checkpoints_.interrupt();
@@ -110,9 +156,8 @@ void job_healer::on_event(const event& news) {
 void job_healer::receive(protocol::host_index host, protocol::checkpoint_report report) {
   using namespace protocol;
   std::visit(handlers{[&](files_changing& changes) {
-                        const auto answer = [this, host] { state_.send(host, changes_logged{}); };
-                        if (off_ && !state_.has_directory) return answer();
-                        state_.storage.log(state_.hosts[host].name, std::move(changes), answer);
+                        unlogged_[host] = std::move(changes);
+                        log(host);
                       },
                       [&](const one_of<ranks_held, ranks_drained, ranks_captured> auto& news) {
                         if (checkpoints_.is_taking(news.attempt)) checkpoints_.receive(host, news);
@@ -140,10 +185,10 @@ void job_healer::receive(process_id /*sender*/, protocol::handles_failures /*new
 
 void job_healer::receive(process_id sender, const protocol::body_report& report) {
   const auto* entry = std::get_if<protocol::heals>(&report);
-  if (!body_ && entry != nullptr) body_.emplace(state_, checkpoints_, rollbacks_, *entry);
-  if (!body_) return;
-  if (outside_contact_) body_->note_obstacle(*outside_contact_);
-  body_->receive(sender, report);
+  if (!state_.heals_body && entry != nullptr) body_.start(*entry);
+  if (!state_.heals_body) return;
+  if (outside_contact_) body_.note_obstacle(*outside_contact_);
+  body_.receive(sender, report);
 }
 
 void job_healer::receive(process_id sender, const protocol::dynamic_request& request) {

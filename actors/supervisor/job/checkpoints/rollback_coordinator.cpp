@@ -28,10 +28,11 @@ void rollback_coordinator::launch_first(const spawner::world_request& world,
   clear_hosts();
 }
 
-void rollback_coordinator::begin() {
+void rollback_coordinator::begin(bool is_to_move) {
+  is_moving_ = is_to_move;
   if (step_ == step::none) {
     began_ = std::chrono::steady_clock::now();
-    lost_seconds_ = seconds_since(state_.left_at);
+    lost_seconds_ = is_to_move ? 0 : seconds_since(state_.left_at);
   }
   step_ = step::killing;
 }
@@ -128,30 +129,48 @@ bool rollback_coordinator::place() {
 }
 
 void rollback_coordinator::gather_images() {
+  // The loss of an image's last holder is about to be reviewed.
+  if (std::ranges::any_of(state_.holders, [](const auto& image) { return image.second.empty(); })) return;
+  const spawner::placement before = first_placement_;
   if (!place()) return;
+  vacated_ = state_.live_hosts();
+  std::erase_if(vacated_, [&](protocol::host_index host) { return !state_.hosts[host].is_draining; });
+  step_ = step::copying;
+  if (!state_.has_directory) copy_images();
+  if (state_.heals_body) copy_parts(before);
+  if (awaited_.empty()) launch();
+}
+
+void rollback_coordinator::copy_images() {
   const std::vector<process_id>& originals = state_.latest.originals;
-  const auto live = state_.live_hosts();
+  const auto lasting = state_.lasting_hosts();
+  // Otherwise the next checkpoint makes up for the copies that are lost.
+  const bool restores_copies = state_.heals_body || !vacated_.empty();
   std::map<std::pair<protocol::host_index, protocol::host_index>, std::vector<process_id>> copies;
-  for (std::size_t rank = 0; rank < originals.size() && !state_.has_directory; ++rank) {
+  for (std::size_t rank = 0; rank < originals.size(); ++rank) {
     const auto& holders = state_.holders[originals[rank]];
-    const protocol::host_index host = where_.ranks[rank].host;
-    if (holders.empty()) return;  // The loss of its last holder is about to be reviewed.
-    std::set<protocol::host_index> wanted = holders;
-    wanted.insert(host);
-    // No later checkpoint makes up for the copies that are lost.
-    for (auto next = live.begin(); state_.heals_body && next != live.end() && wanted.size() <= state_.copies;
-         ++next)
+    std::set<protocol::host_index> wanted{where_.ranks[rank].host};
+    std::ranges::set_intersection(holders, lasting, std::inserter(wanted, wanted.end()));
+    for (auto next = lasting.begin();
+         restores_copies && next != lasting.end() && wanted.size() <= state_.copies; ++next)
       wanted.insert(*next);
     for (const auto each : wanted) {
       if (!holders.contains(each)) copies[{*holders.begin(), each}].push_back(originals[rank]);
     }
   }
-  if (copies.empty()) return launch();
-  step_ = step::copying;
   for (auto& [route, images] : copies) {
     awaited_.insert(route.second);
     state_.send(route.first,
                 protocol::copy_images{attempt_, state_.latest.attempt, route.second, std::move(images)});
+  }
+}
+
+void rollback_coordinator::copy_parts(const spawner::placement& before) {
+  for (const protocol::host_index host : vacated_) {
+    const auto moved = std::ranges::find(before.ranks, host, &protocol::rank_placement::host);
+    const protocol::host_index heir = where_.ranks[moved == before.ranks.end() ? 0 : moved->rank].host;
+    awaited_.insert(heir);
+    state_.send(host, protocol::copy_parts{attempt_, heir});
   }
 }
 
@@ -182,7 +201,7 @@ void rollback_coordinator::launch() {
         latest.attempt == 0
             ? "the earlier run took no checkpoint, so the job starts again, with its files put back"
             : fmt::format("resuming from checkpoint {}; {}", latest.number, again));
-  } else if (step_ != step::none) {
+  } else if (step_ != step::none && !is_moving_) {
     state_.out.tell_user(fmt::format("going back {} to {}; {}", inspection::span_of(lost_seconds_),
                                      inspection::name_of_checkpoint(latest.number), again));
   }
@@ -246,7 +265,11 @@ void rollback_coordinator::finish() {
     state_.out.add_to_journal(inspection::entry_kind::restored{seconds_since(began_)});
   }
   state_.left_at = std::chrono::steady_clock::now();
+  // Their images have been copied, unless the drain began during this rollback.
+  for (auto& [image, hosts] : state_.holders)
+    std::erase_if(hosts, [&](protocol::host_index host) { return vacated_.contains(host); });
   owner_.on_running();
+  state_.out.review_drains();
 }
 
 void rollback_coordinator::refuse(const std::string& cause) {

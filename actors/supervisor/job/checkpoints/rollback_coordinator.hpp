@@ -19,7 +19,7 @@ public:
   /// Starts the first world, or resumes it.
   void launch_first(const spawner::world_request& world, const spawner::placement& where);
   /// The ranks are being killed.
-  void begin();
+  void begin(bool is_to_move = false);
   /// After the end of a world or the loss of a host.
   void review(bool has_lost_host);
 
@@ -29,6 +29,10 @@ public:
   /// Leaves out those ranks of lost hosts for which no slot is free. Gives the new size, if it differs.
   std::optional<std::size_t> shrink();
 
+  auto saved_fields() {
+    return std::tie(world_, first_placement_, where_, is_resuming_, is_moving_, step_, spares_);
+  }
+  [[nodiscard]] bool is_under_way() const { return step_ != step::none; }
   [[nodiscard]] bool is_restoring() const { return step_ == step::restoring; }
   [[nodiscard]] bool is_at(protocol::attempt_number attempt) const {
     return step_ != step::none && step_ != step::killing && attempt == attempt_ &&
@@ -48,6 +52,8 @@ private:
   /// False if the job is stopped instead.
   bool place();
   void gather_images();
+  void copy_images();
+  void copy_parts(const spawner::placement& before);
   void launch();
   [[nodiscard]] std::vector<std::pair<spawner::world_request, spawner::placement>> saved_worlds() const;
   [[nodiscard]] protocol::launch_origin origin_for(const std::vector<process_id>& ids) const;
@@ -61,14 +67,16 @@ private:
   spawner::placement first_placement_;
   /// Of the rollback under way. The ranks of all worlds are numbered as one.
   spawner::placement where_;
-  bool is_resuming_ = false;
+  bool is_resuming_ = false, is_moving_ = false;
   /// The ids that the next rollback gives out, if processes wait under them.
   std::vector<process_id> spares_;
 
   step step_ = step::none;
   protocol::attempt_number attempt_ = 0;
   std::multiset<protocol::host_index> awaited_;
-  os::instant began_;
+  /// The hosts that are being drained, and of which this rollback copies all.
+  std::set<protocol::host_index> vacated_;
+  os::instant began_ = std::chrono::steady_clock::now();
   double lost_seconds_ = 0;
 };
 

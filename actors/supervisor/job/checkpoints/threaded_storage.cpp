@@ -42,34 +42,35 @@ void threaded_storage::log(std::string host, protocol::files_changing changes, s
       [then = std::move(then)](bool /*done*/) { then(); });
 }
 
+void threaded_storage::outlive_supervisor(const std::string& folder, protocol::attempt_number first_epoch,
+                                          std::function<void(std::function<void()>)> when_safe) {
+  log_ = std::make_shared<undo_log>(directory_ ? directory_->path() : folder, first_epoch);
+  when_safe_ = std::move(when_safe);
+}
+
 void threaded_storage::commit(checkpoint_record whole, std::function<void()> then) {
-  run(
-      "",
-      [log = log_, directory = directory_, whole = std::move(whole)] {
-        if (directory) directory->commit(whole);
-        log->drop_before(whole.attempt);
-        return true;
-      },
-      [then = std::move(then)](bool /*done*/) { then(); });
+  const auto work = [log = log_, directory = directory_, whole = std::move(whole)] {
+    if (directory) directory->commit(whole);
+    log->drop_before(whole.attempt);
+    return true;
+  };
+  when_safe_([this, work, then = std::move(then)] { run("", work, [then](bool /*done*/) { then(); }); });
 }
 
 void threaded_storage::drop_abandoned(protocol::attempt_number latest_attempt) {
-  if (!directory_) return;
-  run(
-      "",
-      [directory = directory_, latest_attempt] { return directory->drop_abandoned(latest_attempt), true; },
-      [](bool /*done*/) {});
+  const auto work = [directory = directory_, latest_attempt] {
+    return directory->drop_abandoned(latest_attempt), true;
+  };
+  if (directory_) when_safe_([this, work] { run("", work, [](bool /*done*/) {}); });
 }
 
 void threaded_storage::drop_all() {
-  run(
-      "",
-      [log = log_, directory = directory_] {
-        log->drop_before(UINT64_MAX);
-        if (directory) directory->remove();
-        return true;
-      },
-      [](bool /*done*/) {});
+  const auto work = [log = log_, directory = directory_] {
+    log->drop_before(UINT64_MAX);
+    if (directory) directory->remove();
+    return true;
+  };
+  when_safe_([this, work] { run("", work, [](bool /*done*/) {}); });
 }
 
 void threaded_storage::begin_undo() {

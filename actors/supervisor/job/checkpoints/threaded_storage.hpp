@@ -14,6 +14,11 @@ public:
   threaded_storage(os::event_loop& loop, std::shared_ptr<checkpoint_directory> directory,
                    std::function<void(const std::string&)> on_failure, std::function<void()> on_idle);
 
+  /// For a detached job. Without a directory the log is in `folder`, where the next supervisor finds it.
+  /// Nothing is removed before `when_safe` calls back, since that supervisor might still need it.
+  void outlive_supervisor(const std::string& folder, protocol::attempt_number first_epoch,
+                          std::function<void(std::function<void()>)> when_safe);
+
   [[nodiscard]] bool idle() const { return worker_.idle(); }
 
   void log(std::string host, protocol::files_changing changes, std::function<void()> then) override;
@@ -31,6 +36,9 @@ private:
   std::shared_ptr<undo_log> log_;
   std::function<void(const std::string&)> on_failure_;
   std::function<void()> on_idle_;
+  std::function<void(std::function<void()>)> when_safe_ = [](const std::function<void()>& action) {
+    action();
+  };
   os::worker_thread worker_;
 };
 

@@ -131,6 +131,8 @@ void undo_log::append(const std::string& host, const protocol::files_changing& c
 
 void undo_log::drop_before(protocol::attempt_number epoch) {
   first_epoch_ = epoch;
+  for (auto next = epochs_.begin(); !directory_.empty() && next != epochs_.lower_bound(epoch); ++next)
+    ::unlink(path_of(next->first).c_str());
   epochs_.erase(epochs_.begin(), epochs_.lower_bound(epoch));
 }
 

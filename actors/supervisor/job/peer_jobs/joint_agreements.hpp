@@ -27,6 +27,7 @@ public:
   void receive(std::uint32_t job, const protocol::joint_agreement_step& message);
   /// Call it when a process is no longer expected.
   void advance();
+  auto saved_fields() { return std::tie(open_); }
 
 private:
   struct tally {

@@ -152,6 +152,14 @@ void peer_jobs::on_lost(std::uint32_t job, const std::string& cause) {
   agreements_.advance();
 }
 
+void peer_jobs::disconnect_all(const std::string& cause) {
+  links_.close_all(cause);
+  // Those of an earlier supervisor have no links here.
+  for (const auto& [job, known] : std::map(jobs_)) {
+    if (!links_.is_in_touch(job)) on_lost(job, cause);
+  }
+}
+
 bool peer_jobs::is_running(process_id foreign) const {
   const auto found = jobs_.find(job_of(foreign));
   return found != jobs_.end() && found->second.running.contains(foreign);

@@ -45,7 +45,8 @@ public:
   /// third jobs, they are `involved`, and the receiver is first told how to reach those jobs.
   void send(std::uint32_t job, const protocol::to_peer_job& message,
             const protocol::process_list& involved = {});
-  void disconnect_all(const std::string& cause) { links_.close_all(cause); }
+  void disconnect_all(const std::string& cause);
+  auto saved_fields() { return std::tie(jobs_, agreements_); }
 
   [[nodiscard]] bool is_connected(std::uint32_t job) const { return jobs_.contains(job); }
   [[nodiscard]] bool is_connecting(std::uint32_t job) {

@@ -27,11 +27,12 @@ host_checkpoints::fork_handle::~fork_handle() { process.signal(SIGKILL); }
 host_checkpoints::host_checkpoints(os::event_loop& loop,
                                    const std::optional<protocol::heal_settings>& settings,
                                    rank_processes& ranks, output_relay& output, input_feed& input,
-                                   effects out)
+                                   kept_parts& parts, effects out)
     : loop_(loop),
       ranks_(ranks),
       output_(output),
       input_(input),
+      parts_(parts),
       out_(std::move(out)),
       store_(std::make_shared<image_store>(settings ? settings->directory : "")) {
   if (settings)
@@ -164,6 +165,11 @@ void host_checkpoints::on(protocol::resume_ranks order) {
 }
 
 void host_checkpoints::on(const protocol::copy_images& order) {
+  out_.connect(order.to_host,
+               [this, order](os::descriptor socket) { transfers_.send(order, std::move(socket)); });
+}
+
+void host_checkpoints::on(protocol::copy_parts order) {
   out_.connect(order.to_host,
                [this, order](os::descriptor socket) { transfers_.send(order, std::move(socket)); });
 }

@@ -20,7 +20,8 @@ public:
 
   /// Without `settings`, which are those of --heal, changes to files are not tracked.
   host_checkpoints(os::event_loop& loop, const std::optional<protocol::heal_settings>& settings,
-                   rank_processes& ranks, output_relay& output, input_feed& input, effects out);
+                   rank_processes& ranks, output_relay& output, input_feed& input, kept_parts& parts,
+                   effects out);
 
   void on_launch(const protocol::launch& order);
   void start_spares(protocol::launch order);
@@ -65,6 +66,7 @@ private:
   void on(protocol::capture_ranks order);
   void on(protocol::resume_ranks order);
   void on(const protocol::copy_images& order);
+  void on(protocol::copy_parts order);
   void on(protocol::keep_images order);
   void on(protocol::clear_host order);
   void on(const protocol::undo_changes& order);
@@ -87,10 +89,11 @@ private:
   rank_processes& ranks_;
   output_relay& output_;
   input_feed& input_;
+  kept_parts& parts_;
   effects out_;
   std::shared_ptr<image_store> store_;
   std::optional<images::file_tracker> tracker_;
-  image_transfers transfers_{loop_, store_, out_.report};
+  image_transfers transfers_{loop_, store_, parts_, out_.report};
   os::worker_thread file_worker_{loop_};
   std::map<process_id, member> members_;
   std::shared_ptr<restore_commands> restores_;

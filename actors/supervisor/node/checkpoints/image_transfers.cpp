@@ -12,12 +12,10 @@
 namespace troupe::supervisor {
 namespace {
 
-using optional_report = std::optional<protocol::checkpoint_report>;
-
 /// Before each image on the connection.
 struct transfer_header {
   protocol::attempt_number attempt;
-  image_name name;
+  image_name name;  ///< with the checkpoint 0 for a part
   std::uint64_t size, images_left;
 };
 
@@ -41,10 +39,11 @@ void receive_exactly(int socket, std::span<char> into) {
   }
 }
 
-optional_report receive_images(int socket, image_store& store) {
+image_transfers::outcome receive_images(int socket, image_store& store) {
   transfer_header header{};
   try {
     protocol::images_stored stored{};
+    kept_parts::file_list parts;
     std::vector<char> room(256 << 10);
     do {
       receive_exactly(socket, {reinterpret_cast<char*>(&header), sizeof header});
@@ -54,28 +53,46 @@ optional_report receive_images(int socket, image_store& store) {
         receive_exactly(socket, piece);
         images::write_at(file.get(), done, piece);
       }
-      store.add(header.name, std::move(file));
-      stored.originals.push_back(header.name.original);
+      if (header.name.checkpoint != 0) {
+        store.add(header.name, std::move(file));
+        stored.originals.push_back(header.name.original);
+      } else if (header.size > 0) {
+        parts.push_back(protocol::pass_fd(std::move(file)));
+      }
     } while (header.images_left > 0);
     stored.attempt = header.attempt;
-    return stored;
+    return {stored, std::move(parts)};
   } catch (const std::runtime_error& problem) {
-    return protocol::step_failed{header.attempt, {}, std::string("a copy of an image ") + problem.what()};
+    return {protocol::step_failed{header.attempt, {}, std::string("a copy of an image ") + problem.what()}};
   }
 }
 
 }  // namespace
 
 void image_transfers::send(const protocol::copy_images& order, os::descriptor socket) {
-  run(order.to_host, std::move(socket), [order, store = store_](int connection) -> optional_report {
+  run(order.to_host, std::move(socket), [order, store = store_](int connection) -> outcome {
     try {
       for (std::uint64_t left = order.originals.size(); const process_id original : order.originals) {
         const image_name name{order.checkpoint, original};
         send_image(connection, {order.attempt, name, 0, --left}, store->open(name).get());
       }
-      return std::nullopt;
+      return {};
     } catch (const std::runtime_error& problem) {
-      return protocol::step_failed{order.attempt, {}, problem.what()};
+      return {protocol::step_failed{order.attempt, {}, problem.what()}};
+    }
+  });
+}
+
+void image_transfers::send(protocol::copy_parts order, os::descriptor socket) {
+  run(order.to_host, std::move(socket), [order, files = parts_.all()](int connection) -> outcome {
+    try {
+      for (const protocol::passed_fd& file : files)
+        send_image(connection, {order.attempt, {}, 0, 1}, file->get());
+      // So that the receiver answers even if there are none.
+      send_image(connection, {order.attempt}, os::file_holding("").get());
+      return {};
+    } catch (const std::runtime_error& problem) {
+      return {protocol::step_failed{order.attempt, {}, problem.what()}};
     }
   });
 }
@@ -85,14 +102,15 @@ void image_transfers::receive(std::uint32_t from_host, os::descriptor socket) {
       [store = store_](int connection) { return receive_images(connection, *store); });
 }
 
-void image_transfers::run(std::uint32_t host, os::descriptor socket,
-                          std::function<optional_report(int)> work) {
+void image_transfers::run(std::uint32_t host, os::descriptor socket, std::function<outcome(int)> work) {
   ::fcntl(socket.get(), F_SETFL, 0);
   const auto entry = transfers_.emplace(transfers_.end(), loop_, host, std::move(socket));
   entry->worker.run([work = std::move(work), socket = entry->socket] { return work(socket->get()); },
-                    [this, entry](std::future<optional_report> result) {
+                    [this, entry](std::future<outcome> result) {
                       transfers_.erase(entry);
-                      if (optional_report news = result.get()) report_(std::move(*news));
+                      outcome done = result.get();
+                      for (protocol::passed_fd& part : done.parts) parts_.add(std::move(part));
+                      if (done.report) report_(std::move(*done.report));
                     });
 }
 

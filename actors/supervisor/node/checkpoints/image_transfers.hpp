@@ -1,20 +1,28 @@
-// Copies images between hosts. Each copy has an authenticated connection, and a thread at each end.
+// Copies images, and parts of named checkpoints, between hosts. Each copy has an authenticated connection,
+// and a thread at each end.
 #pragma once
 
 #include <list>
 
 #include "actors/supervisor/node/checkpoints/image_store.hpp"
+#include "actors/supervisor/node/checkpoints/kept_parts.hpp"
 #include "os/io/worker_thread.hpp"
 
 namespace troupe::supervisor {
 
 class image_transfers {
 public:
-  image_transfers(os::event_loop& loop, std::shared_ptr<image_store> store,
+  struct outcome {
+    std::optional<protocol::checkpoint_report> report;
+    kept_parts::file_list parts;
+  };
+
+  image_transfers(os::event_loop& loop, std::shared_ptr<image_store> store, kept_parts& parts,
                   std::function<void(protocol::checkpoint_report)> report)
-      : loop_(loop), store_(std::move(store)), report_(std::move(report)) {}
+      : loop_(loop), store_(std::move(store)), parts_(parts), report_(std::move(report)) {}
 
   void send(const protocol::copy_images& order, os::descriptor socket);
+  void send(protocol::copy_parts order, os::descriptor socket);
   void receive(std::uint32_t from_host, os::descriptor socket);
   /// A lost host closes no connection.
   void abandon(std::uint32_t host);
@@ -29,12 +37,12 @@ private:
     os::worker_thread worker;
   };
 
-  /// `work` is given the socket, and gives what to report.
-  void run(std::uint32_t host, os::descriptor socket,
-           std::function<std::optional<protocol::checkpoint_report>(int)> work);
+  /// `work` is given the socket.
+  void run(std::uint32_t host, os::descriptor socket, std::function<outcome(int)> work);
 
   os::event_loop& loop_;
   std::shared_ptr<image_store> store_;
+  kept_parts& parts_;
   std::function<void(protocol::checkpoint_report)> report_;
   std::list<transfer> transfers_;
 };

@@ -27,6 +27,16 @@ public:
     return {piece.begin(), piece.end()};
   }
 
+  [[nodiscard]] file_list all() const {
+    file_list found;
+    for (const auto& [rank, files] : by_rank_) found.insert(found.end(), files.begin(), files.end());
+    return found;
+  }
+  /// From a host that is being drained. It belongs to no rank until the next launch.
+  void add(protocol::passed_fd file) {
+    by_rank_[std::min(by_rank_.empty() ? 0 : by_rank_.begin()->first, 0) - 1] = {std::move(file)};
+  }
+
   /// A job that goes on smaller has other ranks here. They inherit what the others held.
   void hand_over_to(const std::vector<protocol::rank_placement>& ranks) {
     auto before = std::exchange(by_rank_, {});

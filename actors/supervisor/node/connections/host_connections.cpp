@@ -49,10 +49,15 @@ host_connections::host_connections(os::event_loop& loop, protocol::node_config c
     : loop_(loop),
       config_(std::move(config)),
       owner_(std::move(owner)),
-      listener_(loop, config_.settings.network, config_.host, config_.secret,
-                [this](const auth::connection_id& purpose, os::descriptor socket) {
-                  admit(purpose, std::move(socket));
-                }) {}
+      listener_(
+          loop, config_.settings.network, config_.host, config_.secret,
+          [this](const auth::connection_id& purpose, os::descriptor socket) {
+            admit(purpose, std::move(socket));
+          },
+          [this](const auth::connection_id& probe) {
+            return probe.to == process_id{} ||
+                   (owner_.on_question && owner_.on_question(static_cast<std::uint64_t>(probe.to)));
+          }) {}
 
 host_connections::~host_connections() = default;
 
@@ -107,9 +112,11 @@ void host_connections::beat() {
   }
 }
 
-void host_connections::probe(protocol::host_index host, std::function<void()> on_answer) {
+void host_connections::probe(protocol::host_index host, std::function<void()> on_answer,
+                             std::uint64_t question) {
   if (peer_host* callee = find(host))
-    callee->probes.send(callee->best_contact(), {config_.host, host}, config_.secret, std::move(on_answer));
+    callee->probes.send(callee->best_contact(), {config_.host, host, {}, process_id{question}},
+                        config_.secret, std::move(on_answer));
 }
 
 void host_connections::connect_waiting(peer_host& callee) {
@@ -159,6 +166,10 @@ void host_connections::on_connector_done(peer_host& callee, const auth::connecti
 }
 
 void host_connections::admit(const auth::connection_id& purpose, os::descriptor socket) {
+  if (purpose.caller == auth::the_job) {
+    if (owner_.on_supervisor) owner_.on_supervisor(static_cast<std::uint32_t>(purpose.to), std::move(socket));
+    return;
+  }
   peer_host* caller = find(purpose.caller);
   if (caller == nullptr) return;
   if (purpose.from == auth::the_relay) return owner_.on_child(purpose.caller, std::move(socket));

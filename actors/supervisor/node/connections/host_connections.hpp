@@ -23,6 +23,10 @@ public:
                                                                             os::descriptor) {};
     /// A host has called to send process images.
     std::function<void(protocol::host_index, os::descriptor)> on_images;
+    /// The supervisor of that epoch has taken over a detached job.
+    std::function<void(std::uint32_t epoch, os::descriptor)> on_supervisor;
+    /// Tells whether to answer a probe that has a question.
+    std::function<bool(std::uint64_t question)> on_question;
   };
 
   host_connections(os::event_loop& loop, protocol::node_config config, callbacks owner);
@@ -40,7 +44,7 @@ public:
   void dial_for_images(protocol::host_index host, std::function<void(os::descriptor)> on_connected);
   void watch_host(protocol::host_index host);
   void beat();
-  void probe(protocol::host_index host, std::function<void()> on_answer);
+  void probe(protocol::host_index host, std::function<void()> on_answer, std::uint64_t question = 0);
 
 private:
   struct heartbeat_link;

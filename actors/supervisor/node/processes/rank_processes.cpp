@@ -148,6 +148,7 @@ void rank_processes::on_started(process_id id, std::future<child_process::starte
         add_running(id, result.get());
       }
       waiting_.erase(id);
+      if (waiting_.empty() && on_all_started_) std::exchange(on_all_started_, nullptr)();
     });
   } else {
     discard(std::move(result));

@@ -26,6 +26,7 @@ public:
 
   /// Instead of from `command_for`.
   void take_commands_from(command_source& source) { commands_ = &source; }
+  void when_all_started(std::function<void()> action) { on_all_started_ = std::move(action); }
   void set_processors(std::size_t count) { processors_ = count; }
   [[nodiscard]] const shm::segment& memory() const { return memory_; }
   [[nodiscard]] const auto& running() const { return running_; }
@@ -84,6 +85,7 @@ private:
   shm::segment memory_;
   os::mapping host_page_ = memory_.map_host_page();
   command_source* commands_ = nullptr;
+  std::function<void()> on_all_started_;
   std::size_t processors_ = 1;
   bool suspended_ = false, has_unexplained_kill_ = false;
   std::uint64_t kills_for_memory_ = os::kills_for_memory();

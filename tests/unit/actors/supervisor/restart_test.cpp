@@ -30,7 +30,7 @@ int run_killing(const std::string& script, caf::atom_value name, bool repeats) {
   request.first_world = {.programs = {{{{"sh", "-c", script}, "/", {}, 1}, {{os::host_name()}}}},
                          .origin = "/"};
   request.time_limit = 60s;
-  return os::process::fork(-1,
+  return os::process::fork({},
                            [&] {
                              try {
                                return supervisor::run_job(request, [&](caf::actor_system& system) {

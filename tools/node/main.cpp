@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "actors/supervisor/node/node_supervisor.hpp"
+#include "failover/job_directory.hpp"
 #include "os/host.hpp"
 #include "os/io/network.hpp"
 #include "os/io/stream.hpp"
@@ -17,6 +18,7 @@
 #include "protocol/auth/auth_connector.hpp"
 #include "protocol/messages/node_bootstrap.hpp"
 #include "protocol/wire/codec.hpp"
+#include "tools/node/candidate_starter.hpp"
 
 namespace {
 
@@ -84,14 +86,20 @@ int run_node_and_clean_up() {
   os::adopt_settings(node_bootstrap.inherited);
   os::become_supervisor();
   protocol::node_config config{node_bootstrap.settings, own_index(node_bootstrap), node_bootstrap.secret};
+  config.epoch = node_bootstrap.epoch;
+  if (config.settings.is_detached())
+    std::ignore = failover::job_directory(config.settings.directory).read_job();
   auth::auth_connector::outcome answer = connect_to_mpiexec(node_bootstrap, config.host);
   config.launcher = {node_bootstrap.launcher.port, {answer.address}};
   os::descriptor link = std::move(answer.socket);
   for (auto& entry : node_bootstrap.environment) ::putenv(entry.data());
   // Slurm sends these to every process of a job, and they are meant for the ranks.
   const os::descriptor ignored = os::capture_signals({SIGUSR1, SIGUSR2});
-  const os::process node =
-      os::process::fork(link.get(), [&] { return supervisor::run_node(config, std::move(link), true); });
+  if (config.settings.is_detached())
+    config.candidate_starter = detach_host(config.settings.directory, link).release();
+  const os::process node = os::process::fork({link.get(), config.candidate_starter}, [&] {
+    return supervisor::run_node(config, std::move(link), true);
+  });
   // Holding the link until the last rank is gone keeps mpiexec from declaring them dead too soon.
   const os::exit_status status = node.reap();
   os::kill_descendants();

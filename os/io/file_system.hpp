@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
-namespace troupe::io {
+namespace troupe::os {
 
 enum class file_system_kind : std::uint8_t {
   local,
@@ -23,7 +23,7 @@ constexpr bool has_direct_io(file_system_kind kind) {
   return kind >= file_system_kind::incoherent_with_direct_io;
 }
 
-file_system_kind file_system_of(int descriptor);
+file_system_kind file_system_of(int file);
 
 /// Makes this host see which names others have made, removed or replaced along the path. Gives the file
 /// system that the file is on, or would be created on.
@@ -32,4 +32,4 @@ file_system_kind revalidate_path(const std::filesystem::path& path);
 /// For a name that this host cannot find although another has just made it. Says whether the server has it.
 bool revalidate_missing_name(const std::filesystem::path& path);
 
-}  // namespace troupe::io
+}  // namespace troupe::os

@@ -1,4 +1,4 @@
-#include "io/storage/file_system.hpp"
+#include "os/io/file_system.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 
 #include "os/io/descriptor.hpp"
 
-namespace troupe::io {
+namespace troupe::os {
 namespace {
 
 /// The kernel follows no more symbolic links than this.
@@ -63,10 +63,10 @@ void revalidate_directories(const std::filesystem::path& path) {
 
 }  // namespace
 
-file_system_kind file_system_of(int descriptor) {
+file_system_kind file_system_of(int file) {
   struct statfs facts {};
   // What is right for an incoherent file system is right for all.
-  return ::fstatfs(descriptor, &facts) == 0 ? kind_of(facts) : file_system_kind::incoherent;
+  return ::fstatfs(file, &facts) == 0 ? kind_of(facts) : file_system_kind::incoherent;
 }
 
 file_system_kind revalidate_path(const std::filesystem::path& path) {
@@ -86,10 +86,10 @@ file_system_kind revalidate_path(const std::filesystem::path& path) {
 // can answer an exclusive creation from its cache.
 bool revalidate_missing_name(const std::filesystem::path& path) {
   if (!is_incoherent(kind_of_directory(path))) return false;
-  if (!os::descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)))
+  if (!descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)))
     return errno == EEXIST;
   ::unlink(path.c_str());
   return false;
 }
 
-}  // namespace troupe::io
+}  // namespace troupe::os

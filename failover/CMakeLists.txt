@@ -1,0 +1,1 @@
+troupe_library(failover FOLDERS . LINKS troupe_protocol)

@@ -1,0 +1,120 @@
+#include "failover/election.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+
+#include "protocol/messages/timing.hpp"
+
+namespace troupe::failover {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::beats_in_a_lease;
+using protocol::beats_in_a_timeout;
+
+/// The first host stands at once, the next two this much later, then four, and so on.
+constexpr auto time_between_turns = 50ms;
+/// The hosts notice the silence within a heartbeat or two of each other.
+constexpr int beats_for_support = beats_in_a_lease - 2;
+/// By then a supervisor that leads has dismissed this host.
+constexpr int beats_without_support = 3 * beats_in_a_timeout;
+constexpr int beats_between_candidates = beats_in_a_timeout / 3;
+constexpr int most_silent_beats = 20 * beats_in_a_timeout;
+
+}  // namespace
+
+void election::on_link_closed() {
+  if (!is_orphaned_) orphan();
+}
+
+void election::on_beat(std::chrono::nanoseconds heartbeat) {
+  heartbeat_ = heartbeat;
+  ++silent_beats_;
+  if (!is_orphaned_) return silent_beats_ >= beats_in_a_lease ? orphan() : void();
+  if (silent_beats_ > most_silent_beats)
+    throw std::runtime_error("no host could take over as the job's supervisor");
+  ++beats_in_epoch_;
+  ++beats_since_candidate_;
+  if (is_its_turn_ && beats_in_epoch_ % 4 == 1) canvass();
+}
+
+bool election::supports(bool has_found_silence) {
+  if (silent_beats_ < beats_for_support && (has_found_silence || !is_orphaned_)) return false;
+  if (!is_orphaned_) orphan();
+  return true;
+}
+
+void election::orphan() {
+  is_orphaned_ = true;
+  has_found_silence_ = silent_beats_ >= beats_for_support;
+  may_win_a_tie_ = !has_found_silence_;
+  supporters_ = {self_};
+  beats_in_epoch_ = beats_since_candidate_ = 0;
+  is_its_turn_ = has_run_with_support_ = false;
+  const auto position = static_cast<unsigned>(std::distance(members_.begin(), members_.lower_bound(self_)));
+  // The first host is usually the one that was lost.
+  after(time_between_turns * (std::bit_width(std::max(position, 1U)) - 1), [this] {
+    is_its_turn_ = true;
+    canvass();
+  });
+  // The other half, with the supervisor, gives up on this one after the timeout. It should win if it lives.
+  after((beats_in_a_timeout - silent_beats_) * heartbeat_ +
+            std::min<std::chrono::nanoseconds>(3 * heartbeat_, 250ms),
+        [this] {
+          may_win_a_tie_ = true;
+          consider();
+        });
+}
+
+void election::canvass() {
+  for (const protocol::host_index host : members_) {
+    if (supporters_.contains(host)) continue;
+    out_.ask_for_support(host, has_found_silence_, [this, host, followed = followed_] {
+      if (followed == followed_ && supporters_.insert(host).second) consider();
+    });
+  }
+  consider();
+}
+
+void election::consider() {
+  if (!is_its_turn_) return;
+  const std::size_t votes = members_.contains(self_) ? 2 * supporters_.size() : 0;
+  const bool has_support =
+      votes > members_.size() || (votes == members_.size() && votes > 0 && may_win_a_tie_);
+  // Whoever has won that epoch gets the time to call this host, or to dismiss it.
+  const bool may_lead = beats_in_epoch_ >= beats_without_support ||
+                        (has_support && (latest_ == followed_ || beats_in_epoch_ > beats_in_a_timeout + 6));
+  if (!(may_lead && !has_run_with_support_) && beats_since_candidate_ < beats_between_candidates) return;
+  has_run_with_support_ = may_lead;
+  beats_since_candidate_ = 0;
+  const bool is_silence_known = has_support && has_found_silence_ && latest_ == followed_;
+  const auto silence = std::chrono::floor<std::chrono::milliseconds>(silent_beats_ * heartbeat_);
+  out_.start_candidate({self_, latest_, may_lead, is_silence_known ? silence.count() : 0});
+}
+
+void election::on_verdict(verdict news) {
+  if (!is_orphaned_) return;
+  if (news.what == verdict::kind::dismissed) throw std::runtime_error("it is no longer part of the job");
+  if (news.epoch <= latest_) return;
+  latest_ = news.epoch;
+  beats_in_epoch_ = 0;
+  has_run_with_support_ = false;
+}
+
+bool election::follow(epoch_number epoch) {
+  if (epoch <= followed_) return false;
+  followed_ = latest_ = epoch;
+  is_orphaned_ = is_its_turn_ = false;
+  silent_beats_ = 0;
+  return true;
+}
+
+void election::after(std::chrono::nanoseconds delay, std::function<void()> action) {
+  out_.after(std::chrono::ceil<std::chrono::milliseconds>(delay),
+             [this, followed = followed_, action = std::move(action)] {
+               if (followed == followed_) action();
+             });
+}
+
+}  // namespace troupe::failover
