@@ -113,7 +113,9 @@ std::optional<int> job_directory::status() const {
   return number;
 }
 
-void job_directory::remove_state() const {
+void job_directory::remove_state() {
+  // NFS cannot remove a folder with a file that is still open.
+  halves_ = {};
   // A candidate may be making a file there.
   std::error_code problem;
   fs::remove_all(state(), problem);

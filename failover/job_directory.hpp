@@ -30,7 +30,7 @@ public:
   /// Absent while the job runs.
   [[nodiscard]] std::optional<int> status() const;
   /// Once the status is written.
-  void remove_state() const;
+  void remove_state();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path path_of(job_file file) const;

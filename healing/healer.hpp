@@ -8,8 +8,8 @@
 #include "healing/checkpoint_files.hpp"
 #include "healing/directory_lock.hpp"
 #include "healing/memory_store.hpp"
-#include "healing/open_files.hpp"
-#include "healing/stream_buffers.hpp"
+#include "healing/streams/open_files.hpp"
+#include "healing/streams/stream_buffers.hpp"
 
 namespace troupe::healing {
 

@@ -29,13 +29,13 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "actors/spawner": BASE | {"protocol", "protocol/auth", "runtime"},
     "actors/supervisor": BASE
     | {"protocol", "protocol/auth", "runtime", "transport/host", "inspection", "inspection/format"}
-    | {"actors/detector", "actors/spawner", "images", "failover"},
+    | {"actors/detector", "actors/spawner", "images", "images/threads", "failover"},
     # A rank loads neither CAF nor cryptography, and knows the supervisors by their messages alone.
     "actors/rank": BASE | {"protocol", "transport", "transport/host", "inspection/format", "images/threads"},
     "actors/collective": RANK | {"transport/host"},
     "rma": RANK | {"transport"},
     "io": RANK | {"rma"},
-    "healing": RANK | {"io"},
+    "healing": RANK | {"protocol", "io"},
     "mpi_api": RANK | {"rma", "io", "healing", "inspection/format", "images/threads"},
     "native": BASE | {"protocol", "mpi_api"},
     "tools": BASE

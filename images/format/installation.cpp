@@ -30,8 +30,9 @@ std::vector<std::string> library_names() {
 
 std::vector<std::string> installed_files() {
   std::vector<std::string> names = library_names();
-  for (const std::string name : {"bin/mpiexec", "bin/troupe", "libexec/troupe-node", "libexec/troupe-restore",
-                                 "libexec/troupe-stacks", "lib/troupe/python/troupe.py"}) {
+  for (const std::string name :
+       {"bin/mpiexec", "bin/troupe", "libexec/troupe-node", "libexec/troupe-root", "libexec/troupe-restore",
+        "libexec/troupe-stacks", "lib/troupe/python/troupe.py"}) {
     if (std::filesystem::exists(os::installation_prefix() + '/' + name)) names.push_back(name);
   }
   return names;

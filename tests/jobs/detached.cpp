@@ -40,8 +40,8 @@ BOOST_AUTO_TEST_CASE(every_command_takes_the_directory_and_only_the_user_gets_in
     detach node2 --with-ft ulfm -H node2:2,node1 failover agrees; agreeing 3
     troupe why job >said; troupe top job --json >said; troupe report job >said
     troupe kill job --rank 1 >said; agreeing 2
-    mkdir other; cp -r "$(dirname "$(which troupe)")"/../{bin,lib} other; chmod -R a+rX . 2>/dev/null || true; chmod -R go= job/state
-    fails setpriv --reuid nobody --clear-groups --regid nogroup other/bin/troupe stop job; says 'Permission denied' refusal
+    chmod a+x .; exec 3<"$(which troupe)"
+    fails setpriv --reuid nobody --clear-groups --regid nogroup /proc/self/fd/3 stop job; says 'state.*Permission denied' refusal
     troupe stop job >said; ends_with 143; clean node1 node2)sh");
 }
 

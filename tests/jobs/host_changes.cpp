@@ -7,8 +7,7 @@ namespace {
 
 const std::string host_functions = R"sh(
   host() { troupe host "$@" $job >/dev/null; }
-  ranks_on() { ssh -n $1 pgrep -c -r D,R,S,T -x ${2:-saved_mpi} || true; }
-  is_free() { same "$(ssh -n $1 "pgrep -c -r D,R,S,T 'saved_mpi|healing'")" 0; }
+  ranks_on() { processes $1 'saved_mpi|healing'; }
 )sh";
 
 void check_hosts(int count, const std::string& script) {
@@ -22,7 +21,7 @@ BOOST_AUTO_TEST_SUITE(host_changes, *boost::unit_test::precondition(hosts_allowe
 BOOST_AUTO_TEST_CASE(a_drain_loses_no_work_and_leaves_nothing_that_is_needed) {
   check_hosts(3, R"sh(
     start --failure-timeout 1.5 -H node1:1,node2:2 saved_mpi with_an_mpi_file; to_second_gate
-    host add node3:2; host drain node2; is_free node2; same "$(ranks_on node3)" 2
+    host add node3:2; host drain node2; same "$(ranks_on node2)" 0; same "$(ranks_on node3)" 2
     cluster crash node2; kill_rank 0; restored 2
     pass second; ends_with 0; same "$(count 'at second' out) $(count lost err)" '1 0')sh");
 }
@@ -47,7 +46,7 @@ BOOST_AUTO_TEST_CASE(the_ranks_of_a_healing_body_move_at_its_next_checkpoint) {
   check_hosts(3, R"sh(
     export ATTEMPTS=$PWD/attempts; mkdir attempts
     mpiexec --spares 1 -H node2:2,node1 healing runs_until_the_end >out 2>err & job=$!
-    await 'grep -q "to checkpoint 3" out'; host add node3:2; host drain node2; is_free node2
+    await 'grep -q "to checkpoint 3" out'; host add node3:2; host drain node2; same "$(ranks_on node2)" 0
     cluster crash node2; pass end; ends_with 0
     same "$(count 'from checkpoint' out) $(grep 'to checkpoint' out | sort | uniq -d | wc -l)" '2 0')sh");
 }

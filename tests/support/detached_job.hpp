@@ -22,7 +22,7 @@ inline const std::string detached_job_functions = R"sh(
   # clean HOST...: waits until nothing of the job is left there.
   clean() {
     for host; do
-      until [ "$(ssh -n $host "pgrep -c -r D,R,S,T 'troupe|mpiexec|failover|healing|saved_mpi'")" = 0 ]; do
+      until [ "$(processes $host 'troupe|mpiexec|failover|healing|saved_mpi')" = 0 ]; do
         ((SECONDS < 100)); sleep 0.05
       done
     done

@@ -23,6 +23,8 @@ inline const std::string healed_job_functions = R"sh(
     done
   }
   count() { grep -c -F -- "$1" "$2" || true; }
+  # processes HOST PATTERN
+  processes() { ssh -n $1 ps -e -o stat=,comm= | grep -c -E "^[^Z].* ($2)" || true; }
   # reach GATE [TIMES]
   reach() { await "[ \$(count 'at $1' out) -ge ${2:-1} ]"; }
   pass() { touch "$@"; }

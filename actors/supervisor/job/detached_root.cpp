@@ -175,6 +175,7 @@ void detached_root::finish(int status, std::function<void()> then) {
   committer_.write(failover::job_file::status, fmt::format("{}\n", status));
   for (const protocol::host_index host : committer_.hosts()) committer_.dismiss(host);
   committer_.when_stored([this, then = std::move(then)] {
+    ::dup2(os::open_null().get(), STDIN_FILENO);
     shared_->directory.remove_state();
     then();
   });

@@ -70,6 +70,7 @@ public:
     // A batch system signals all processes at once, so the loss of a host may come before mpiexec's SIGTERM.
     const bool was_interrupted =
         interrupted_ || is_terminating_ || std::ranges::any_of(job_.state().hosts(), &host_record::lost);
+    healing_.close_log();
     if (!std::exchange(is_closed_, true) && healing_.idle() && request_.checkpoints)
       request_.checkpoints->close(job_.exit_status() == 0, was_interrupted || !healing_.has_launched());
     return job_.exit_status();

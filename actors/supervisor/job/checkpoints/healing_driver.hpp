@@ -28,6 +28,7 @@ public:
   void on_input_taken() { replay_.on_taken(); }
   /// Whether all is written to the checkpoint directory and the undo log.
   [[nodiscard]] bool idle() const { return storage_.idle(); }
+  void close_log() { storage_.close_log(); }
   [[nodiscard]] bool has_launched() const { return input_host_.has_value(); }
 
 private:

@@ -20,6 +20,8 @@ public:
                           std::function<void(std::function<void()>)> when_safe);
 
   [[nodiscard]] bool idle() const { return worker_.idle(); }
+  /// NFS cannot remove a folder with a file that is still open.
+  void close_log() { log_ = std::make_shared<undo_log>("", 0); }
 
   void log(std::string host, protocol::files_changing changes, std::function<void()> then) override;
   void commit(checkpoint_record whole, std::function<void()> then) override;

@@ -1,4 +1,4 @@
-#include "healing/open_files.hpp"
+#include "healing/streams/open_files.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

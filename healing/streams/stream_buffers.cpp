@@ -1,4 +1,4 @@
-#include "healing/stream_buffers.hpp"
+#include "healing/streams/stream_buffers.hpp"
 
 #include <dlfcn.h>
 #include <stdio_ext.h>
