@@ -16,8 +16,11 @@ constexpr std::chrono::milliseconds lock_timeout{4000}, lock_poll_period{20};
 
 }  // namespace
 
-void directory_lock::acquire(communicator& active) {
-  if (holds_anywhere(active, active.position() == 0 && !await_exclusive_lock())) {
+void directory_lock::acquire(communicator& active, std::uint32_t job, bool has_gone_back) {
+  const bool must_win = active.position() == 0 && !(has_gone_back && is_held_by(job));
+  const bool has_lost = must_win && !await_exclusive_lock();
+  if (must_win && file_ && ::pwrite(file_.get(), &job, sizeof job, 0) > 0) ::fdatasync(file_.get());
+  if (holds_anywhere(active, has_lost)) {
     fail(error_class::io,
          "another job is using the checkpoint directory {}. If its host has crashed, remove {}",
          os::printable(path_.parent_path().string()), os::printable(path_.string()));
@@ -28,6 +31,12 @@ void directory_lock::acquire(communicator& active) {
 void directory_lock::release() {
   ::unlink(path_.c_str());
   file_ = {};
+}
+
+bool directory_lock::is_held_by(std::uint32_t job) const {
+  const os::descriptor file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  std::uint32_t holder = 0;
+  return ::read(file.get(), &holder, sizeof holder) == sizeof holder && holder == job;
 }
 
 bool directory_lock::await_exclusive_lock() {

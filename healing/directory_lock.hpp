@@ -15,7 +15,8 @@ public:
 
   /// Collective, in each attempt. Fails if another job has the lock. Does nothing if the file system has no
   /// locks, or if the lock file cannot be made: the first checkpoint will report why.
-  void acquire(communicator& active);
+  /// `job` is left in the file. After a rollback the lock is still that job's, even if a lost host holds it.
+  void acquire(communicator& active, std::uint32_t job, bool has_gone_back);
   /// Leaves no file.
   void release();
 
@@ -23,6 +24,7 @@ private:
   /// False if another job has it.
   bool try_lock(short kind);
   bool await_exclusive_lock();
+  [[nodiscard]] bool is_held_by(std::uint32_t job) const;
 
   std::filesystem::path path_;
   os::descriptor file_;

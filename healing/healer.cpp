@@ -75,7 +75,7 @@ void healer::fetch_checkpoint(const protocol::body_may_run& order) {
   const part_label& found = plan.checkpoint;
   const bool is_first_attempt = !order.has_gone_back;
   stored_ = found.stored;
-  if (!options_.directory.empty()) open_directory();
+  if (!options_.directory.empty()) open_directory(order.has_gone_back);
   if (files_ && (found.number == 0 || found.number < stored_) &&
       resume_from_directory(*files_, is_first_attempt))
     return;
@@ -94,11 +94,11 @@ void healer::fetch_checkpoint(const protocol::body_may_run& order) {
   if (found.ranks != size()) adopt(found.number, parts, found.ranks);
 }
 
-void healer::open_directory() {
+void healer::open_directory(bool has_gone_back) {
   const auto all = gather_from_everyone(*control_, options_.command.digest);
   const std::set digests(all.begin(), all.end());
   options_.command.digest = std::reduce(digests.begin(), digests.end());
-  lock_.acquire(*control_);
+  lock_.acquire(*control_, job_of(self_.id()), has_gone_back);
   files_.emplace(options_.directory, rank(), size());
 }
 

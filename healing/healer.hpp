@@ -52,7 +52,7 @@ private:
   };
 
   void fetch_checkpoint(const protocol::body_may_run& order);
-  void open_directory();
+  void open_directory(bool has_gone_back);
   bool resume_from_directory(checkpoint_files& files, bool is_first_attempt);
   /// Commits, in memory, the checkpoint of which these are the parts that this rank reads.
   void adopt(std::uint64_t number, const std::vector<const checkpoint_part*>& parts, int its_ranks);

@@ -207,6 +207,13 @@ BOOST_AUTO_TEST_CASE(one_rank_holds_the_copies_of_a_large_host) {
     same "$(count 'from round 4' out)" 35)sh");
 }
 
+BOOST_AUTO_TEST_CASE(a_frozen_host_does_not_keep_the_directory_from_its_own_job) {
+  check_healing_on_hosts(2, R"sh(
+    job 0 --failure-timeout 1 --checkpoint-dir saved -H node1,node2 healing commands_end_attempts \
+      'ssh -n node2 kill -STOP \$\(pgrep -x troupe-node\) \$\(pgrep -x healing\)'
+    same "$(count 'from round 2' out)" 2)sh");
+}
+
 BOOST_AUTO_TEST_CASE(the_loss_of_all_copies_is_an_error_everywhere) {
   check_healing_on_hosts(2, R"sh(
     lose() { job $1 --failure-timeout 1 --checkpoint-copies 0 -H node1,node2 "${@:2}" \

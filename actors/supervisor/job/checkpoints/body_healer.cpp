@@ -141,6 +141,11 @@ bool body_healer::take_over_death(const protocol::ended& news) {
 }
 
 void body_healer::on(process_id sender, protocol::go_back order) {
+  // A rollback would forget why the job is ending.
+  const job_state& job = state_.job.state();
+  if (job.stopping() ||
+      std::ranges::any_of(members(), [&](process_id id) { return job.process(id).abort_status.has_value(); }))
+    return;
   if (order.is_to_move && stage_ == stage::running) {
     on_rollback();
     rollbacks_.begin(true);
