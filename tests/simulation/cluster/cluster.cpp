@@ -200,7 +200,7 @@ void host::answer(process_id rank, const protocol::node_request& asked) {
   protocol::node_reply reply{asked.number};
   if (const auto* wanted = std::get_if<protocol::take_parts>(&asked.wanted)) {
     // As the kernel does when it passes them.
-    for (const protocol::passed_fd& file : kept_parts_.of(wanted->rank))
+    for (const protocol::passed_fd& file : kept_parts_.answer(*wanted))
       reply.files.push_back(
           protocol::pass_fd(os::descriptor(os::checked(::dup(file->get()), "cannot pass a descriptor"))));
   }
