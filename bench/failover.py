@@ -17,7 +17,8 @@ TIMEOUT = 3
 ORDINARY = '"$1/mpiexec" --with-ft ulfm --bind-to none -H "$3" "$2" "${@:4}"'
 DETACHED = """
     words=("$1/mpiexec" --detach "$PWD/job" --with-ft ulfm --bind-to none -H "$3" "$2" "${@:4}")
-    rm -rf job && ssh -n node2 "${words[*]@Q}" && until [ -e job/status ]; do sleep 0.2; done && cat job/stdout
+    rm -rf job && ssh -n node2 "${words[*]@Q}" || exit
+    until [ -e job/status ]; do sleep 0.2; done; cat job/stdout
 """
 
 
@@ -25,7 +26,11 @@ def seconds(script: str, tools: Path, program: Path, hosts: int, *arguments: str
     names = ",".join(f"node{number % hosts + 1}" for number in range(1, hosts + 1))
     words = ["bash", "-c", script, "bench", str(tools), str(program), names, *arguments]
     done = subprocess.run(
-        [str(CLUSTER), "run", str(hosts), *words], cwd=program.parent, capture_output=True, text=True, check=True
+        [str(CLUSTER), "run", str(hosts), *words],
+        cwd=program.parent,
+        capture_output=True,
+        text=True,
+        check=True,
     )
     return float(done.stdout.split()[1]) / 1e6
 
@@ -48,7 +53,10 @@ def main() -> None:
                 ("from a host's loss to a shrink", "s", 1, [f"{CLUSTER} crash node2"]),
             ):
                 pairs = [
-                    [seconds(each, tools, program, hosts, *arguments) * scale for each in (ORDINARY, DETACHED)]
+                    [
+                        seconds(each, tools, program, hosts, *arguments) * scale
+                        for each in (ORDINARY, DETACHED)
+                    ]
                     for _ in range(given.rounds)
                 ]
                 ordinary, detached = map(median, zip(*pairs))

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hosts import CLUSTER, Cluster
-from plan import HOSTS, TRANSPORTS, WORKS, plan_run
+from plan import HOSTS, TRANSPORTS, WORKS, Plan, plan_detached_run, plan_run
 from run import Run, Setup
 
 PHASES = ("starting", "working", "ending", "missed")
@@ -28,33 +28,38 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--replay", type=int, metavar="SEED", help="give all runs this seed")
     parser.add_argument("--work", choices=WORKS, help="skip the seeds of other work")
     parser.add_argument("--transport", choices=TRANSPORTS, help="skip the seeds of other transports")
+    parser.add_argument("--detached", action="store_true", help="strike the roots of detached jobs")
     parser.add_argument("--lanes", type=int, default=4, help="runs side by side, each on its own hosts")
     parser.add_argument("--failure-timeout", type=float, default=1, metavar="SECONDS", help="of the jobs")
     parser.add_argument("--build", type=Path, default=build, metavar="FOLDER", help="a build with tests")
     options = parser.parse_args()
     if min(options.runs, options.lanes) < 1:
         parser.error("--runs and --lanes must be at least 1")
+    if options.detached and (options.work == "accept" or options.transport == "shm"):
+        parser.error("a detached run has one job, on several hosts")
     if not (options.build / "tests/chaos/chaos_work").exists():
         parser.error(f"{options.build} holds no build with tests; scripts/test makes one")
     return options
 
 
-def chosen_seeds(options: argparse.Namespace) -> Iterator[int]:
+def chosen_plans(options: argparse.Namespace) -> Iterator[Plan]:
+    make_plan = plan_detached_run if options.detached else plan_run
     if options.replay is not None:
-        return itertools.repeat(options.replay)
+        return itertools.repeat(make_plan(options.replay))
     return (
-        plan.seed
-        for plan in map(plan_run, itertools.count(options.seed))
+        plan
+        for plan in map(make_plan, itertools.count(options.seed))
         if options.work in (None, plan.work) and options.transport in (None, plan.transport)
     )
 
 
-def run_lane(seeds: "queue.SimpleQueue[int | None]", setup: Setup) -> list[Run]:
+def run_lane(plans: "queue.SimpleQueue[Plan | None]", setup: Setup) -> list[Run]:
     runs = []
     cluster = None
-    while (seed := seeds.get()) is not None:
+    while (plan := plans.get()) is not None:
+        seed = plan.seed
         cluster = cluster or Cluster(HOSTS)
-        run = Run(plan_run(seed), cluster, setup)
+        run = Run(plan, cluster, setup)
         run.play()
         runs.append(run)
         if run.complaints:
@@ -81,13 +86,13 @@ def main() -> int:
         return status
     build = options.build.resolve()
     setup = Setup(build, options.failure_timeout, build / "chaos-failures")
-    seeds: "queue.SimpleQueue[int | None]" = queue.SimpleQueue()
-    for seed in itertools.islice(chosen_seeds(options), options.runs):
-        seeds.put(seed)
+    plans: "queue.SimpleQueue[Plan | None]" = queue.SimpleQueue()
+    for plan in itertools.islice(chosen_plans(options), options.runs):
+        plans.put(plan)
     for _ in range(options.lanes):
-        seeds.put(None)
+        plans.put(None)
     with ThreadPoolExecutor(options.lanes) as pool:
-        lanes = [pool.submit(run_lane, seeds, setup) for _ in range(options.lanes)]
+        lanes = [pool.submit(run_lane, plans, setup) for _ in range(options.lanes)]
     runs = [run for lane in lanes for run in lane.result()]
     print_summary(runs)
     return int(any(run.complaints for run in runs))

@@ -1,5 +1,6 @@
-"""The faults. All but the last spare mpiexec's host and one of its first processes, so the job is owed its
-answer. In a job that goes back, that process lasts only until the first failure."""
+"""The faults. Those of an ordinary job, other than the last, spare mpiexec's host and one of its first
+processes, so the job is owed its answer. In a job that goes back, that process lasts only until the first
+failure."""
 
 import signal
 import time
@@ -32,6 +33,7 @@ class FaultInjector:
         self.killed: set[tuple[str, int]] = set()
         # The hosts on which a supervisor was killed.
         self.lost_supervisor: set[str] = set()
+        self.hosts_of_roots: set[str] = set()
         self.may_have_silenced = self.has_ended_job = self.has_ended_guest = False
 
     def strike(self, fault: str, seed: int) -> Hit | None:
@@ -89,12 +91,7 @@ class FaultInjector:
         return self._cut(self._other_host())
 
     def crash_host(self) -> Hit | None:
-        victims = self._other_host()
-        hit = self._cut(victims)
-        for host in victims:
-            self.lost_supervisor.add(host.name)
-            self._kill(host.processes())
-        return hit
+        return self._crash(self._other_host())
 
     def sever_hosts(self) -> Hit | None:
         names = [host.name for host in self._hosts[1:] if host.processes()]
@@ -110,6 +107,43 @@ class FaultInjector:
         )
         self.has_ended_job = True
         return Hit() if any(each.signal(number) for each in self._named(name, self._hosts[:1])) else None
+
+    def kill_root(self) -> Hit | None:
+        return self._kill(self._root())
+
+    def stop_root(self) -> Hit | None:
+        return self._stop(self._root())
+
+    def crash_root_host(self) -> Hit | None:
+        return self._crash(self._host_of_root())
+
+    def cut_root_host(self) -> Hit | None:
+        return self._cut(self._host_of_root())
+
+    def stop_root_host(self) -> Hit | None:
+        self.may_have_silenced = True
+        return self._stop([each for host in self._host_of_root() for each in host.processes()])
+
+    def _root(self) -> list[Process]:
+        """Or a candidate. There may be neither for a moment."""
+        deadline = time.monotonic() + 3
+        while not (roots := self._named("mpiexec", self._hosts) + self._named("troupe-root", self._hosts)):
+            if time.monotonic() > deadline or not self._named("troupe-node", self._hosts):
+                break
+            time.sleep(0.01)
+        return self._any(roots)
+
+    def _host_of_root(self) -> list[Host]:
+        hosts = [each.host for each in self._root()]
+        self.hosts_of_roots.update(host.name for host in hosts)
+        return hosts
+
+    def _crash(self, hosts: list[Host]) -> Hit | None:
+        hit = self._cut(hosts)
+        for host in hosts:
+            self.lost_supervisor.add(host.name)
+            self._kill(host.processes())
+        return hit
 
     def _ranks(self) -> list[Process]:
         return [each for host in self._hosts for each in host.processes() if is_rank(each)]

@@ -1,6 +1,6 @@
 """What a run does follows from its seed: the work, the job's shape, and which faults strike when."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 HOSTS = 3
@@ -23,6 +23,9 @@ FAULTS_ON_SEVERAL = {
 }
 # Nothing survives it, but the job must still end and leave nothing.
 LAST_FAULT = "end launcher"
+# Of a detached job. Its root is the process that supervises it at the time.
+FAULTS_OF_THE_ROOT = ("kill root", "kill root", "stop root")
+FAULTS_OF_ITS_HOST = ("crash root host", "cut root host", "cut root host", "stop root host")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Plan:
     # Times count from the start of the first rank if so, or else from the first round of work.
     strikes_at_once: bool
     enough_at: float
+    is_detached: bool = False
 
     def __str__(self) -> str:
         faults = ", ".join(planned.fault for planned in self.schedule)
@@ -100,3 +104,22 @@ def plan_run(seed: int) -> Plan:
     enough_at = random.choice(schedule).time if random.random() < 0.25 else schedule[-1].time
     strikes_at_once = work != "accept" and random.random() < 0.2
     return Plan(seed, work, transport, slots, flags, schedule, strikes_at_once, enough_at)
+
+
+def plan_detached_run(seed: int) -> Plan:
+    """Each run loses or cuts off the root's host. One host is always left."""
+    random = Random(seed)
+    plans = map(plan_run, iter(lambda: random.getrandbits(32), None))
+    ordinary = next(each for each in plans if each.transport != "shm" and each.work != "accept")
+    faults = random.choices(FAULTS_OF_ITS_HOST, k=random.randint(1, len(ordinary.slots) - 1))
+    faults += random.choices(FAULTS_OF_THE_ROOT, k=random.randint(0, 3))
+    random.shuffle(faults)
+    schedule, time = [], 0.0
+    for fault in faults:
+        # The longer gaps hit the takeover, or the root after it.
+        time += random.expovariate(1 / random.choice((0.01, 0.05, 0.5) if schedule else (0.05,)))
+        length = random.uniform(*random.choice(((0.1, 1.1), (1.1, 2.5), (1.1, 2.5))))
+        schedule.append(PlannedFault(fault, time, length, random.getrandbits(32)))
+    return replace(
+        ordinary, seed=seed, schedule=schedule, strikes_at_once=False, enough_at=time, is_detached=True
+    )

@@ -22,6 +22,7 @@ from plan import Plan, PlannedFault
 # Far beyond any recovery. It turns a hang into a failure, and measures nothing.
 PATIENCE = 30
 PROGRAMS = {"actors": "chaos_actors", "heal": "chaos_healing", "images": "chaos_unmodified"}
+DETACHED_FILES = ("stdout", "stderr", "journal", "status")
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,14 @@ class Job:
     def __init__(self, role: str, plan: Plan, cluster: Cluster, setup: Setup) -> None:
         self.records = [cluster.workplace / f"{role}.{kind}" for kind in ("out", "err", "journal")]
         out, err, journal = self.records
+        self.directory = cluster.workplace / "job" if plan.is_detached else None
+        if self.directory:
+            self.records[:0] = [self.directory / name for name in DETACHED_FILES]
         hosts = ",".join(f"{cluster.hosts[host].name}:{ranks}" for host, ranks in plan.slots)
         program = setup.build / "tests/chaos" / PROGRAMS.get(role, "chaos_work")
         words = [str(setup.build / "bin/mpiexec"), "--bind-to", "none", "-H", hosts]
-        words += ["--failure-timeout", str(setup.failure_timeout), "--journal", journal.name, *plan.flags]
+        words += ["--failure-timeout", str(setup.failure_timeout), *plan.flags]
+        words += ["--detach", "job"] if plan.is_detached else ["--journal", journal.name]
         self.words = [*words, str(program), role]
         # The shell stays between them, since nsenter would stop whenever mpiexec does.
         command = cluster.hosts[0].command("sh", "-c", f'cd {WORKPLACE} && "$@"; exit', "job", *self.words)
@@ -60,6 +65,15 @@ class Job:
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, env=variables
             )
 
+    def has_started(self) -> bool:
+        return not self.directory or self.process.poll() == 0
+
+    def has_ended(self) -> bool:
+        return self.process.poll() is not None and (not self.directory or self._status_file().exists())
+
+    def _status_file(self) -> Path:
+        return self.records[DETACHED_FILES.index("status")]
+
     def output(self) -> str:
         return self.records[0].read_text(errors="replace")
 
@@ -67,9 +81,8 @@ class Job:
         return '"checkpointed"' in self.records[2].read_text(errors="replace")
 
     def ending(self) -> verdict.Ending:
-        return verdict.Ending(
-            self.process.returncode, *(each.read_text(errors="replace") for each in self.records)
-        )
+        status = int(self._status_file().read_text()) if self.directory else self.process.returncode
+        return verdict.Ending(status, *(each.read_text(errors="replace") for each in self.records[:3]))
 
 
 class Run:
@@ -96,7 +109,7 @@ class Run:
             self._place.mkdir()
 
     def _has_ended(self) -> bool:
-        return all(job.process.poll() is not None for job in self._jobs)
+        return all(job.has_ended() for job in self._jobs)
 
     def _first_ranks(self) -> list[Process]:
         ranks = [each for each in self._launcher.processes() if is_rank(each)]
@@ -111,6 +124,8 @@ class Run:
             if self.plan.strikes_at_once:
                 return len(self._first_ranks()) >= own_ranks
             job = self._jobs[0]
+            if not job.has_started():
+                return False
             # Or most faults would only start the job again.
             return "working" in job.output() and (self.plan.work != "images" or job.has_checkpoint())
 
@@ -128,7 +143,8 @@ class Run:
         if not comes_true(self._has_ended):
             return ["the job hangs"]
         job, *guests = (each.ending() for each in self._jobs)
-        return list(verdict.complaints(job, guests[0] if guests else None, injector))
+        found = list(verdict.complaints(job, guests[0] if guests else None, injector))
+        return found + list(verdict.check_takeovers(job, injector) if self.plan.is_detached else ())
 
     def _strike(self, injector: FaultInjector, planned: PlannedFault) -> None:
         hit = injector.strike(planned.fault, planned.seed)
@@ -148,7 +164,11 @@ class Run:
         hosts = self._cluster.hosts[: len(self.plan.slots)]
         comes_true(lambda: not any(host.processes() for host in hosts))
         found = [what for host in hosts for what in host.leftovers()]
-        found += set(os.listdir(self._place)) - {*(each.name for each in self._records()), "data", "enough"}
+        expected = {*(each.name for each in self._records()), "data", "enough"}
+        if directory := self._jobs[0].directory:
+            expected.add(directory.name)
+            found += set(os.listdir(directory)) - expected
+        found += set(os.listdir(self._place)) - expected
         return [f"left over: {what}" for what in found]
 
     def _keep_evidence(self) -> None:

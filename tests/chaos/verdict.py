@@ -10,6 +10,7 @@ from faults import FaultInjector
 KILLED = 128 + 9
 SILENCES = ("has been silent", "did not hear from mpiexec", "cannot reach each other")
 SUPERVISOR_DEATHS = ("its supervisor has ended", "its supervisor was killed by signal 1 ")
+HOST_EVENTS = ("host_added", "host_lost")
 
 Event = dict[str, Any]
 
@@ -57,6 +58,18 @@ def check_job(job: Ending, faults: FaultInjector, was_ended: bool) -> Iterator[s
     yield from (line for line in job.err.splitlines() if not line.startswith("mpiexec: "))
     if job.status != 0 and not (job.status == KILLED and may_end_as_killed(events)):
         yield f"mpiexec exited with {job.status}"
+
+
+def check_takeovers(job: Ending, faults: FaultInjector) -> Iterator[str]:
+    """Two roots at once would write over each other's entries."""
+    events: list[Event] = [json.loads(line) for line in job.journal.split("\n")[1:-1]]
+    if [event["number"] for event in events] != list(range(1, len(events) + 1)):
+        yield "the journal has gaps or repeats"
+    if [event["event"] for event in events].count("job_ended") != 1:
+        yield "the job has not ended once"
+    hosts, lost = ({each["host"] for each in events if each["event"] == kind} for kind in HOST_EVENTS)
+    if len(hosts) > 2 and len(faults.hosts_of_roots) == 1 and lost - faults.hosts_of_roots:
+        yield f"the majority has lost {sorted(lost)}"
 
 
 def complaints(job: Ending, guest: Ending | None, faults: FaultInjector) -> Iterator[str]:

@@ -4,7 +4,7 @@ set(parsers
     inspection/journal/entry inspection/journal/job_history inspection/journal/journal_file inspection/diagnose/wording
     protocol/wire/link protocol/messages/process_list protocol/auth/auth_connector protocol/auth/auth_listener protocol/auth/handshake
     actors/spawner/hosts/host_list actors/spawner/port_name actors/spawner/hosts/slurm_hosts
-    model/error model/process_set transport/tcp/frame_reader)
+    model/error model/process_name model/process_set transport/tcp/frame_reader)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 add_library(fuzz_targets OBJECT ${targets} ${parsers} known_inputs.cpp entry_points.cpp)
