@@ -234,9 +234,11 @@ std::uint32_t healer::commit(std::uint64_t number, std::uint32_t claims) {
 std::uint32_t healer::vote(std::uint32_t claims) {
   agreement poll(*control_, claims);
   self_.run(poll);
-  if (!poll.is_clean()) {
+  // Ranks that have given up may have finalized before their vote was counted.
+  const bool has_any_given_up = end_of_healing_.has_arrived() && !has_left_;
+  if (!poll.is_clean() && !has_any_given_up) {
     end_ = error(error_class::proc_failed, "a rank has ended, and this world cannot be healed");
-  } else if ((poll.flag() & (has_copies | has_finished)) == 0) {
+  } else if (!poll.is_clean() || (poll.flag() & (has_copies | has_finished)) == 0) {
     end_ = error(error_class::other, "another rank has given up, or has not taken the same checkpoints");
   }
   if (end_) throw error(*end_);
