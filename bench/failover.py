@@ -12,6 +12,11 @@ from statistics import median
 HERE = Path(__file__).resolve().parent
 CLUSTER = HERE.parent / "tests/support/cluster"
 TIMEOUT = 3
+# The title, the unit, its number in a second, and the program's arguments.
+MEASURES: list[tuple[str, str, float, list[str]]] = [
+    ("an agreement", "us", 1e6, []),
+    ("from a host's loss to a shrink", "s", 1, [f"{CLUSTER} crash node2"]),
+]
 
 # $1 is the folder of the commands, $2 the program, $3 the hosts, and the rest the program's arguments.
 ORDINARY = '"$1/mpiexec" --with-ft ulfm --bind-to none -H "$3" "$2" "${@:4}"'
@@ -48,10 +53,7 @@ def main() -> None:
         subprocess.run([tools / "mpicc", "-O2", HERE / "failover.c", "-o", program], check=True)
         print(f"medians of {given.rounds}, with a failure timeout of {TIMEOUT} s:    ordinary   detached")
         for hosts in given.hosts:
-            for title, unit, scale, arguments in (
-                ("an agreement", "us", 1e6, []),
-                ("from a host's loss to a shrink", "s", 1, [f"{CLUSTER} crash node2"]),
-            ):
+            for title, unit, scale, arguments in MEASURES:
                 pairs = [
                     [
                         seconds(each, tools, program, hosts, *arguments) * scale
@@ -59,7 +61,7 @@ def main() -> None:
                     ]
                     for _ in range(given.rounds)
                 ]
-                ordinary, detached = map(median, zip(*pairs))
+                ordinary, detached = (median(pair[side] for pair in pairs) for side in (0, 1))
                 print(f"{hosts} hosts, {title:32} {ordinary:8.2f} {detached:10.2f} {unit}")
 
 

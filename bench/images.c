@@ -1,5 +1,6 @@
 /* images MIB: an ordinary program for images.py, whose ranks keep changing that much memory each.
- * It prints how long one memcpy of it takes, and then runs until a file named "stop" exists. */
+ * It prints how long one memcpy of it takes, and then the time of each sweep, until a file named "stop"
+ * exists. */
 #include <mpi.h>
 
 #include <stdio.h>
@@ -31,9 +32,15 @@ int main(int argc, char** argv) {
   const double seconds = time_of_memcpy(words, count * sizeof *words);
   if (rank == 0) printf("%f\n", seconds);
 
-  for (int is_over = 0; !is_over; MPI_Bcast(&is_over, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
+  double start = MPI_Wtime();
+  for (int is_over = 0; !is_over;) {
     for (size_t i = 0; i < count; ++i) words[i] += words[i] >> 7;
     is_over = access("stop", F_OK) == 0;
+    MPI_Allreduce(MPI_IN_PLACE, &is_over, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+    const double end = MPI_Wtime();
+    if (rank == 0) printf("%f\n", end - start);
+    fflush(stdout);
+    start = end;
   }
   free(words);
   return MPI_Finalize();

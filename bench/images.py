@@ -17,6 +17,8 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 MIB = 1 << 20
 NEVER = "1000000"
+# The default interval is this many times as long as a checkpoint takes.
+INTERVAL_IN_CHECKPOINTS = 50
 
 
 def anonymous_mib() -> float:
@@ -53,6 +55,29 @@ def plain_transfer(ranks: int, mib: int) -> float:
         return time.monotonic() - start
 
 
+def time_lost(command: list[str], troupe: str, folder: Path, rounds: int) -> tuple[float, float]:
+    """Gives the time that a checkpoint costs the sweeps, and its share of the default interval."""
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as job:
+        assert job.stdout is not None
+        times = map(float, job.stdout)
+        next(times)
+        lost, shares = [], []
+        for _ in range(rounds):
+            usual = median(next(times) for _ in range(7))
+            answer = subprocess.check_output([troupe, "checkpoint", str(job.pid), "--json"])
+            whole = json.loads(answer)["seconds"]
+            # Pages are still write-protected for one sweep after the checkpoint is whole.
+            sweeps: list[float] = []
+            while sum(sweeps[:-3]) < whole:
+                sweeps.append(next(times))
+            lost.append(sum(sweeps) - len(sweeps) * usual)
+            shares.append(lost[-1] / (whole * (1 + INTERVAL_IN_CHECKPOINTS)))
+        (folder / "stop").touch()
+        job.communicate()
+    (folder / "stop").unlink()
+    return median(lost), median(shares)
+
+
 def measure(tools: Path, program: Path, ranks: int, mib: int, rounds: int) -> None:
     idle = anonymous_mib()
     flags = ["--heal", "--checkpoint-every", NEVER, "-n", str(ranks)]
@@ -78,13 +103,16 @@ def measure(tools: Path, program: Path, ranks: int, mib: int, rounds: int) -> No
                 restores.append(next(each["seconds"] for each in entries if each.get("event") == "restored"))
             (program.parent / "stop").touch()
             events.communicate()
+        job.communicate()
     (program.parent / "stop").unlink()
     assert job.returncode == 0
+    lost, share = time_lost(command, troupe, program.parent, rounds)
     transfer = median(plain_transfer(ranks, mib) for _ in range(3))
     stopped, whole = (median(each[key] for each in taken) for key in ("stopped_seconds", "seconds"))
     print(f"{ranks} ranks of {mib} MiB, medians of {rounds}:")
     print(f"  ranks stand still  {stopped * 1e3:6.0f} ms   one memcpy     {memcpy * 1e3:6.0f} ms")
     print(f"  checkpoint whole   {whole * 1e3:6.0f} ms")
+    print(f"  work lost to it    {lost * 1e3:6.0f} ms   of the default interval {share:.1%}")
     print(f"  rollback           {median(restores) * 1e3:6.0f} ms   plain transfer {transfer * 1e3:6.0f} ms")
     print(f"  peak memory        {max(peaks):6.0f} MiB  images         {taken[-1]['bytes'] / MIB:6.0f} MiB")
 

@@ -152,7 +152,7 @@ def heal(
 
     def run_body(handle: Optional[int], _argument: object) -> None:
         # A handle is an int in one ABI, and a pointer in another.
-        kind = ctypes.c_int if MPI._sizeof(run.comm) == ctypes.sizeof(ctypes.c_int) else ctypes.c_void_p
+        kind: Any = ctypes.c_int if MPI._sizeof(run.comm) == ctypes.sizeof(ctypes.c_int) else ctypes.c_void_p
         kind.from_address(MPI._addressof(run.comm)).value = handle or 0
         try:
             results.append(body(run.comm))

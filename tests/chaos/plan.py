@@ -114,7 +114,8 @@ def plan_detached_run(seed: int) -> Plan:
     faults = random.choices(FAULTS_OF_ITS_HOST, k=random.randint(1, len(ordinary.slots) - 1))
     faults += random.choices(FAULTS_OF_THE_ROOT, k=random.randint(0, 3))
     random.shuffle(faults)
-    schedule, time = [], 0.0
+    schedule: list[PlannedFault] = []
+    time = 0.0
     for fault in faults:
         # The longer gaps hit the takeover, or the root after it.
         time += random.expovariate(1 / random.choice((0.01, 0.05, 0.5) if schedule else (0.05,)))

@@ -11,18 +11,19 @@ from mpi4py import MPI
 
 
 class Plain:
-    def __init__(self):
-        self.steps = []
+    def __init__(self) -> None:
+        self.steps: list[int] = []
 
 
-def body(comm):
+def body(comm: MPI.Comm) -> object:
     assert (comm.rank, comm.size) == (MPI.COMM_WORLD.rank, MPI.COMM_WORLD.size)
-    grid, plain, table = numpy.zeros((4, 6)), Plain(), {}
+    grid, plain = numpy.zeros((4, 6)), Plain()
+    table: dict[int, object] = {}
     dates = troupe.keep("dates", numpy.zeros(2, "datetime64[D]"))
     troupe.keep("inner", grid[1:-1, 1:-1])
     troupe.keep("plain", plain)
     troupe.keep("table", table)
-    counts = troupe.keep("counts", collections.Counter())
+    counts = troupe.keep("counts", collections.Counter[object]())
     names = troupe.keep_shared("names", {"a", "b", "c"})
     step = troupe.keep("step", 0)
     while step < 3:
