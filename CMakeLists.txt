@@ -24,6 +24,7 @@ add_subdirectory(io)
 add_subdirectory(healing)
 add_subdirectory(mpi_api)
 add_subdirectory(native)
+add_subdirectory(fortran)
 add_subdirectory(tools)
 add_subdirectory(packaging)
 

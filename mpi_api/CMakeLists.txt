@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 file(GLOB common_tables CONFIGURE_DEPENDS */*.table)
-# Each of these two folders is for one ABI only.
-list(FILTER sources EXCLUDE REGEX "/(mpich|native_port)/[^/]*$")
+# Each of these folders is for one ABI only.
+list(FILTER sources EXCLUDE REGEX "/(mpich|native_port|fortran_port)/[^/]*$")
 list(FILTER common_tables EXCLUDE REGEX "/mpich/[^/]*$")
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP written)
 file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py include/mpi.h.in)
@@ -47,7 +47,7 @@ endfunction()
 set(public_header ${PROJECT_BINARY_DIR}/include/mpi.h)
 configure_file(include/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONLY)
 c_layer(mpi standard ${public_header})
-mpi_library(mpi_abi mpi exports.map native_port/actor_port.cpp)
+mpi_library(mpi_abi mpi exports.map native_port/actor_port.cpp fortran_port/fortran_port.cpp)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
 target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
@@ -55,6 +55,7 @@ install(FILES ${public_header} include/mpi-ext.h DESTINATION include)
 
 # Only ranks look in this folder, so what it holds shadows no MPI of the system's.
 set(rank_libraries ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe)
+set(rank_libraries ${rank_libraries} PARENT_SCOPE)
 
 # The MPICH ABI is the C layer compiled again, not a translation onto the standard ABI. So a call costs the same in
 # both, and no array of handles or statuses is converted.

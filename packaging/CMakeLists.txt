@@ -22,6 +22,9 @@ set(pkgconfig ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pkgconfig)
 foreach(name troupe mpi mpi-c mpi-cxx)
   configure_file(troupe.pc.in ${pkgconfig}/${name}.pc @ONLY)
 endforeach()
+foreach(name troupe-fort mpi-fort)
+  configure_file(troupe-fort.pc.in ${pkgconfig}/${name}.pc @ONLY)
+endforeach()
 install(DIRECTORY ${pkgconfig} DESTINATION lib)
 
 # -- Manuals and samples -------------------------------------------------------------------------------------
@@ -39,8 +42,9 @@ add_custom_command(
   DEPENDS mpiexec man/add_options.py ${CMAKE_CURRENT_BINARY_DIR}/mpiexec.1.in)
 add_custom_target(manual ALL DEPENDS ${manual}/mpiexec.1)
 file(CREATE_LINK mpiexec.1 ${manual}/mpirun.1 SYMBOLIC)
-file(CREATE_LINK mpicc.1 ${manual}/mpicxx.1 SYMBOLIC)
-file(CREATE_LINK mpicc.1 ${manual}/mpic++.1 SYMBOLIC)
+foreach(name mpicxx mpic++ mpifort mpif90 mpif77)
+  file(CREATE_LINK mpicc.1 ${manual}/${name}.1 SYMBOLIC)
+endforeach()
 install(DIRECTORY ${manual} DESTINATION share/man)
 
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE
@@ -66,7 +70,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # It is loaded on first use, so dpkg-shlibdeps does not see it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libhwloc15)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, openssh-client")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcaf-dev, libucx0")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gfortran, libcaf-dev, libucx0")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst
                                        ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

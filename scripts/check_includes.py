@@ -37,6 +37,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "io": RANK | {"rma"},
     "healing": RANK | {"protocol", "io"},
     "mpi_api": RANK | {"rma", "io", "healing", "inspection/format", "images/threads"},
+    "fortran": {"mpi_api"},
     "native": BASE | {"protocol", "mpi_api"},
     "tools": BASE
     | {"protocol", "protocol/auth", "transport", "inspection", "inspection/format"}

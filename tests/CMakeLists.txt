@@ -103,6 +103,11 @@ if(job_tests)
   troupe_test(jobs)
 endif()
 
+# fortran/ has programs that its test builds with mpifort.
+add_executable(fortran_tests fortran/fortran.cpp)
+target_link_libraries(fortran_tests PRIVATE test_support test_main)
+troupe_test(fortran_tests)
+
 # guest/ needs the kernel of support/guest, so scripts/test-guest runs it, and CTest does not.
 file(GLOB guest_tests CONFIGURE_DEPENDS guest/*.cpp)
 add_executable(guest_tests ${guest_tests})

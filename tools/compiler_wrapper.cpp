@@ -1,4 +1,4 @@
-// mpicc and mpicxx: the system's compiler, with the flags that find the Troupe that they belong to.
+// mpicc, mpicxx and mpifort: the system's compiler, with the flags that find the Troupe that they belong to.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -9,6 +9,7 @@
 
 #include "os/host.hpp"
 #include "os/text.hpp"
+#include "tools/fortran_modules.hpp"
 
 namespace {
 
@@ -19,6 +20,8 @@ words operator+(words first, const words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
+
+constexpr bool is_for_fortran = std::string_view(COMPILER_VARIABLE) == "TROUPE_FC";
 
 /// CAF is built on libstdc++, so a program on another standard library gets only MPI.
 bool may_use_actors(const words& command) {
@@ -31,8 +34,19 @@ struct installation {
   std::string include = os::installation_prefix() + "/include";
   std::string lib = os::installation_prefix() + "/lib";
   words compile_flags{"-I" + include};
+  words include_folders{include};
+  words library_folders{lib};
+  words libraries{"mpi_abi"};
   words link_flags =
       words{"-L" + lib} + run_path() + (with_actors ? words{"-ltroupe"} : words{}) + words{"-lmpi_abi"};
+
+  void add(const troupe::tools::fortran_setup& fortran) {
+    include_folders.push_back(fortran.modules);
+    library_folders.push_back(fortran.modules);
+    libraries = words{"troupe_modules", "troupe_fortran"} + libraries;
+    compile_flags = compile_flags + words{"-I" + fortran.modules} + fortran.flags;
+    link_flags.insert(link_flags.end() - 1, {"-L" + fortran.modules, "-ltroupe_modules", "-ltroupe_fortran"});
+  }
 
   [[nodiscard]] words run_path() const {
     if (lib.find(',') != std::string::npos) return {"-Xlinker", "-rpath", "-Xlinker", lib};
@@ -57,9 +71,9 @@ std::map<std::string, words> answers(const installation& troupe, const words& co
           {"-showme:command", compiler},
           {"-showme:compile", troupe.compile_flags},
           {"-showme:link", troupe.link_flags},
-          {"-showme:incdirs", {troupe.include}},
-          {"-showme:libdirs", {troupe.lib}},
-          {"-showme:libs", {"mpi_abi"}},
+          {"-showme:incdirs", troupe.include_folders},
+          {"-showme:libdirs", troupe.library_folders},
+          {"-showme:libs", troupe.libraries},
           {"-showme:version", {"Troupe", TROUPE_VERSION}},
           {"-compile-info", compile},
           {"-compile_info", compile},
@@ -111,7 +125,8 @@ int run(words command, const char* self) {
 int main(int count, char** values) try {
   words given(values + 1, values + count);
   const words compiler = chosen_compiler(given);
-  const installation troupe{may_use_actors(compiler + given)};
+  installation troupe{may_use_actors(compiler + given)};
+  if (is_for_fortran) troupe.add(troupe::tools::set_up_fortran(compiler));
 
   const auto questions = answers(troupe, compiler, {});
   words arguments;
