@@ -19,7 +19,7 @@ using ending = protocol::leaves_body::ending;
 
 /// The bits that a rank contributes to an agreement. A claim holds if all ranks make it.
 enum claim : std::uint32_t {
-  has_copies = 1,
+  takes_checkpoint = 1,
   has_stored = 2,
   has_finished = 4,
   made_no_progress = 8,
@@ -125,7 +125,7 @@ void healer::adopt(std::uint64_t number, const std::vector<const checkpoint_part
   checkpoint_part room;
   const auto regions =
       its_ranks == size() ? parts.at(0)->regions() : regions_for_new_size(*control_, parts, its_ranks, room);
-  store_.draft().capture(regions, open_files_->note_positions());
+  capture(regions);
   commit(number, 0);
 }
 
@@ -160,7 +160,7 @@ void healer::checkpoint() {
   has_communicated_ = traffic_of(self_) != traffic_at_start_;
   // Before the checkpoint is labelled or written, since a job can resume from drafts alone.
   deliver_output();
-  store_.draft().capture(regions_to_save(), open_files_->note_positions());
+  capture(regions_to_save());
   std::uint32_t claims = repeats_last_checkpoint() ? made_no_progress : claim{};
   const std::optional<error> failure = write_file(number_ + 1);
   if (!failure) claims |= has_stored;
@@ -178,6 +178,14 @@ void healer::checkpoint() {
     files_->discard(number_);
     throw failure.value_or(error(error_class::io, "another rank cannot write its checkpoint"));
   }
+}
+
+void healer::capture(const std::vector<region>& regions) {
+  open_files_->write_through_all();
+  // From here to the commit no rank writes, so all see one size of a file. And a rank that has ended the body
+  // instead is noticed before any other waits for it.
+  vote(takes_checkpoint);
+  store_.draft().capture(regions, open_files_->note_positions());
 }
 
 /// Checkpointed work is never done again, so its output must have left this host, which may be lost.
@@ -224,7 +232,7 @@ void healer::report_checkpoint(bool is_progress) {
 
 std::uint32_t healer::commit(std::uint64_t number, std::uint32_t claims) {
   store_.exchange_drafts({number, attempt_, stored_, rank(), size()});
-  const std::uint32_t holding = vote(claims | has_copies);
+  const std::uint32_t holding = vote(claims | takes_checkpoint);
   store_.commit();
   number_ = number;
   return holding;
@@ -238,7 +246,7 @@ std::uint32_t healer::vote(std::uint32_t claims) {
   const bool has_any_given_up = end_of_healing_.has_arrived() && !has_left_;
   if (!poll.is_clean() && !has_any_given_up) {
     end_ = error(error_class::proc_failed, "a rank has ended, and this world cannot be healed");
-  } else if (!poll.is_clean() || (poll.flag() & (has_copies | has_finished)) == 0) {
+  } else if (!poll.is_clean() || (poll.flag() & (takes_checkpoint | has_finished)) == 0) {
     end_ = error(error_class::other, "another rank has given up, or has not taken the same checkpoints");
   }
   if (end_) throw error(*end_);

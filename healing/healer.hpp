@@ -59,6 +59,7 @@ private:
   void restore(const region& memory);
 
   [[noreturn]] void await_rollback(protocol::go_back order);
+  void capture(const std::vector<region>& regions);
   void deliver_output();
   [[nodiscard]] std::vector<region> regions_to_save() const;
   /// Gives the error, if it could not.

@@ -1,7 +1,7 @@
 """Heat spreading along a rod, of which each rank has a piece. Kill any of its processes, and it prints the
 same checksum. With --checkpoint-dir it resumes on any number of ranks.
 
-    mpiexec -n 4 --chaos 0.3 python heat.py 20000
+    mpiexec -n 4 --chaos 2 python heat.py 200000
 """
 
 import sys

@@ -128,16 +128,16 @@ void open_files::go_back(std::string_view positions, bool may_have_lost_content)
 
 void open_files::go_to_ends() { go_back("", false); }
 
-std::string open_files::note_positions() {
-  if (!has_any_rank_files_) return "";
-  const auto is_open = [](const entry_file& file) {
-    return status_of(file.descriptor).stx_ino == file.inode;
-  };
+bool open_files::is_open(const entry_file& file) { return status_of(file.descriptor).stx_ino == file.inode; }
+
+void open_files::write_through_all() const {
   for (const entry_file& file : files_) {
     if (is_open(file)) write_through(file.descriptor, file.path);
   }
-  // From here to the checkpoint's agreement no rank writes, so all see one size.
-  synchronise(ranks_);
+}
+
+std::string open_files::note_positions() const {
+  if (!has_any_rank_files_) return "";
   all_positions all;
   for (const entry_file& file : files_) {
     all.files.push_back({file.path});

@@ -18,7 +18,7 @@ public:
   /// `mpi_files` lists those that are open at the time, in the order of their handles.
   open_files(communicator& ranks, std::function<std::vector<io::file*>()> mpi_files);
 
-  // All of these are collective. One of the first four starts each attempt.
+  // One of these four starts each attempt. They are collective.
 
   void stay() { begin_attempt(); }
   void go_back_to_entry();
@@ -26,8 +26,11 @@ public:
   void go_back(std::string_view positions, bool may_have_lost_content);
   /// For a checkpoint from the directory, which has no positions. What the files have is kept.
   void go_to_ends();
+
   /// The streams' buffers must be empty.
-  std::string note_positions();
+  void write_through_all() const;
+  /// Once all ranks have done so.
+  [[nodiscard]] std::string note_positions() const;
 
 private:
   struct entry_file {
@@ -37,6 +40,7 @@ private:
     std::uint64_t inode;  ///< in this attempt
   };
 
+  static bool is_open(const entry_file& file);
   /// Tells whether any rank has files.
   bool begin_attempt();
 

@@ -200,8 +200,11 @@ static void take_a_checkpoint_alone(MPI_Comm comm) {
   if (rank_in(comm) == 0) EQUAL(troupe_checkpoint(), MPI_ERR_OTHER);
 }
 
-SCENARIO(a_checkpoint_that_not_all_take_is_an_error, .ranks = 2) {
+SCENARIO(a_checkpoint_that_not_all_take_is_an_error, .ranks = 2, .networked = true) {
+  char path[] = "/tmp/troupe-open-XXXXXX";
+  CHECK(mkstemp(path) >= 0);
   EQUAL(heal(take_a_checkpoint_alone), MPI_ERR_OTHER);
+  EQUAL(unlink(path), 0);
 }
 
 /* -- For tests/jobs/healing.cpp ----------------------------------------------------------------------------
