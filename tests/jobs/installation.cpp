@@ -107,9 +107,10 @@ BOOST_AUTO_TEST_CASE(the_library_exports_the_api_in_pairs_and_nothing_else) {
   const std::size_t pairs = occurrences(symbols.out, " T PMPI");
   BOOST_TEST(pairs >= 674U);
   BOOST_TEST(occurrences(symbols.out, " W MPI") == pairs);
-  for (const char* name : {"heal", "keep", "checkpoint", "scratch"})
-    BOOST_TEST(contains(symbols.out, std::string(" T troupe_") + name + "\n"));
-  BOOST_TEST(occurrences(symbols.out, "\n") == 2 * pairs + 4);
+  const std::array own{"heal", "keep", "keep_shared", "keep_block", "checkpoint", "scratch", "give_up"};
+  for (const char* name : own) BOOST_TEST(contains(symbols.out, std::string(" T troupe_") + name + "\n"));
+  BOOST_TEST(occurrences(symbols.out, "\n") ==
+             2 * pairs + own.size() + occurrences(symbols.out, " T troupe_fortran_"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

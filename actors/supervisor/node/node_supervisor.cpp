@@ -54,13 +54,14 @@ public:
   }
 
   caf::behavior make_behavior() override {
+    // First, so that a failure to start can be reported.
+    link_to_job(std::move(*std::exchange(first_link_, nullptr)));
     child_process::observer& parent = *this;
     auto memory = config_.adopted ? memory_of(*config_.adopted) : shm::segment::create();
     children_ = std::make_unique<rank_processes>(loop_, std::move(memory), config_.settings.terminal_output,
                                                  parent, sender(), output_, input_);
     node_inspector_.emplace(loop_, children_->memory(), sender());
     if (config_.settings.heal) checkpoints();
-    link_to_job(std::move(*std::exchange(first_link_, nullptr)));
     if (config_.settings.is_detached()) prepare_for_failover();
     set_down_handler([this](const caf::down_msg& notice) { on_down(notice); });
     dispatcher_.start();
