@@ -4,6 +4,7 @@
 #include <bit>
 #include <stdexcept>
 
+#include "model/identity.hpp"
 #include "protocol/messages/timing.hpp"
 
 namespace troupe::failover {
@@ -24,33 +25,50 @@ constexpr int most_silent_beats = 20 * beats_in_a_timeout;
 
 }  // namespace
 
-void election::on_link_closed() {
-  if (!is_orphaned_) orphan();
+std::uint64_t digest_of(const std::set<protocol::host_index>& hosts) {
+  std::uint64_t digest = 0;
+  for (const protocol::host_index host : hosts) digest = scramble(digest + host + 1);
+  return digest;
 }
+
+void election::on_heard() {
+  if (is_orphaned_) return;
+  silent_beats_ = 0;
+  is_under_way_ = false;
+  ++round_;
+}
+
+void election::on_link_closed() { orphan(); }
 
 void election::on_beat(std::chrono::nanoseconds heartbeat) {
   heartbeat_ = heartbeat;
   ++silent_beats_;
-  if (!is_orphaned_) return silent_beats_ >= beats_in_a_lease ? orphan() : void();
+  if (!is_under_way_) return silent_beats_ >= beats_in_a_lease ? begin() : void();
   if (silent_beats_ > most_silent_beats)
     throw std::runtime_error("no host could take over as the job's supervisor");
   ++beats_in_epoch_;
   ++beats_since_candidate_;
+  ++beats_since_vote_;
   if (is_its_turn_ && beats_in_epoch_ % 4 == 1) canvass();
 }
 
 bool election::supports(bool has_found_silence) {
   if (silent_beats_ < beats_for_support && (has_found_silence || !is_orphaned_)) return false;
-  if (!is_orphaned_) orphan();
+  orphan();
   return true;
 }
 
 void election::orphan() {
+  if (!is_under_way_) begin();
   is_orphaned_ = true;
+}
+
+void election::begin() {
+  is_under_way_ = true;
   has_found_silence_ = silent_beats_ >= beats_for_support;
   may_win_a_tie_ = !has_found_silence_;
   supporters_ = {self_};
-  beats_in_epoch_ = beats_since_candidate_ = 0;
+  beats_in_epoch_ = beats_since_candidate_ = beats_since_vote_ = 0;
   is_its_turn_ = has_run_with_support_ = false;
   const auto position = static_cast<unsigned>(std::distance(members_.begin(), members_.lower_bound(self_)));
   // The first host is usually the one that was lost.
@@ -68,10 +86,14 @@ void election::orphan() {
 }
 
 void election::canvass() {
+  // They may have followed the winner since they voted.
+  if (latest_ != followed_) supporters_ = {self_};
   for (const protocol::host_index host : members_) {
     if (supporters_.contains(host)) continue;
-    out_.ask_for_support(host, has_found_silence_, [this, host, followed = followed_] {
-      if (followed == followed_ && supporters_.insert(host).second) consider();
+    out_.ask_for_support(host, has_found_silence_, [this, host, round = round_] {
+      if (round != round_ || !supporters_.insert(host).second) return;
+      beats_since_vote_ = 0;
+      consider();
     });
   }
   consider();
@@ -89,12 +111,16 @@ void election::consider() {
   has_run_with_support_ = may_lead;
   beats_since_candidate_ = 0;
   const bool is_silence_known = has_support && has_found_silence_ && latest_ == followed_;
-  const auto silence = std::chrono::floor<std::chrono::milliseconds>(silent_beats_ * heartbeat_);
-  out_.start_candidate({self_, latest_, may_lead, is_silence_known ? silence.count() : 0});
+  // The last voter may have heard the supervisor for much longer than this host has.
+  const int beats = std::min(silent_beats_, beats_in_a_lease + std::max(beats_since_vote_ - 1, 0));
+  const auto silence = std::chrono::floor<std::chrono::milliseconds>(beats * heartbeat_);
+  is_orphaned_ |= may_lead;
+  out_.start_candidate(
+      {self_, latest_, may_lead, is_silence_known ? silence.count() : 0, !has_support, digest_of(members_)});
 }
 
 void election::on_verdict(verdict news) {
-  if (!is_orphaned_) return;
+  if (!is_under_way_) return;
   if (news.what == verdict::kind::dismissed) throw std::runtime_error("it is no longer part of the job");
   if (news.epoch <= latest_) return;
   latest_ = news.epoch;
@@ -105,15 +131,15 @@ void election::on_verdict(verdict news) {
 bool election::follow(epoch_number epoch) {
   if (epoch <= followed_) return false;
   followed_ = latest_ = epoch;
-  is_orphaned_ = is_its_turn_ = false;
-  silent_beats_ = 0;
+  is_orphaned_ = false;
+  on_heard();
   return true;
 }
 
 void election::after(std::chrono::nanoseconds delay, std::function<void()> action) {
   out_.after(std::chrono::ceil<std::chrono::milliseconds>(delay),
-             [this, followed = followed_, action = std::move(action)] {
-               if (followed == followed_) action();
+             [this, round = round_, action = std::move(action)] {
+               if (round == round_) action();
              });
 }
 

@@ -24,7 +24,13 @@ struct candidacy {
   /// For how long half of the hosts have not heard the supervisor. That much of its hosts' leases has run
   /// out.
   std::int64_t silence_ms;
+  /// It has waited in vain for half of the hosts.
+  bool is_last_resort = false;
+  /// Of the hosts that it has counted. It may not have heard of the latest changes.
+  std::uint64_t members_digest = 0;
 };
+
+std::uint64_t digest_of(const std::set<protocol::host_index>& hosts);
 
 struct verdict {
   enum class kind : std::uint8_t { leads, waits, dismissed };
@@ -53,9 +59,11 @@ public:
   void add_member(protocol::host_index host) { members_.insert(host); }
   void remove_member(protocol::host_index host) { members_.erase(host); }
 
-  /// The host no longer sends to its supervisor, or believes it.
+  /// The host has voted or stood, or its link is closed. So it no longer sends to its supervisor, or believes
+  /// it.
   [[nodiscard]] bool is_orphaned() const { return is_orphaned_; }
-  void on_heard() { silent_beats_ = is_orphaned_ ? silent_beats_ : 0; }
+  /// Ends the election, unless the host is orphaned.
+  void on_heard();
   void on_link_closed();
   /// Once in each heartbeat. Throws std::runtime_error if the host is to end.
   void on_beat(std::chrono::nanoseconds heartbeat);
@@ -67,6 +75,7 @@ public:
   bool follow(epoch_number epoch);
 
 private:
+  void begin();
   void orphan();
   void canvass();
   void consider();
@@ -78,9 +87,13 @@ private:
   effects& out_;
   std::set<protocol::host_index> members_, supporters_;
   std::chrono::nanoseconds heartbeat_{};
-  bool is_orphaned_ = false, has_found_silence_ = false, is_its_turn_ = false, may_win_a_tie_ = false;
+  /// Tells the timers and answers of this election from those of earlier ones.
+  std::uint64_t round_ = 0;
+  bool is_under_way_ = false, is_orphaned_ = false, has_found_silence_ = false, is_its_turn_ = false,
+       may_win_a_tie_ = false;
   /// Since the supervisor was heard, since `latest_` was first seen, and since a candidate was started.
   int silent_beats_ = 0, beats_in_epoch_ = 0, beats_since_candidate_ = 0;
+  int beats_since_vote_ = 0;
   bool has_run_with_support_ = false;
 };
 

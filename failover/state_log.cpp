@@ -41,11 +41,11 @@ void state_log::start() {
   if (!files_.create(epoch_ = 1)) throw std::runtime_error("another job is using the directory");
 }
 
-std::optional<log_record> state_log::recover(epoch_number latest) {
+std::optional<state_log::recovered> state_log::recover(epoch_number latest) {
   for (epoch_number epoch = latest; epoch > 0; --epoch) {
     chain first = read_chain(files_.read(epoch, 0)), second = read_chain(files_.read(epoch, 1));
     chain& later = first.last_sequence > second.last_sequence ? first : second;
-    if (later.last_sequence > 0) return std::move(later.state);
+    if (later.last_sequence > 0) return recovered{epoch, std::move(later.state)};
   }
   return std::nullopt;
 }
@@ -56,19 +56,27 @@ verdict state_log::take_over(const candidacy& own) {
   const epoch_number latest = files_.latest_epoch();
   // First without a seal, so that a host which is no member cannot unseat the supervisor that said so.
   const auto glimpse = recover(latest);
-  if (glimpse && glimpse->dismissed.contains(own.host)) return {dismissed};
-  if (!own.may_lead || latest != own.epoch || !glimpse) return {waits, latest};
-  if (!glimpse->sessions.contains(own.host)) return {dismissed};
+  if (!glimpse) return {waits, latest};
+  const bool may_lead = own.may_lead && latest == own.epoch;
+  if (glimpse->state.dismissed.contains(own.host) ||
+      (may_lead && !glimpse->state.sessions.contains(own.host))) {
+    // A record that was written after its log's seal may not count.
+    const epoch_number now_latest = files_.latest_epoch();
+    return {glimpse->epoch == now_latest ? dismissed : waits, now_latest};
+  }
+  if (!may_lead) return {waits, latest};
   if (!files_.create(epoch_ = latest + 1)) return {waits, epoch_};
 
   for (epoch_number earlier = latest; earlier > 0; --earlier) files_.seal(earlier);
   auto found = recover(latest);
   if (!found) return {waits, epoch_};
-  state_ = std::move(*found);
-  files_.carry_out(std::exchange(state_.writes, {}));
-  if (files_.has_job_ended()) return {dismissed};
+  state_ = std::move(found->state);
   write_snapshot();
   if (files_.is_sealed()) return {waits, epoch_ + 1};
+  // Only now is it sure that the last record counts.
+  files_.carry_out(state_.writes);
+  // The last supervisor may have dismissed this host just before the seal.
+  if (files_.has_job_ended() || !state_.sessions.contains(own.host)) return {dismissed};
   for (epoch_number earlier = latest; earlier > 0; --earlier) files_.discard(earlier);
   return {leads, epoch_};
 }

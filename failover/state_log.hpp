@@ -51,8 +51,13 @@ public:
   [[nodiscard]] const log_record& state() const { return state_; }
 
 private:
+  struct recovered {
+    epoch_number epoch;
+    log_record state;
+  };
+
   /// From the latest of the epochs up to that one that has any record.
-  std::optional<log_record> recover(epoch_number latest);
+  std::optional<recovered> recover(epoch_number latest);
   void append(const log_record& record);
   void write_snapshot();
 

@@ -1,16 +1,15 @@
-// What the supervisor of a detached job has beyond mpiexec's: the log, the count of the hosts that follow it,
-// and the calls with which it takes them over.
+// Gives a detached job's `failover::leader` its directory, its clock, and the calls with which it takes the
+// hosts over.
 #pragma once
 
 #include "actors/supervisor/job/job_dispatcher.hpp"
-#include "failover/committer.hpp"
-#include "failover/quorum.hpp"
+#include "failover/leader.hpp"
 #include "os/io/timer_list.hpp"
 #include "protocol/auth/auth_connector.hpp"
 
 namespace troupe::supervisor {
 
-class detached_root final : private failover::committer::effects {
+class detached_root final : private failover::leader::effects {
 public:
   struct callbacks {
     std::function<void(protocol::host_index, os::descriptor)> open_link;
@@ -24,19 +23,19 @@ public:
 
   /// Says where the `troupe` command finds this supervisor, and calls the hosts of any earlier one.
   void start(const protocol::contact& reachable_at);
-  auto saved_fields() { return std::tie(own_host_); }
+  auto saved_fields() { return leader_.saved_fields(); }
 
   void add_host(protocol::host_index host);
   void remove_host(protocol::host_index host);
-  /// Tells whether the message is for the supervisor.
-  bool receive(protocol::host_index host, const protocol::to_job& message);
-  void send(protocol::host_index host, protocol::to_node message);
-  void on_beat();
-  /// If it is this supervisor that is cut off, it ends.
-  bool may_give_up_on(protocol::host_index host);
+  bool receive(protocol::host_index host, const protocol::to_job& message) {
+    return leader_.receive(host, message);
+  }
+  void send(protocol::host_index host, protocol::to_node message) { leader_.send(host, std::move(message)); }
+  void on_beat() { leader_.on_beat(); }
+  bool may_give_up_on(protocol::host_index host) { return leader_.may_give_up_on(host); }
 
-  void write(failover::job_file file, std::string_view text) { committer_.write(file, text); }
-  void when_stored(std::function<void()> action) { committer_.when_stored(std::move(action)); }
+  void write(failover::job_file file, std::string_view text) { leader_.commits().write(file, text); }
+  void when_stored(std::function<void()> action) { leader_.commits().when_stored(std::move(action)); }
 
   /// Lets mpiexec return, once it is known that no host has failed to start its ranks.
   void await_launch(const spawner::placement& where);
@@ -44,8 +43,7 @@ public:
   [[nodiscard]] bool has_left_terminal() const { return !shared_->on_started; }
   /// Writes the status, dismisses all hosts and calls back.
   void finish(int status, std::function<void()> then);
-  /// The hosts elect another.
-  [[noreturn]] static void step_down();
+  [[noreturn]] void step_down() override;
 
 private:
   void transmit(protocol::host_index host, protocol::to_node message) override {
@@ -55,25 +53,33 @@ private:
   void ask_for_commit() override { next_commit_.start(); }
   std::string save(failover::section part) override;
   void store(failover::log_record record) override;
-
-  void call(protocol::host_index host, const protocol::contact& contact);
-  void count_followers();
-  [[nodiscard]] std::chrono::nanoseconds heartbeat() const {
+  [[nodiscard]] os::instant now() const override { return std::chrono::steady_clock::now(); }
+  void after(std::chrono::milliseconds delay, std::function<void()> action) override {
+    timers_.after(delay, std::move(action));
+  }
+  [[nodiscard]] std::chrono::nanoseconds heartbeat() const override {
     return detector::timing{dispatcher_.job().failure_timeout()}.heartbeat();
   }
-  [[nodiscard]] bool lacks_majority() const;
+  [[nodiscard]] std::chrono::milliseconds timeout_of(protocol::host_index host) const override {
+    return dispatcher_.timeout_of(host);
+  }
+  [[nodiscard]] bool is_job_over() const override { return dispatcher_.job().over(); }
+  [[nodiscard]] bool is_draining(protocol::host_index host) const override {
+    return dispatcher_.hosts()[host].is_draining;
+  }
+  void lose_host(protocol::host_index host, const std::string& cause) override {
+    dispatcher_.lose_host(host, cause);
+  }
+
+  void call(protocol::host_index host, const protocol::contact& contact);
 
   os::event_loop& loop_;
   const job_request& request_;
   std::shared_ptr<detachment> shared_;
   job_dispatcher& dispatcher_;
   callbacks owner_;
-  failover::committer committer_;
-  failover::quorum quorum_;
+  failover::leader leader_;
   protocol::contact reachable_at_;
-  /// Absent if it runs on none of the job's hosts.
-  std::optional<protocol::host_index> own_host_;
-  std::map<protocol::host_index, protocol::heartbeat> latest_echoes_;
   std::map<protocol::host_index, std::optional<auth::auth_connector>> calls_;
   std::set<protocol::host_index> unlaunched_;
   os::timer next_commit_;

@@ -49,6 +49,9 @@ public:
   [[nodiscard]] const protocol::host_contacts& contacts() const { return host_contacts_; }
   [[nodiscard]] const std::vector<spawner::host_view>& hosts() const { return hosts_; }
   [[nodiscard]] const std::set<protocol::host_index>& linked() const { return linked_; }
+  [[nodiscard]] std::chrono::milliseconds timeout_of(protocol::host_index host) const {
+    return retimed_.contains(host) ? job_.failure_timeout() : request_.settings.failure_timeout();
+  }
 
   /// Before `start`.
   void heal_with(job_healer& healer) { changes_.heal_with(*(healer_ = &healer)); }
@@ -73,9 +76,6 @@ private:
   void start_spawn(const spawner::start_spawn& order) override;
   void queue_spawn(context_id operation, spawner::world_request wanted);
   void query_topology(protocol::host_index host);
-  [[nodiscard]] std::chrono::milliseconds timeout_of(protocol::host_index host) const {
-    return retimed_.contains(host) ? job_.failure_timeout() : request_.settings.failure_timeout();
-  }
   void unlink(protocol::host_index host, bool has_acknowledged);
   void mark_lost(protocol::host_index host, const std::string& cause, events::host_lost::manner how = {});
   void start_added_host() override;

@@ -277,7 +277,7 @@ private:
     if (number == SIGPIPE) return;
     // Such a signal comes when a host is shut down, and is not meant for the job.
     if (detached_ && detached_->has_left_terminal() && number != SIGUSR1 && number != SIGUSR2)
-      return number == SIGTSTP || number == SIGCONT ? void() : detached_root::step_down();
+      return number == SIGTSTP || number == SIGCONT ? void() : detached_->step_down();
     number == SIGTSTP ? suspend() : obey(number);
   }
 

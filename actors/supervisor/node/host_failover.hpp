@@ -1,16 +1,14 @@
-// A node supervisor's part in a detached job: its session with the job supervisor, and the election of the
-// next.
+// Gives a host's `failover::follower` its sockets and timers.
 #pragma once
 
 #include "actors/supervisor/node/connections/host_connections.hpp"
-#include "failover/election.hpp"
-#include "failover/host_session.hpp"
+#include "failover/follower.hpp"
 #include "os/io/timer_list.hpp"
 #include "protocol/auth/liveness_probe.hpp"
 
 namespace troupe::supervisor {
 
-class host_failover final : private failover::election::effects {
+class host_failover final : private failover::follower::effects {
 public:
   struct callbacks {
     std::function<void(protocol::to_job)> transmit;
@@ -21,16 +19,18 @@ public:
 
   host_failover(os::event_loop& loop, const protocol::node_config& config, callbacks owner);
 
-  void send(protocol::to_job message);
-  /// Tells whether the message is for the node supervisor.
-  bool receive(const protocol::to_node& message);
-  void on_beat(std::chrono::nanoseconds heartbeat);
-  void on_link_closed() { election_.on_link_closed(); }
-  /// Tells whether the link is to be replaced by that supervisor's.
-  bool on_called(failover::epoch_number epoch);
+  void send(protocol::to_job message) { follower_.send(std::move(message)); }
+  bool receive(const protocol::to_node& message) { return follower_.receive(message); }
+  void on_beat(std::chrono::nanoseconds heartbeat) { follower_.on_beat(heartbeat); }
+  void on_link_closed() { follower_.on_link_closed(); }
+  bool on_called(failover::epoch_number epoch) { return follower_.on_called(epoch); }
   bool on_question(std::uint64_t question);
 
 private:
+  void transmit(protocol::to_job message) override { owner_.transmit(std::move(message)); }
+  void probe_supervisor(std::function<void()> on_answer) override;
+  void on_resumed(const protocol::contact& supervisor) override;
+  void on_dismissed() override { owner_.on_dismissed(); }
   void ask_for_support(protocol::host_index host, bool has_found_silence,
                        std::function<void()> on_yes) override;
   void start_candidate(const failover::candidacy& own) override;
@@ -41,11 +41,7 @@ private:
 
   protocol::node_config config_;
   callbacks owner_;
-  failover::host_session session_;
-  failover::election election_;
-  /// From a supervisor's call until its first word.
-  bool is_resuming_ = false;
-  int beats_without_echo_ = 0;
+  failover::follower follower_;
   auth::liveness_probe probes_;
   os::descriptor starter_;
   std::optional<os::watch> on_verdict_;

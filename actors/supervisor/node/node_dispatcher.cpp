@@ -62,7 +62,11 @@ void node_dispatcher::on(detector::overdue news) {
 
 void node_dispatcher::on(detector::silent news) {
   if (!detector_.watches(news.peer)) return;
-  if (news.peer != auth::the_job) return to_job(protocol::unreachable{news.peer});
+  if (news.peer != auth::the_job) {
+    // It may be this host that is cut off. Back in the job, it would have all the others declared lost.
+    if (!are_ranks_stopped_) to_job(protocol::unreachable{news.peer});
+    return;
+  }
   if (!is_detached_ && out_.delivery() != os::delivery::buffer_is_full)
     throw std::runtime_error("it did not hear from mpiexec in time, and ended itself");
   detector_.forget(auth::the_job);
@@ -72,6 +76,10 @@ void node_dispatcher::on(detector::silent news) {
 void node_dispatcher::on_host_watched(protocol::host_index host) {
   watched_.insert(host);
   detector_.watch(host, spans_.between_hosts());
+}
+
+void node_dispatcher::watch_hosts_afresh() {
+  for (const protocol::host_index host : watched_) detector_.watch(host, spans_.between_hosts());
 }
 
 void node_dispatcher::renew_lease() {
@@ -86,7 +94,9 @@ void node_dispatcher::extend_lease(std::uint64_t beat) {
   if (are_ranks_stopped_ && left <= spans_.heartbeat()) return;
   lease_beat_ = beat;
   detector_.watch(auth::the_job, left);
-  if (std::exchange(are_ranks_stopped_, false)) out_.set_ranks_stopped(false);
+  if (!std::exchange(are_ranks_stopped_, false)) return;
+  out_.set_ranks_stopped(false);
+  watch_hosts_afresh();
 }
 
 void node_dispatcher::on(protocol::heartbeat echo) {
@@ -105,7 +115,7 @@ void node_dispatcher::on(protocol::timeout_changed news) {
   ranks_.learn(news);
   detector_.set_timing(spans_);
   if (detector_.watches(auth::the_job)) renew_lease();
-  for (const protocol::host_index host : watched_) detector_.watch(host, spans_.between_hosts());
+  watch_hosts_afresh();
   to_job(news);
 }
 
@@ -127,7 +137,7 @@ void node_dispatcher::on(protocol::kill_processes order) {
 void node_dispatcher::on(protocol::pass_signal order) {
   if (order.number == SIGSTOP) detector_.forget(auth::the_job);
   if (order.number == SIGCONT) {
-    are_ranks_stopped_ = false;
+    if (std::exchange(are_ranks_stopped_, false)) watch_hosts_afresh();
     renew_lease();
   }
   out_.carry_out(order);

@@ -59,6 +59,7 @@ public:
 
 private:
   void take(protocol::to_node message);
+  void watch_hosts_afresh();
   void renew_lease();
   void extend_lease(std::uint64_t beat);
 

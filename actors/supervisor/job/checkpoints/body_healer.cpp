@@ -94,6 +94,10 @@ void body_healer::start_body() {
                                  static_cast<std::uint64_t>(members()[0]), state_.latest.number, count_,
                                  state_.job.state().rollbacks() > 0, has_run_main_again_, refusal_});
   state_.out.after({}, [this] { state_.out.review_drains(); });
+  start_spares_soon();
+}
+
+void body_healer::start_spares_soon() {
   if (!rules_.has_spares) return;
   state_.out.after(delay_of_spares, [this] {
     if (stage_ == stage::running && !state_.job.state().stopping() && !is_any_host_draining())
@@ -110,7 +114,15 @@ std::string body_healer::move_ranks() {
 }
 
 void body_healer::take_over() {
-  if (stage_ != stage::entering || state_.job.over()) return;
+  if (!state_.job.state().worlds().contains(0)) return;
+  if (stage_ == stage::running) return start_spares_soon();
+  if (stage_ == stage::over) {
+    for (const process_id id : left_) {
+      if (!state_.job.state().is_working(id)) on_finalizing(id);
+    }
+    return;
+  }
+  checkpoints_.take_over();
   review_earlier_ends();
   if (entered_.size() == members().size()) take_images();
 }
@@ -243,14 +255,23 @@ void body_healer::on_event(const event& news) {
   if (finalizer != nullptr && job.process(finalizer->process).world == 0) on_finalizing(finalizer->process);
   // A death that is not healed, such as an abort. The others would wait for that rank.
   const auto* death = std::get_if<events::failed>(&news);
-  if (death != nullptr && stage_ != stage::over && job.process(death->process).world == 0)
-    state_.out.after({}, [this] { state_.job.stop(std::nullopt, ""); });
+  if (death != nullptr && stage_ != stage::over && job.process(death->process).world == 0) stop_soon({});
+}
+
+void body_healer::stop_job(const std::string& reason) {
+  state_.job.note_lost_work();
+  stop_soon({1, reason});
 }
 
 // Later, since the job supervisor may be in the middle of an event.
-void body_healer::stop_job(const std::string& reason) {
-  state_.job.note_lost_work();
-  state_.out.after({}, [this, reason] { state_.job.stop(1, reason); });
+void body_healer::stop_soon(stop_order order) {
+  if (!due_stop_) due_stop_ = std::move(order);
+  state_.out.after({}, [this] { stop_if_due(); });
+}
+
+bool body_healer::stop_if_due() {
+  if (due_stop_) state_.job.stop(due_stop_->status, due_stop_->reason);
+  return due_stop_.has_value();
 }
 
 }  // namespace troupe::supervisor

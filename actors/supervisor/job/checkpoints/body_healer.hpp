@@ -28,10 +28,12 @@ public:
 
   auto saved_fields() {
     return std::tie(rules_, count_, last_crash_, refusal_, obstacle_, has_reviewed_ends_, has_run_main_again_,
-                    has_told_of_obstacle_, stage_, entered_, left_);
+                    has_told_of_obstacle_, stage_, entered_, left_, due_stop_);
   }
   /// From an earlier supervisor, if no rollback is under way.
   void take_over();
+  /// Tells whether it has stopped the job.
+  bool stop_if_due();
   /// For one that this supervisor has not been told of.
   void on_rollback();
 
@@ -41,6 +43,10 @@ public:
 
 private:
   enum class stage : std::uint8_t { entering, running, over };
+  struct stop_order {
+    std::optional<std::int32_t> status;
+    std::string reason;
+  };
 
   void on(process_id sender, const protocol::heals& news);
   void on(process_id sender, protocol::checkpoint_taken news);
@@ -52,11 +58,13 @@ private:
   void take_images();
   void do_without_images(const std::string& cause);
   void start_body();
+  void start_spares_soon();
   [[nodiscard]] bool is_any_host_draining() const { return state_.lasting_hosts() != state_.live_hosts(); }
   /// False if the job must end.
   bool begin_rollback(const std::string& crash);
   void stop_healing();
   void stop_job(const std::string& reason);
+  void stop_soon(stop_order order);
   [[nodiscard]] const std::vector<process_id>& members() const {
     return state_.job.state().worlds().at(0).members;
   }
@@ -68,6 +76,7 @@ private:
   protocol::failure_count count_;
   std::string last_crash_, refusal_, obstacle_;
   bool has_reviewed_ends_ = false, has_run_main_again_ = false, has_told_of_obstacle_ = false;
+  std::optional<stop_order> due_stop_;
 
   // Of the present processes.
   stage stage_ = stage::entering;

@@ -52,7 +52,11 @@ void checkpoint_coordinator::take_for_move(requester answer) {
 }
 
 void checkpoint_coordinator::take_over() {
-  state_.job.broadcast(protocol::checkpoint_order{protocol::resume_ranks{state_.latest_attempt, false}});
+  // One that was taken for a move or a stop has kept the ranks stopped, so its epoch has not begun.
+  const bool starts_epoch = !state_.heals_body && state_.latest.attempt > state_.job.origin().epoch;
+  if (starts_epoch) state_.job.origin().epoch = state_.latest.attempt;
+  state_.job.broadcast(protocol::checkpoint_order{
+      protocol::resume_ranks{starts_epoch ? state_.latest.attempt : state_.latest_attempt, starts_epoch}});
   state_.job.broadcast(
       protocol::checkpoint_order{protocol::keep_images{state_.latest.attempt, state_.latest_attempt}});
   state_.storage.drop_abandoned(state_.latest_attempt);

@@ -109,17 +109,19 @@ void job_healer::move_ranks(std::function<void(const std::string&)> on_refused) 
 
 void job_healer::take_over() {
   if (state_.job.state().stopping() || state_.job.over()) return;
+  if (body_.stop_if_due()) return;
   if (!state_.heals_body && !off_ && state_.latest.attempt != 0) state_.storage.commit(state_.latest, [] {});
   for (const auto& [host, changes] : std::map(unlogged_)) log(host);
   // A spawn that was under way would fail, and the program is to see no failure.
   if (rollbacks_.is_under_way() || (!off_ && state_.out.is_spawning())) {
     if (state_.heals_body) body_.on_rollback();
-    rollbacks_.begin();
+    rollbacks_.begin(rollbacks_.is_moving());
     state_.job.roll_back();
     return rollbacks_.review(false);
   }
-  if (state_.heals_body || !off_) checkpoints_.take_over();
-  state_.heals_body ? body_.take_over() : on_running();
+  if (state_.heals_body) return body_.take_over();
+  if (!off_) checkpoints_.take_over();
+  on_running();
 }
 
 void job_healer::on_running() {

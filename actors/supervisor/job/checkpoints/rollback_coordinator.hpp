@@ -33,6 +33,7 @@ public:
     return std::tie(world_, first_placement_, where_, is_resuming_, is_moving_, step_, spares_);
   }
   [[nodiscard]] bool is_under_way() const { return step_ != step::none; }
+  [[nodiscard]] bool is_moving() const { return is_under_way() && is_moving_; }
   [[nodiscard]] bool is_restoring() const { return step_ == step::restoring; }
   [[nodiscard]] bool is_at(protocol::attempt_number attempt) const {
     return step_ != step::none && step_ != step::killing && attempt == attempt_ &&
