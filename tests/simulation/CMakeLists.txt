@@ -1,7 +1,7 @@
 # Unlike other test code, this runs for minutes.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 
-troupe_library(simulation FOLDERS cluster programs trial LINKS troupe_supervisor troupe_healing)
+troupe_library(simulation FOLDERS cluster failover programs trial LINKS troupe_supervisor troupe_healing)
 # steady_clock::now, os::futex_wait, os::futex_wake, os::liveness_mutex::hold and statx are replaced by those in rank.cpp.
 target_link_options(
   troupe_simulation INTERFACE

@@ -71,6 +71,50 @@ BUGS = [
         "step_ != step::killing",
         "images",
     ),
+    Bug(
+        "commit: messages leave while their record is being written",
+        "failover/committer.cpp",
+        "  out_.store(std::move(record));",
+        "for (auto& [host, message] : std::exchange(waiting.messages, {}))"
+        "  links_[host].backlog ? links_[host].backlog->push_back(message) : out_.transmit(host, message);"
+        "out_.store(std::move(record));",
+        "detached",
+    ),
+    Bug(
+        "commit: a host is told to forget messages that are not stored",
+        "failover/committer.cpp",
+        "echo->acknowledged = found->second.stored_consumed;",
+        "echo->acknowledged = found->second.consumed;",
+        "detached",
+    ),
+    Bug(
+        "election: one vote is enough",
+        "failover/election.cpp",
+        "votes > members_.size() ||",
+        "votes > 0 ||",
+        "detached",
+    ),
+    Bug(
+        "election: a supervisor on the smaller side gives up on the larger",
+        "failover/leader.cpp",
+        "quorum_.has_half_since(lately)",
+        "quorum_.has_any_since(lately)",
+        "detached",
+    ),
+    Bug(
+        "fencing: a supervisor does not look for its seal",
+        "failover/state_log.cpp",
+        "if (files_.is_sealed()) return false;",
+        "",
+        "detached",
+    ),
+    Bug(
+        "fencing: a supervisor that most hosts have left renews leases",
+        "failover/leader.cpp",
+        "echo->age = age_of_leases();",
+        "echo->age = 0;",
+        "detached",
+    ),
 ]
 
 
@@ -103,8 +147,9 @@ def main() -> int:
         subprocess.run(
             [*configure, "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *sys.argv[1:]], check=True, capture_output=True
         )
-        if problem := simulate(copy / "build", "run") or simulate(copy / "build", "images"):
-            sys.exit(f"even without a planted bug, {problem}")
+        for command in sorted({bug.command for bug in BUGS}):
+            if problem := simulate(copy / "build", command):
+                sys.exit(f"even without a planted bug, {problem}")
         caught = sum(is_caught(bug, copy) for bug in BUGS)
     print(f"{caught} of {len(BUGS)} caught")
     return 0 if caught == len(BUGS) else 1

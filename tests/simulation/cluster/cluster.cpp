@@ -7,6 +7,7 @@
 
 #include "os/system_error.hpp"
 #include "protocol/wire/dispatch.hpp"
+#include "tests/simulation/failover/failover_drivers.hpp"
 
 namespace troupe::simulation {
 namespace {
@@ -27,6 +28,10 @@ protocol::ready topology_of(const job_plan& plan) {
   return answer;
 }
 
+protocol::passed_fd duplicate(const protocol::passed_fd& file) {
+  return protocol::pass_fd(os::descriptor(os::checked(::dup(file->get()), "cannot pass a descriptor")));
+}
+
 }  // namespace
 
 cluster::cluster(timeline& time, job_plan plan, hooks owner)
@@ -37,10 +42,31 @@ cluster::cluster(timeline& time, job_plan plan, hooks owner)
       net(time, this->plan.delays),
       job(*this) {
   net.is_metered = this->plan.is_metered;
-  job.actor::after({}, [this] {
-    if (this->owner.healer != nullptr) job.core().heal_with(*this->owner.healer);
-    job.core().start();
-  });
+  directory.latency = this->plan.delays.in_the_directory;
+  job.actor::after({}, [this] { job.start(); });
+}
+
+void cluster::kill_roots_on(std::uint32_t place, bool silently) {
+  if (job.place == place) job.kill(silently);
+  for (launcher& each : successors) {
+    if (each.place == place) each.kill(silently);
+  }
+  for (log_writer& each : writers) {
+    if (each.place == place) each.kill();
+  }
+}
+
+// -- Links --------------------------------------------------------------------------------------------------
+
+job_link::job_link(launcher& root, host& node)
+    : root(root), node(node), up(root.all_.net, node, root), down(root.all_.net, root, node) {}
+
+void job_link::tell_root_of_end(const std::string& cause) {
+  up.snap_and_tell([this, cause] { root.core().lose_host(node.place, cause); });
+}
+
+void job_link::tell_node_of_end() {
+  down.snap_and_tell([this] { node.on_link_closed(*this); });
 }
 
 // -- The detector -------------------------------------------------------------------------------------------
@@ -115,22 +141,45 @@ void process::exit(os::exit_status status) {
 
 // -- Node supervisors ---------------------------------------------------------------------------------------
 
-host::host(cluster& all, host_index index)
-    : actor(all.time, "host" + std::to_string(index), index),
-      all(all),
+host::host(launcher& root, host_index index)
+    : actor(root.time, "host" + std::to_string(index), index),
+      all(root.all_),
       detector_(*this, all.plan.settings, [this](detector::finding news) { on_finding(news); }),
-      dispatcher_({all.plan.settings, index}, index != all.job.place, detector_, *this),
-      up_(all.net, *this, all.job),
-      down_(all.net, all.job, *this) {}
+      dispatcher_({all.plan.settings, index}, !root.is_local(index), detector_, *this),
+      link_(&root.open_link(*this)) {}
+
+host::~host() = default;
 
 void host::link() {
+  launcher& root = link_->root;
+  if (root.leader_) {
+    follower_ = std::make_unique<follower_driver>(*this, root.leader_->writer.log.epoch());
+    root.leader_->core.add_host(place, place == root.place);
+  }
   dispatcher_.start();
-  all.job.core().on_linked(place);
+  root.core().on_linked(place);
+}
+
+void host::use_link(job_link& link) { std::exchange(link_, &link)->tell_root_of_end(); }
+
+void host::on_link_closed(const job_link& link) {
+  if (&link == link_) follower_ ? follower_->core.on_link_closed() : end("");
 }
 
 void host::transmit(protocol::to_job message) {
-  up_.send(std::move(message),
-           [this](protocol::to_job arrived) { all.job.core().receive(place, std::move(arrived)); });
+  follower_ ? follower_->core.send(std::move(message)) : send_now(std::move(message));
+}
+
+void host::send_now(protocol::to_job message) {
+  link_->up.send(std::move(message), [link = link_](protocol::to_job arrived) {
+    link->root.receive(link->node.place, std::move(arrived));
+  });
+}
+
+void host::receive(const job_link& link, protocol::to_node message) {
+  if (&link != link_ || (follower_ && !follower_->core.receive(message))) return;
+  is_in_the_log |= std::holds_alternative<protocol::topology_query>(message);
+  dispatcher_.receive(std::move(message));
 }
 
 void host::to_rank(process_id rank, protocol::to_rank message) {
@@ -145,6 +194,7 @@ void host::carry_out(supervisor::node_dispatcher::job_order message) {
       const process_id id = order.processes[index++];
       all.processes[id] = all.owner.make_process(*this, id, order.world.programs[placed.program]);
       children_[id] = all.processes[id].get();
+      children_[id]->set_stopped(are_ranks_stopped_);
     }
     if (order.world.index == 0) kept_parts_.hand_over_to(order.ranks);
     all.owner.on_launch(*this, order);
@@ -162,7 +212,9 @@ void host::carry_out(supervisor::node_dispatcher::job_order message) {
             gone_.insert(news.host);
             drop_child(news.host);
           },
-          [this](const protocol::shutdown&) { end(""); },
+          [this](const protocol::shutdown&) {
+            follower_ ? dispatcher_.to_job(protocol::shutdown_ack{}) : end("");
+          },
           [this](const protocol::checkpoint_order& order) { all.owner.on_checkpoint_order(*this, order); },
           [this](const protocol::start_spares& spares) { all.owner.on_spares(*this, spares.order); },
           // The simulator has no streams, signals, inspection or connected jobs.
@@ -176,6 +228,7 @@ void host::carry_out(supervisor::node_dispatcher::job_order message) {
 void host::on_attached(process& child) {
   child.reached = protocol::progress::in_use;
   child.on_attached();
+  print_line();
   child.down_.send(dispatcher_.ranks().attach(child.id, static_cast<std::int32_t>(serial_of(child.id))),
                    [&child](protocol::welcome arrived) { child.on_welcome(std::move(arrived)); });
   dispatcher_.ranks().catch_up(child.id);
@@ -201,14 +254,35 @@ void host::answer(process_id rank, const protocol::node_request& asked) {
   if (const auto* wanted = std::get_if<protocol::take_parts>(&asked.wanted)) {
     // As the kernel does when it passes them.
     for (const protocol::passed_fd& file : kept_parts_.answer(*wanted))
-      reply.files.push_back(
-          protocol::pass_fd(os::descriptor(os::checked(::dup(file->get()), "cannot pass a descriptor"))));
+      reply.files.push_back(duplicate(file));
   }
   dispatcher_.ranks().deliver({{rank}, std::move(reply)});
 }
 
+void host::copy_parts(protocol::copy_parts order, duration delay) {
+  host& heir = all.hosts[order.to_host];
+  heir.after(delay, [this, &heir, order, parts = kept_parts_.all()] {
+    if (!is_alive()) return heir.report(protocol::step_failed{order.attempt, {}, "a copy broke off"});
+    for (const protocol::passed_fd& part : parts) heir.kept_parts_.add(duplicate(part));
+    heir.report(protocol::images_stored{order.attempt});
+  });
+}
+
+void host::print_line() {
+  if (follower_)
+    dispatcher_.to_job(protocol::output{.text = protocol::encode(output_line{place, ++lines_printed}).bytes});
+}
+
+void host::set_ranks_stopped(bool are_stopped) {
+  note(are_stopped ? "stops its ranks" : "lets its ranks go on");
+  are_ranks_stopped_ = are_stopped;
+  for (const auto& [id, child] : children_) child->set_stopped(are_stopped);
+  if (!are_stopped) all.owner.on_ranks_continued(*this);
+}
+
 void host::on_ended(process& child, os::exit_status status) {
   children_.erase(child.id);
+  print_line();
   dispatcher_.ranks().end(
       {child.id, static_cast<std::int32_t>(serial_of(child.id)), child.reached, status, child.last_state()});
 }
@@ -219,21 +293,18 @@ void host::watch_host(host_index other) {
 }
 
 void host::probe(host_index peer, std::function<void()> on_answer) {
-  actor& callee = peer == auth::the_job ? static_cast<actor&>(all.job) : all.hosts[peer];
-  // A handshake crosses the network both ways before the callee knows who calls.
-  all.net.try_once(*this, callee, [=, this, &callee] {
-    all.net.try_once(callee, *this, [=, this, &callee] {
-      all.net.try_once(*this, callee, [=, this, &callee] {
-        if (peer != auth::the_job || all.job.core().on_probe(place))
-          all.net.try_once(callee, *this, on_answer);
-      });
-    });
-  });
+  if (peer != auth::the_job)
+    return all.net.ask(
+        *this, all.hosts[peer], [] { return true; }, std::move(on_answer));
+  launcher& root = link_->root;
+  all.net.ask(
+      *this, root, [this, &root] { return root.core().on_probe(place); }, std::move(on_answer));
 }
 
 void host::on_finding(const detector::finding& news) try {
   dispatcher_.receive(news);
   if (!std::holds_alternative<detector::heartbeat_due>(news)) return;
+  if (follower_) follower_->core.on_beat(dispatcher_.spans().heartbeat());
   for (const host_index index : watched_) {
     host& other = all.hosts[index];
     const auto answer = [this, &other] {
@@ -253,23 +324,23 @@ void host::kill_everything() {
 
 void host::end(const std::optional<std::string>& cause) {
   if (!is_alive()) return;
-  note("ends");
+  note("ends " + cause.value_or(""));
   if (cause) dispatcher_.to_job(protocol::shutdown_ack{*cause});
   kill_everything();
   reset_relay_link();
   for (const auto& [index, link] : below_) link->tell_child_of_end();
-  const auto close = [this] { all.job.core().lose_host(place, "its supervisor has ended"); };
-  cause ? up_.signal(close) : up_.snap_and_tell(close);
+  if (!cause) return link_->tell_root_of_end();
+  link_->up.signal([this, &root = link_->root] { root.core().lose_host(place, "its supervisor has ended"); });
 }
 
 void host::lose_power() {
   kill_everything();
-  up_.snap();
+  link_->up.snap();
 }
 
 void host::reset_link() {
-  up_.snap_and_tell([this] { all.job.core().lose_host(place, "its link is broken"); });
-  down_.snap_and_tell([this] { end(""); });
+  link_->tell_root_of_end("its link is broken");
+  link_->tell_node_of_end();
 }
 
 // -- The relay tree's links ---------------------------------------------------------------------------------
@@ -326,112 +397,6 @@ void host::branch::tell_parent_of_end() {
     const auto found = parent.below_.find(child.place);
     if (found != parent.below_.end() && found->second == this) parent.drop_child(child.place);
   });
-}
-
-// -- The job supervisor -------------------------------------------------------------------------------------
-
-launcher::launcher(cluster& all)
-    : actor(all.time, "job", all.plan.has_login_host ? auth::the_job : 0),
-      all_(all),
-      detector_(*this, all.plan.settings, [this](detector::finding news) { dispatcher_.receive(news); }),
-      dispatcher_(all.request, unused_loop_, detector_, *this),
-      coordinator_(new_coordinator()) {}
-
-// Mail between the job supervisor and its coordinator keeps its order, but other events may come in between.
-void launcher::post(action delivery) {
-  mailboxes_.push_back(std::move(delivery));
-  actor::after({}, [this] {
-    action next = std::move(mailboxes_.front());
-    mailboxes_.pop_front();
-    next();
-  });
-}
-
-spawner::spawn_coordinator launcher::new_coordinator() {
-  return spawner::spawn_coordinator([this](spawner::from_coordinator message) {
-    post([this, message = std::move(message)] { dispatcher_.dpm().receive(message); });
-  });
-}
-
-void launcher::to_coordinator(spawner::to_coordinator message) {
-  post([this, generation = generation_, message = std::move(message)] {
-    if (generation == generation_ && generation % 2 == 0) coordinator_.receive(message);
-  });
-}
-
-// The generation is odd from its failure until the job supervisor has heard of that.
-void launcher::restart_coordinator() {
-  if (generation_ % 2 != 0) return;
-  ++generation_;
-  post([this] {
-    ++generation_;
-    coordinator_ = new_coordinator();
-    dispatcher_.dpm().on_coordinator_restarted();
-  });
-}
-
-void launcher::ask_spawner(spawner::place_world order) {
-  actor::after({}, [this, order = std::move(order)] {
-    const auto answer = spawner::carry_out(order, [this](const auto& hosts) { start_hosts(hosts); });
-    if (answer) std::visit([this](const auto& held) { dispatcher_.worlds().receive(held); }, *answer);
-  });
-}
-
-bool launcher::take_over_launch(const spawner::world_request& request, const spawner::placement& where) {
-  if (all_.owner.healer != nullptr) all_.owner.healer->launch_first(request, where);
-  return all_.owner.healer != nullptr;
-}
-
-void launcher::start_hosts(const std::vector<spawner::host_view>& hosts) {
-  while (!is_shutting_down_ && all_.hosts.size() < hosts.size()) {
-    host& fresh = all_.hosts.emplace_back(all_, all_.hosts.size());
-    actor::after(time.random.up_to(all_.plan.delays.start_of_a_host), [this, &fresh] {
-      if (is_shutting_down_) return fresh.lose_power();
-      if (!fresh.is_alive())
-        return dispatcher_.on_unstartable({fresh.place}, fresh.name + " does not answer");
-      fresh.link();
-    });
-  }
-}
-
-void launcher::transmit(host_index index, protocol::to_node message) {
-  host& node = all_.hosts[index];
-  node.down_.send(std::move(message),
-                  [&node](protocol::to_node arrived) { node.dispatcher_.receive(std::move(arrived)); });
-}
-
-void launcher::unlink(host_index index, bool /*has_acknowledged*/) {
-  host& node = all_.hosts[index];
-  if (is_local(index)) node.kill_everything();
-  node.down_.signal([&node] { node.end(""); });
-  if (is_shutting_down_) actor::after({}, [this] { review(); });
-}
-
-void launcher::kill(bool silently) {
-  die();
-  for (host& node : all_.hosts) {
-    if (!dispatcher_.linked().contains(node.place) && !dispatcher_.hosts()[node.place].loss)
-      node.lose_power();
-    if (silently && is_local(node.place)) node.lose_power();
-    silently ? node.down_.snap() : node.down_.snap_and_tell([&node] { node.end(""); });
-  }
-}
-
-void launcher::tell_user(const std::string& line) {
-  note("says: " + line);
-  lines.push_back(line);
-}
-
-void launcher::record(const supervisor::event& news) {
-  all_.owner.on_event(news);
-  if (dispatcher_.job().over()) actor::after({}, [this] { review(); });
-}
-
-void launcher::review() {
-  if (!std::exchange(is_shutting_down_, true)) dispatcher_.job().broadcast(protocol::shutdown{});
-  if (!dispatcher_.linked().empty()) return;
-  has_finished_ = true;
-  kill(false);
 }
 
 }  // namespace troupe::simulation

@@ -12,13 +12,17 @@
 #include "actors/supervisor/node/checkpoints/kept_parts.hpp"
 #include "actors/supervisor/node/node_dispatcher.hpp"
 #include "tests/simulation/cluster/network.hpp"
+#include "tests/simulation/failover/shared_directory.hpp"
 
 namespace troupe::simulation {
 
 using protocol::host_index;
 
 class cluster;
+class follower_driver;
 class host;
+class launcher;
+class leader_driver;
 
 /// The shipped heartbeat monitor, in place of the actor that runs it.
 class simulated_detector final : public detector::failure_detector {
@@ -75,10 +79,28 @@ private:
   wire up_, down_;
 };
 
+/// Between a job supervisor and a node supervisor.
+struct job_link {
+  job_link(launcher& root, host& node);
+
+  void tell_root_of_end(const std::string& cause = "its supervisor has ended");
+  void tell_node_of_end();
+
+  launcher& root;
+  host& node;
+  wire up, down;
+};
+
+/// The hosts of a detached job print these.
+struct output_line {
+  std::uint32_t host, number;
+};
+
 /// A node supervisor.
 class host final : public actor, private supervisor::node_dispatcher::driver {
 public:
-  host(cluster& all, host_index index);
+  host(launcher& root, host_index index);
+  ~host() override;
 
   /// Calls mpiexec back.
   void link();
@@ -91,12 +113,20 @@ public:
   /// Likewise, of its link to its parent in the relay tree. False if it has none.
   bool reset_relay_link();
   void report(protocol::checkpoint_report news) { dispatcher_.to_job(std::move(news)); }
+  /// Its parts of troupe_heal's checkpoints.
+  void copy_parts(protocol::copy_parts order, duration delay);
 
   cluster& all;
+  /// Of a detached job: whether any message has come that follows from a record.
+  bool is_in_the_log = false;
+  std::uint32_t lines_printed = 0;
 
 private:
   friend process;
-  friend class launcher;
+  friend job_link;
+  friend launcher;
+  friend follower_driver;
+  friend leader_driver;
 
   /// From a child in the relay tree to its parent.
   struct branch {
@@ -116,6 +146,11 @@ private:
   void watch_host(host_index other);
   void kill_everything();
   void drop_child(host_index child);
+  void print_line();
+  void use_link(job_link& link);
+  void on_link_closed(const job_link& link);
+  void send_now(protocol::to_job message);
+  void receive(const job_link& link, protocol::to_node message);
 
   void transmit(protocol::to_job message) override;
   void call_parent(const protocol::parent_assignment& order) override;
@@ -126,12 +161,15 @@ private:
   }
   void probe(host_index peer, std::function<void()> on_answer) override;
   void to_rank(process_id rank, protocol::to_rank message) override;
+  void set_ranks_stopped(bool are_stopped) override;
   void carry_out(supervisor::node_dispatcher::job_order message) override;
   void serve(process_id rank, const supervisor::node_dispatcher::rank_request& request) override;
 
   simulated_detector detector_;
   supervisor::node_dispatcher dispatcher_;
-  wire up_, down_;
+  job_link* link_;
+  std::unique_ptr<follower_driver> follower_;
+  bool are_ranks_stopped_ = false;
   std::map<process_id, process*> children_;
   supervisor::kept_parts kept_parts_;
   std::set<host_index> watched_, gone_;
@@ -141,9 +179,19 @@ private:
 };
 
 /// The job supervisor.
-class launcher final : public actor, private supervisor::job_dispatcher::driver {
+class launcher final : public actor,
+                       private supervisor::job_dispatcher::driver,
+                       private supervisor::healing_state::effects {
 public:
   explicit launcher(cluster& all);
+  /// For a candidate that has won.
+  launcher(cluster& all, log_writer& writer);
+  ~launcher() override;
+
+  void start();
+  void take_over(const failover::candidacy& own);
+  /// At once, unless the job is detached.
+  void when_stored(action what);
 
   supervisor::job_dispatcher& core() { return dispatcher_; }
   [[nodiscard]] const spawner::spawn_coordinator& coordinator() const { return coordinator_; }
@@ -158,31 +206,60 @@ public:
   std::vector<std::string> lines;
 
 private:
-  void start_hosts(const std::vector<spawner::host_view>& hosts);
+  friend job_link;
+  friend host;
+  friend leader_driver;
+
+  launcher(cluster& all, std::string name, std::uint32_t place);
+
+  void make_healer();
+  job_link& open_link(host& node);
+  void close_link(host_index index);
+  void send_now(host_index index, protocol::to_node message);
+  void receive(host_index index, protocol::to_job message);
+  void on_finding(const detector::finding& news);
+  void review_soon();
   void review();
   void post(action delivery);
   spawner::spawn_coordinator new_coordinator();
 
   void ask_spawner(spawner::place_world order) override;
   bool take_over_launch(const spawner::world_request& request, const spawner::placement& where) override;
-  [[nodiscard]] bool is_local(host_index index) const override { return index == place; }
+  [[nodiscard]] bool is_local(host_index index) const override { return !leader_ && index == place; }
+  void start_hosts(const std::vector<spawner::host_view>& hosts) override;
+  bool may_give_up_on(host_index index) override;
   void transmit(host_index index, protocol::to_node message) override;
   void unlink(host_index index, bool has_acknowledged) override;
   void to_coordinator(spawner::to_coordinator message) override;
-  void on_host_news(host_index /*index*/, supervisor::job_dispatcher::host_news /*news*/) override {}
+  void on_host_news(host_index index, supervisor::job_dispatcher::host_news news) override;
   void on_journal_note(process_id /*sender*/, const protocol::journal_note& /*note*/) override {}
   void record(const supervisor::event& news) override;
   void after(std::chrono::milliseconds delay, action what) override { actor::after(delay, std::move(what)); }
+
+  // For the healer. The simulated jobs have no input.
+  void to_host(host_index index, protocol::to_node message) override {
+    dispatcher_.send(index, std::move(message));
+  }
+  void add_to_journal(inspection::entry_content what) override;
+  bool is_spawning() override { return !dispatcher_.dpm().is_idle(); }
+  void feed_input(host_index /*index*/, std::uint64_t /*offset*/) override {}
+  void forget_input(std::uint64_t /*before*/) override {}
+  void review_drains() override { dispatcher_.host_list().review(); }
 
   cluster& all_;
   os::event_loop unused_loop_;
   simulated_detector detector_;
   supervisor::job_dispatcher dispatcher_;
+  std::shared_ptr<supervisor::checkpoint_storage> storage_;
+  std::optional<supervisor::job_healer> healer_;
+  std::unique_ptr<leader_driver> leader_;
+  std::list<job_link> all_links_;
+  std::map<host_index, job_link*> links_;
   /// Of the coordinator.
   std::uint64_t generation_ = 0;
   std::deque<action> mailboxes_;
   spawner::spawn_coordinator coordinator_;
-  bool is_shutting_down_ = false, has_finished_ = false;
+  bool is_shutting_down_ = false, is_finishing_ = false, has_finished_ = false;
 };
 
 struct job_plan {
@@ -205,10 +282,21 @@ public:
     std::function<void(host&, const protocol::launch&)> on_launch = [](host&, const protocol::launch&) {};
     std::function<void(host&, const protocol::checkpoint_order&)> on_checkpoint_order;
     std::function<void(host&, const protocol::launch&)> on_spares;
-    supervisor::job_healer* healer = nullptr;
+    std::function<void()> on_restored = [] {};
+    /// Without this, any use of the undo log is a mistake.
+    std::function<std::shared_ptr<supervisor::checkpoint_storage>(launcher&)> make_storage;
+    /// A detached job has a healer in any case.
+    bool has_healer = false;
+    std::function<void(const host&)> on_ranks_continued = [](const host&) {};
   };
 
   cluster(timeline& time, job_plan plan, hooks owner);
+
+  /// The latest job supervisor.
+  launcher& root() { return successors.empty() ? job : successors.back(); }
+  [[nodiscard]] bool has_finished() const { return job.has_finished() || directory.has_status(); }
+  /// Also its candidates.
+  void kill_roots_on(std::uint32_t place, bool silently);
 
   timeline& time;
   const job_plan plan;
@@ -216,7 +304,13 @@ public:
   hooks owner;
   supervisor::job_request request;
   network net;
+  shared_directory directory;
+  std::deque<log_writer> writers;
   launcher job;
+  std::deque<launcher> successors;
+  /// Of a detached job, whether or not they were stored. Its journal has their positions here.
+  std::deque<supervisor::event> events;
+  bool has_changed_hosts = false;
   std::deque<host> hosts;
   /// Those that have ended too.
   std::map<process_id, std::unique_ptr<process>> processes;

@@ -29,6 +29,17 @@ void network::try_once(const actor& from, actor& to, action effect) {
   time_.at(time_.now() + delay(from.place, to.place), [&to, effect = std::move(effect)] { to.take(effect); });
 }
 
+// A handshake crosses the network both ways before the callee knows who calls.
+void network::ask(actor& caller, actor& callee, std::function<bool()> question, action on_yes) {
+  try_once(caller, callee, [=, this, &caller, &callee] {
+    try_once(callee, caller, [=, this, &caller, &callee] {
+      try_once(caller, callee, [=, this, &caller, &callee] {
+        if (question()) try_once(callee, caller, on_yes);
+      });
+    });
+  });
+}
+
 void network::post(const actor& from, actor& to, action effect) {
   time_.at(arrival(from.place, to.place), [&to, effect = std::move(effect)] { to.take(effect); });
 }

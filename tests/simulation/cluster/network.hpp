@@ -11,6 +11,7 @@ namespace troupe::simulation {
 
 struct latencies {
   duration least = 2us, within_a_host = 50us, between_hosts = 500us, start_of_a_host = 10ms;
+  duration in_the_directory = 1ms;
 };
 
 class network {
@@ -26,6 +27,8 @@ public:
   void post(const actor& from, actor& to, action effect);
   /// The same, but it is dropped if the way is cut.
   void try_once(const actor& from, actor& to, action effect);
+  /// On a new connection, with one try.
+  void ask(actor& caller, actor& callee, std::function<bool()> question, action on_yes);
   /// What is sent that way until then is held up, and may come as late again, as TCP backs off.
   void cut(end from, end to, instant until);
 

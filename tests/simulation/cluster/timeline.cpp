@@ -46,6 +46,11 @@ void actor::pause(duration span) {
   time.at(time.now() + span, [this] { wake(); });
 }
 
+void actor::set_stopped(bool is_stopped) {
+  if (std::exchange(is_stopped_, is_stopped) == is_stopped) return;
+  is_stopped ? void(++pauses_) : time.at(time.now(), [this] { wake(); });
+}
+
 void actor::perform(action what, std::vector<action>& backlog) {
   if (!is_alive_) return;
   if (pauses_ == 0) return what();

@@ -80,6 +80,9 @@ public:
   void take(action message) { perform(std::move(message), messages_); }
   void after(duration delay, action timer);
   void pause(duration span);
+  /// A pause without a set end.
+  void set_stopped(bool is_stopped);
+  [[nodiscard]] bool is_stopped() const { return is_stopped_; }
   void note(const std::string& what) const { time.note(name, what); }
 
   timeline& time;
@@ -94,7 +97,7 @@ private:
   void perform(action what, std::vector<action>& backlog);
   void wake();
 
-  bool is_alive_ = true;
+  bool is_alive_ = true, is_stopped_ = false;
   int pauses_ = 0;
   std::vector<action> messages_, timers_;
 };

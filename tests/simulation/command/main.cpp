@@ -16,6 +16,7 @@ using namespace troupe::simulation;
 
 constexpr const char* usage = R"(usage: simulate run FIRST COUNT   runs that many seeds, until one goes wrong
        simulate trace SEED        runs one, and prints all that happens
+       simulate detached FIRST COUNT, simulate trace-detached SEED   the same, for detached jobs
        simulate images FIRST COUNT   runs seeds of a job under --heal, until one goes wrong
        simulate scale HOSTS RANKS [FAN_OUT]   measures a job with that many ranks on each host
 )";
@@ -29,10 +30,10 @@ int number_in(const std::string& word, int least) {
 
 int report(const tally& total) {
   fmt::print(
-      "{} runs, {} steps, {} processes, {} faults, {} deaths, {} lost hosts, {} recoveries, fingerprint "
-      "{:016x}\n",
+      "{} runs, {} steps, {} processes, {} faults, {} deaths, {} lost hosts, {} recoveries, {} takeovers, "
+      "{} added hosts, {} drained hosts, fingerprint {:016x}\n",
       total.runs, total.steps, total.processes, total.faults, total.failures, total.hosts_lost,
-      total.recoveries, total.fingerprint);
+      total.recoveries, total.takeovers, total.hosts_added, total.hosts_drained, total.fingerprint);
   if (!total.problem.empty()) fmt::print("{}\n", total.problem);
   return total.problem.empty() ? 0 : 1;
 }
@@ -68,6 +69,10 @@ int main(int count, char** arguments) try {
   const std::vector<std::string> words(arguments + 1, arguments + count);
   if (words.size() == 3 && words[0] == "run")
     return report(run_seeds(number_in(words[1], 0), number_in(words[2], 1)));
+  if (words.size() == 3 && words[0] == "detached")
+    return report(run_seeds(number_in(words[1], 0), number_in(words[2], 1), {}, job_kind::detached));
+  if (words.size() == 2 && words[0] == "trace-detached")
+    return report(run_seeds(number_in(words[1], 0), 1, print_line, job_kind::detached));
   if (words.size() == 3 && words[0] == "images")
     return run_imaged_jobs(number_in(words[1], 0), number_in(words[2], 1));
   if (words.size() == 2 && words[0] == "trace")

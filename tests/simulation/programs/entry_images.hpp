@@ -44,8 +44,9 @@ private:
   }
   void on(host& node, protocol::clear_host order);
   void on(host& node, protocol::drop_spares /*order*/) { hosts_[node.place].spares.reset(); }
-  void on(host& /*node*/, const protocol::one_of<protocol::hold_images_locally, protocol::resume_ranks,
-                                                 protocol::copy_parts> auto& /*order*/) {}
+  void on(host& /*node*/,
+          const protocol::one_of<protocol::hold_images_locally, protocol::resume_ranks> auto& /*order*/) {}
+  void on(host& node, protocol::copy_parts order) { node.copy_parts(order, images_.some_time()); }
   void on(host& node,
           const protocol::one_of<protocol::undo_changes, protocol::changes_logged> auto& /*order*/) {
     checker_.object(node.name, "troupe_heal has no undo log");

@@ -62,12 +62,7 @@ void keep_and_check(rank& self, healing::healer& core, kept_state& state, bool k
 }  // namespace
 
 healed_job::healed_job(cluster& all, invariant_checker& checker, fault_injector& faults, std::uint64_t seed)
-    : all_(all),
-      checker_(checker),
-      faults_(faults),
-      seed_(seed),
-      rules_(rules_for(seed)),
-      healer_({request_, false, all.job.core().job(), all.job.core().hosts(), *this, effects_}) {}
+    : all_(all), checker_(checker), faults_(faults), seed_(seed), rules_(rules_for(seed)) {}
 
 void healed_job::run(rank& self, rank_actor& mpi) {
   healing::healer core(mpi,
@@ -146,16 +141,16 @@ bool healed_job::may_have_lost_work() const {
   const auto lost = std::ranges::count_if(all_.hosts, [&](const host& node) {
     return checker_.is_lost(node.place) && !lost_before_.contains(node.place);
   });
-  return lost > 0 && (lost > rules_.copies || lost >= std::ssize(holding_hosts_));
+  return lost > 0 && (lost > rules_.copies || all_.has_changed_hosts || lost >= std::ssize(holding_hosts_));
 }
 
 void healed_job::close() {
   const bool is_owed_its_end =
-      has_begun_ && all_.job.has_finished() && all_.job.core().job().may_outlive_a_death();
+      has_begun_ && all_.has_finished() && all_.root().core().job().may_outlive_a_death();
   if (!is_owed_its_end || has_come_to_its_end_ || has_given_up_) return;
   if (!may_have_lost_work())
-    checker_.object("job", "failures within the copies are healed, but " + os::join(all_.job.lines, "; "));
-  if (all_.job.core().job().exit_status() == 0)
+    checker_.object("job", "failures within the copies are healed, but " + os::join(all_.root().lines, "; "));
+  if (all_.root().core().job().exit_status() == 0)
     checker_.object("job", "a job that has lost its work does not look like a success");
 }
 

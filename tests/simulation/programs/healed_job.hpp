@@ -3,18 +3,16 @@
 #pragma once
 
 #include "healing/healer.hpp"
-#include "tests/simulation/cluster/healer_effects.hpp"
 #include "tests/simulation/cluster/rank.hpp"
 #include "tests/simulation/programs/entry_images.hpp"
 #include "tests/simulation/trial/fault_injector.hpp"
 
 namespace troupe::simulation {
 
-class healed_job final : private supervisor::checkpoint_storage {
+class healed_job {
 public:
   healed_job(cluster& all, invariant_checker& checker, fault_injector& faults, std::uint64_t seed);
 
-  supervisor::job_healer& healer() { return healer_; }
   entry_images& images() { return images_; }
 
   /// The program of each rank, as mpi_api/fault_tolerance/healing.cpp runs it.
@@ -32,27 +30,11 @@ private:
   /// Whether more hosts have been lost at once than the checkpoint had copies.
   [[nodiscard]] bool may_have_lost_work() const;
 
-  // There is no undo log, and no directory.
-  void log(std::string /*host*/, protocol::files_changing /*changes*/, action /*then*/) override {
-    object_to_storage();
-  }
-  void commit(supervisor::checkpoint_record /*whole*/, action /*then*/) override { object_to_storage(); }
-  void drop_abandoned(protocol::attempt_number /*latest_attempt*/) override {}
-  void drop_all() override { object_to_storage(); }
-  void begin_undo() override { object_to_storage(); }
-  void next_undo_step(std::function<void(std::optional<supervisor::undo_step>)> /*then*/) override {
-    object_to_storage();
-  }
-  void object_to_storage() { checker_.object("job", "troupe_heal has no undo log"); }
-
   cluster& all_;
   invariant_checker& checker_;
   fault_injector& faults_;
   const std::uint64_t seed_;
   protocol::heals rules_;
-  const supervisor::heal_request request_;
-  healer_effects effects_{all_};
-  supervisor::job_healer healer_;
   entry_images images_{all_, checker_};
 
   /// The step of the latest checkpoint that some rank has been told is whole.

@@ -10,12 +10,12 @@
 namespace troupe::simulation {
 namespace {
 
-job_plan plan_for_images(random_source& random) {
+job_plan plan_for_images(random_source& random, job_kind kind) {
   job_plan plan{std::vector<int>(random.between(1, 5)), {.failure_timeout_ms = 100}};
   for (int& ranks : plan.ranks_on_hosts) ranks = random.between(1, 3);
   plan.has_login_host = true;
   plan.settings.fan_out = random.between(2, 5);
-  return plan;
+  return kind == job_kind::detached ? detach(plan, random) : plan;
 }
 
 }  // namespace
@@ -25,13 +25,14 @@ public:
   rank(imaged_job& job, host& parent, process_id id) : process(parent, id), job_(job) {}
 
   void go_on() {
-    if (std::exchange(is_stopped, false)) after(job_.some_time(), [this] { work(); });
+    if (reached != protocol::progress::never_used && std::exchange(is_held, false))
+      after(job_.some_time(), [this] { work(); });
   }
 
   process_id original{};
   std::string file;
   std::uint64_t done = 0;
-  bool is_stopped = true, is_restored = false;
+  bool is_held = true, is_restored = false;
 
 private:
   void on_welcome(protocol::welcome /*welcome*/) override {
@@ -53,7 +54,7 @@ private:
 
   /// As under seccomp, a change that waits for the log is not made if the rank is stopped or dies meanwhile.
   void work() {
-    if (is_stopped || is_waiting_) return;
+    if (is_held || is_waiting_ || job_.checker_.is_lost(place)) return;
     if (done == steps) {
       if (!std::exchange(is_finalizing_, true)) tell(protocol::finalizing{});
       return;
@@ -61,15 +62,17 @@ private:
     host_state& host = job_.hosts_[parent.place];
     if (logged_epoch_ != host.epoch) {
       is_waiting_ = true;
-      parent.report(protocol::files_changing{
-          host.epoch, {{file, "", protocol::old::regular_file{job_.file_sizes_[file]}}}});
-      host.unlogged.emplace_back([this, epoch = host.epoch] {
+      const protocol::files_changing change{
+          host.epoch, {{file, "", protocol::old::regular_file{job_.file_sizes_[file]}}}};
+      if (host.unlogged.empty()) parent.report(change);
+      host.unlogged.emplace_back(change, [this, epoch = host.epoch] {
         logged_epoch_ = epoch;
         is_waiting_ = false;
         after({}, [this] { work(); });
       });
       return;
     }
+    ++job_.steps_done_;
     if (job_.file_sizes_[file]++ != done++)
       job_.problem_ = fmt::format("{} does not fit step {}", file, done);
     after(job_.some_time(), [this] { work(); });
@@ -80,9 +83,41 @@ private:
   bool is_waiting_ = false, is_finalizing_ = false;
 };
 
-imaged_job::imaged_job(std::uint64_t seed)
+/// One job supervisor's way to the undo log.
+class imaged_job::storage final : public supervisor::checkpoint_storage {
+public:
+  storage(imaged_job& job, launcher& root) : job_(job), root_(root) {}
+
+private:
+  void log(std::string host, protocol::files_changing changes, action then) override {
+    if (changes.epoch >= job_.first_epoch_)
+      job_.log_.insert({changes.epoch, {std::move(host), {}, std::move(changes.records)}});
+    root_.actor::after({}, std::move(then));
+  }
+  void commit(supervisor::checkpoint_record whole, action then) override {
+    root_.when_stored([this, attempt = whole.attempt, then = std::move(then)] {
+      job_.first_epoch_ = std::max(job_.first_epoch_, attempt);
+      job_.log_.erase(job_.log_.begin(), job_.log_.lower_bound(attempt));
+      root_.actor::after({}, then);
+    });
+  }
+  void drop_abandoned(protocol::attempt_number /*latest_attempt*/) override {}
+  void drop_all() override { job_.log_.clear(); }
+  void begin_undo() override { not_undone_ = job_.log_; }
+  void next_undo_step(std::function<void(std::optional<supervisor::undo_step>)> then) override {
+    std::optional<supervisor::undo_step> next;
+    if (!not_undone_.empty()) next = not_undone_.extract(std::prev(not_undone_.end())).mapped();
+    root_.actor::after({}, [then = std::move(then), next = std::move(next)] { then(next); });
+  }
+
+  imaged_job& job_;
+  launcher& root_;
+  std::multimap<protocol::attempt_number, supervisor::undo_step> not_undone_;
+};
+
+imaged_job::imaged_job(std::uint64_t seed, job_kind kind, const line_writer& trace)
     : time_(seed),
-      all_(time_, plan_for_images(time_.random),
+      all_(time_, plan_for_images(time_.random, kind),
            {.make_process =
                 [this](host& parent, process_id id, const protocol::program&) {
                   return std::make_unique<rank>(*this, parent, id);
@@ -90,28 +125,68 @@ imaged_job::imaged_job(std::uint64_t seed)
             .on_launch = [this](host& node, const protocol::launch& order) { on_launch(node, order); },
             .on_checkpoint_order =
                 [this](host& node, const protocol::checkpoint_order& order) {
-                  std::visit([&](const auto& held) { on(node, held); }, order);
+                  if (!checker_.is_lost(node.place))
+                    std::visit([&](const auto& held) { on(node, held); }, order);
                 },
-            .healer = &healer_}),
-      request_{true, std::chrono::milliseconds(time_.random.between(1, 20)),
-               static_cast<std::size_t>(time_.random.between(1, 2))},
-      healer_({request_, false, all_.job.core().job(), all_.job.core().hosts(), *this, effects_}) {}
+            .on_restored = [this] { is_in_rollback_ = false; },
+            .make_storage = [this](launcher& root) { return std::make_shared<storage>(*this, root); },
+            .has_healer = true}) {
+  time_.trace = trace;
+  all_.request.heal = {true, 1ms * time_.random.between(1, 20),
+                       static_cast<std::size_t>(time_.random.between(1, 2))};
+  if (kind != job_kind::detached) return;
+  // Or the ranks would do nothing but wait for the log.
+  *all_.request.heal.interval += std::chrono::ceil<std::chrono::milliseconds>(8 * all_.directory.latency);
+  all_.owner.on_event = std::bind_front(&invariant_checker::on_event, &checker_);
+  failover_faults_.emplace(all_, checker_);
+}
 
 std::string imaged_job::run() {
+  failover_faults_ ? run_detached() : run_with_faults();
+  if (!checker_.violation().empty()) return checker_.violation();
+  return problem_.empty() && all_.has_finished() ? judge() : problem_;
+}
+
+void imaged_job::run_with_faults() {
   for (int fault = time_.random.between(1, 6); fault > 0; --fault)
     time_.at(time_.now() + 15ms + time_.random.up_to(duration(150ms)), [this] { strike(); });
   for (const instant limit = time_.now() + 60s; !all_.job.has_finished() && problem_.empty();) {
-    if (!time_.step(limit)) return "it hangs after: " + os::join(all_.job.lines, "; ");
+    if (!time_.step(limit)) problem_ = "it hangs after: " + os::join(all_.job.lines, "; ");
   }
-  if (!problem_.empty()) return problem_;
-  if (all_.job.core().job().exit_status() != 0) {
-    const bool may_fail = hosts_lost_ > std::min(request_.copies, all_.hosts.size() - 1);
-    return may_fail ? "" : "it has failed: " + os::join(all_.job.lines, "; ");
+}
+
+void imaged_job::run_detached() {
+  const duration time_to_end_in = 100 * all_.plan.settings.failure_timeout();
+  while (problem_.empty() && checker_.violation().empty() &&
+         time_.step(failover_faults_->calm_from() + time_to_end_in))
+    failover_faults_->consider();
+  if (!problem_.empty()) return;
+  if (all_.job.is_alive()) checker_.object("job", "everything ends once faults stop (rule 1)");
+  failover_faults_->close();
+  checker_.close();
+  hosts_lost_ = checker_.hosts_lost();
+}
+
+std::string imaged_job::judge() {
+  const supervisor::job_membership& job = all_.root().core().job();
+  if (job.exit_status() != 0) {
+    const std::size_t bearable =
+        all_.has_changed_hosts ? 0 : std::min(all_.request.heal.copies, all_.hosts.size() - 1);
+    const bool may_fail = hosts_lost_ > bearable || (failover_faults_ && job.state().worlds_started() == 0);
+    return may_fail ? "" : "it has failed: " + os::join(all_.root().lines, "; ");
   }
   for (const auto& [file, size] : file_sizes_) {
     if (size != steps) return fmt::format("{} has {} bytes in the end", file, size);
   }
+  if (failover_faults_ && !failover_faults_->has_killed_ranks() && hosts_lost_ == 0 &&
+      steps_done_ != steps * file_sizes_.size())
+    return "a drain or a takeover has lost work";
   return file_sizes_.empty() ? "no rank has run" : "";
+}
+
+void imaged_job::add_to(tally& total) const {
+  total.add(all_, checker_);
+  total.faults += failover_faults_ ? failover_faults_->count() : 0;
 }
 
 void imaged_job::strike() {
@@ -152,7 +227,7 @@ void imaged_job::on_launch(host& node, const protocol::launch& order) {
 void imaged_job::on(host& node, protocol::hold_ranks order) {
   is_in_checkpoint_ = true;
   hosts_[node.place].attempt = order.attempt;
-  for (rank* each : hosts_[node.place].ranks) each->is_stopped = true;
+  for (rank* each : hosts_[node.place].ranks) each->is_held = true;
   node.after(some_time(), [&node, order] { node.report(protocol::ranks_held{order.attempt}); });
 }
 
@@ -199,28 +274,10 @@ void imaged_job::on(host& node, const protocol::undo_changes& order) {
 }
 
 void imaged_job::on(host& node, protocol::changes_logged /*news*/) {
-  std::deque<action>& waiting = hosts_[node.place].unlogged;
-  waiting.front()();
+  auto& waiting = hosts_[node.place].unlogged;
+  waiting.front().second();
   waiting.pop_front();
-}
-
-// -- The job supervisor's storage ---------------------------------------------------------------------------
-
-void imaged_job::log(std::string host, protocol::files_changing changes, action then) {
-  if (changes.epoch >= first_epoch_)
-    log_.insert({changes.epoch, {std::move(host), {}, std::move(changes.records)}});
-  all_.job.actor::after({}, std::move(then));
-}
-
-void imaged_job::commit(supervisor::checkpoint_record whole, action then) {
-  log_.erase(log_.begin(), log_.lower_bound(first_epoch_ = whole.attempt));
-  all_.job.actor::after({}, std::move(then));
-}
-
-void imaged_job::next_undo_step(std::function<void(std::optional<supervisor::undo_step>)> then) {
-  std::optional<supervisor::undo_step> next;
-  if (!not_undone_.empty()) next = not_undone_.extract(std::prev(not_undone_.end())).mapped();
-  all_.job.actor::after({}, [then = std::move(then), next = std::move(next)] { then(next); });
+  if (!waiting.empty()) node.report(waiting.front().first);
 }
 
 }  // namespace troupe::simulation

@@ -13,6 +13,7 @@ public:
   void postpone(std::uint64_t steps) { next_step_ += steps; }
   /// From now on there are no faults but those of `aim`.
   void only_aim() { left_ = 0, aimed_left_ = random_.between(2, 5); }
+  void disable() { left_ = aimed_left_ = 0; }
   /// One of a world's ranks begins a checkpoint or a recovery. A rank may die in the first, a host in either.
   void aim(int ranks, bool is_recovery);
   /// Call it before each step.

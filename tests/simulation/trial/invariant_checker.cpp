@@ -27,19 +27,33 @@ void invariant_checker::on_event(const supervisor::event& news) {
 
 void invariant_checker::on_loss(const events::host_lost& news) {
   const host& node = all_.hosts[news.host];
-  if (!lost_.insert(news.host).second) object(node.name, "a host is lost only once");
-  if (!may_be_lost_.contains(news.host)) object(node.name, "no host is lost without a fault (rule 21)");
-  const bool is_local = news.host == all_.job.place;
-  if (news.cause.starts_with("it has been silent") && node.is_alive() && !is_local &&
-      !may_be_late_.contains(news.host))
-    object(node.name, "a silent host has ended itself before it is declared lost (rule 21)");
+  if (!left_.insert(news.host).second) object(node.name, "a host is lost only once");
+  if (news.how == events::host_lost::manner::drained) return void(++hosts_drained_);
+  if (news.how == events::host_lost::manner::left_out && !all_.successors.empty()) return;
+  lost_.insert(news.host);
   ++faults_injected_;
+  if (news.cause.ends_with("the job's log")) object(node.name, "all that a host was told is in the log");
+  if (!may_be_lost_.contains(news.host) && !allows_any_loss_)
+    object(node.name, "no host is lost without a fault (rule 21), but " + news.cause);
+  if (!news.cause.starts_with("it has been silent") || may_be_late_.contains(news.host)) return;
+  silent_.insert(news.host);
+  if (!all_.plan.settings.is_detached() && node.is_alive() && news.host != all_.job.place)
+    object(node.name, "a silent host has ended itself before it is declared lost (rule 21)");
+  if (all_.plan.settings.is_detached()) on_ranks_continued(node);
+}
+
+void invariant_checker::on_ranks_continued(const host& node) {
+  if (!silent_.contains(node.place) || may_be_late_.contains(node.place)) return;
+  for (const auto& [id, each] : all_.processes) {
+    if (each->place == node.place && each->is_alive() && !each->is_stopped())
+      object(each->name, "no rank of a silent host runs after it is declared dead (rule 21)");
+  }
 }
 
 void invariant_checker::on_failure(process_id id) {
   if (is_lost(host_of(id))) return;
   ++faults_injected_;
-  if (!may_die_.contains(id) && !all_.job.core().job().state().stopping())
+  if (!may_die_.contains(id) && !all_.root().core().job().state().stopping())
     object(describe(id), "no process fails without a fault (rule 2)");
 }
 
@@ -72,10 +86,10 @@ void invariant_checker::close() {
   for (const host& node : all_.hosts) {
     if (node.is_alive()) object(node.name, "a job leaves no supervisor (rule 19)");
   }
-  if (!all_.job.has_finished()) return;
-  const supervisor::job_membership& job = all_.job.core().job();
+  if (!all_.has_finished()) return;
+  const supervisor::job_membership& job = all_.root().core().job();
   for (const context_id id : dpm_operations_) {
-    if (!job.state().stopping() && all_.job.coordinator().is_open(id))
+    if (!job.state().stopping() && all_.root().coordinator().is_open(id))
       object("job", "no spawn stays open (rule 20)");
   }
   if (faults_injected_ == 0 && may_die_.empty() && !job.state().stopping() && job.exit_status() != 0)

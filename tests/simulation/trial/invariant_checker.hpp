@@ -19,6 +19,7 @@ public:
 
   void on_event(const supervisor::event& news);
   void on_mail(const process& receiver, const protocol::to_rank& mail);
+  void on_ranks_continued(const host& node);
   /// All who come to the end of that `occasion` must have the same outcome, even those that die later.
   void compare(const process& witness, context_id occasion, const std::string& outcome);
   /// Once nothing is left to happen.
@@ -26,6 +27,7 @@ public:
 
   /// A fault has been done to the host for which it may be lost.
   void allow_loss(host_index host) { may_be_lost_.insert(host); }
+  void allow_any_loss() { allows_any_loss_ = true; }
   /// Its supervisor has been stopped for so long that its ranks may outlast its lease.
   void allow_lateness(host_index host) { may_be_late_.insert(host); }
   void excuse_death(process_id id) { may_die_.insert(id); }
@@ -34,8 +36,11 @@ public:
   void note_dpm_operation(context_id id) { dpm_operations_.insert(id); }
 
   [[nodiscard]] bool is_lost(host_index host) const { return lost_.contains(host); }
+  /// Also if it was drained, or left out.
+  [[nodiscard]] bool has_left(host_index host) const { return left_.contains(host); }
   /// Whether it has ended, or its host has been declared lost.
   [[nodiscard]] bool is_dead(process_id id) const;
+  [[nodiscard]] std::size_t hosts_drained() const { return hosts_drained_; }
   /// Lost hosts, and failures on the others.
   [[nodiscard]] int faults_injected() const { return faults_injected_; }
   [[nodiscard]] std::size_t hosts_lost() const { return lost_.size(); }
@@ -46,13 +51,14 @@ private:
 
   cluster& all_;
   std::string violation_;
-  std::set<host_index> lost_, may_be_lost_, may_be_late_;
+  std::set<host_index> lost_, left_, silent_, may_be_lost_, may_be_late_;
   std::set<process_id> may_die_;
   std::set<context_id> dpm_operations_;
   std::set<std::pair<process_id, process_id>> told_of_death_;
   std::map<context_id, std::pair<std::string, std::string>> outcomes_;
   int faults_injected_ = 0;
-  bool allows_absences_ = false;
+  bool allows_absences_ = false, allows_any_loss_ = false;
+  std::size_t hosts_drained_ = 0;
 };
 
 }  // namespace troupe::simulation

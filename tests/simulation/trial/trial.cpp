@@ -8,6 +8,7 @@
 
 #include "os/system_error.hpp"
 #include "tests/simulation/programs/healed_job.hpp"
+#include "tests/simulation/programs/imaged_job.hpp"
 #include "tests/simulation/programs/programs.hpp"
 #include "tests/simulation/trial/fault_injector.hpp"
 
@@ -22,7 +23,7 @@ constexpr int most_seconds = 60;
 /// Killed ranks leave their memory behind.
 constexpr std::uint64_t runs_in_a_process = 200;
 
-job_plan plan_job(random_source& random) {
+job_plan plan_job(random_source& random, job_kind kind) {
   using enum protocol::fault_policy;
   job_plan plan{.settings = {.on_death = random.one_in(30)  ? stop
                                          : random.one_in(2) ? automatic
@@ -36,34 +37,34 @@ job_plan plan_job(random_source& random) {
   for (int host = 0; host < hosts; ++host)
     plan.ranks_on_hosts.push_back(hosts == 1 ? random.between(2, 8) : random.between(1, 12 / hosts));
   if (random.one_in(2)) plan.settings.fan_out = random.between(1, 2);
-  return plan;
+  return kind == job_kind::detached ? detach(plan, random) : plan;
 }
 
 class trial {
 public:
-  trial(std::uint64_t seed, const line_writer& trace) : time_(seed) {
+  trial(std::uint64_t seed, job_kind kind, const line_writer& trace) : kind_(kind), time_(seed) {
     time_.trace = trace;
     shared_.program = [seed](rank& self, rank_actor& mpi) { shrink_and_replace(self, mpi, seed); };
     if (time_.random.one_in(3)) heal(seed);
+    if (kind != job_kind::detached) return;
+    faults_.disable();
+    failover_faults_.emplace(all_, checker_);
   }
 
   std::string run(tally& total) {
     const kernel_scope kernel(shared_);
     const duration grace_timer = timeouts_to_end_in * all_.plan.settings.failure_timeout();
     while (checker_.violation().empty() && time_.steps() < most_steps &&
-           time_.step(faults_.calm_from() + grace_timer))
-      faults_.consider();
-    if (all_.job.is_alive()) checker_.object(who_waits(), "everything ends once faults stop (rule 1)");
+           time_.step((failover_faults_ ? failover_faults_->calm_from() : faults_.calm_from()) + grace_timer))
+      failover_faults_ ? failover_faults_->consider() : faults_.consider();
+    if (all_.job.is_alive() || all_.root().is_alive())
+      checker_.object(who_waits(), "everything ends once faults stop (rule 1)");
+    if (failover_faults_) failover_faults_->close();
     checker_.close();
     if (healed_) healed_->close();
     if (healed_) total.recoveries += healed_->recoveries();
-    ++total.runs;
-    total.steps += time_.steps();
-    total.faults += faults_.count();
-    total.failures += checker_.faults_injected() - checker_.hosts_lost();
-    total.hosts_lost += checker_.hosts_lost();
-    total.processes += all_.processes.size();
-    total.fingerprint += time_.fingerprint();
+    total.add(all_, checker_);
+    total.faults += failover_faults_ ? failover_faults_->count() : faults_.count();
     return checker_.violation();
   }
 
@@ -77,7 +78,7 @@ private:
     if (time_.random.one_in(3)) faults_.only_aim();
     healed_job& job = healed_.emplace(all_, checker_, faults_, seed);
     shared_.program = std::bind_front(&healed_job::run, &job);
-    all_.owner.healer = &job.healer();
+    all_.owner.has_healer = true;
     all_.owner.on_launch = std::bind_front(&entry_images::on_launch, &job.images());
     all_.owner.on_spares = std::bind_front(&entry_images::on_spares, &job.images());
     all_.owner.on_checkpoint_order = std::bind_front(&entry_images::receive, &job.images());
@@ -96,9 +97,10 @@ private:
     return {{eager, std::max<std::size_t>(eager, 1024)}, 1 + time_.random.up_to(64)};
   }
 
+  const job_kind kind_;
   timeline time_;
   cluster all_{time_,
-               plan_job(time_.random),
+               plan_job(time_.random, kind_),
                {[this](host& parent, process_id id, const protocol::program& program) {
                   return std::make_unique<rank>(parent, id, program, shared_);
                 },
@@ -108,7 +110,16 @@ private:
   stage shared_{routes_, checker_, {}, 2 + static_cast<int>(time_.random.up_to(100))};
   fault_injector faults_{all_, routes_, checker_};
   std::optional<healed_job> healed_;
+  std::optional<failover_injector> failover_faults_;
 };
+
+std::string run_seed(std::uint64_t seed, job_kind kind, const line_writer& trace, tally& total) {
+  if (kind == job_kind::ordinary || seed % 3 != 0) return trial(seed, kind, trace).run(total);
+  imaged_job job(seed, kind, trace);
+  std::string problem = job.run();
+  job.add_to(total);
+  return problem;
+}
 
 /// What a child leaves in shared memory after each run, since the next may crash it.
 struct progress_note {
@@ -117,13 +128,13 @@ struct progress_note {
 };
 
 [[noreturn]] void run_in_child(tally total, std::uint64_t first, std::uint64_t end, const line_writer& trace,
-                               progress_note& note) noexcept {
+                               job_kind kind, progress_note& note) noexcept {
   // A test framework's handlers would run its other tests in this copy.
   for (const int number : {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL}) ::signal(number, SIG_DFL);
   for (std::uint64_t seed = first; seed < end && total.problem.empty(); ++seed) {
     const itimerval limit{.it_value = {most_seconds}};
     ::setitimer(ITIMER_VIRTUAL, &limit, nullptr);
-    const std::string violation = trial(seed, trace).run(total);
+    const std::string violation = run_seed(seed, kind, trace, total);
     close_abandoned_parts();
     if (!violation.empty()) total.problem = fmt::format("seed {}: {:.4000}", seed, violation);
     note.size = protocol::encode(total).bytes.copy(note.bytes.data(), note.bytes.size());
@@ -133,7 +144,19 @@ struct progress_note {
 
 }  // namespace
 
-tally run_seeds(std::uint64_t first, std::uint64_t count, const line_writer& trace) {
+void tally::add(const cluster& all, const invariant_checker& checker) {
+  ++runs;
+  steps += all.time.steps();
+  failures += checker.faults_injected() - checker.hosts_lost();
+  hosts_lost += checker.hosts_lost();
+  processes += all.processes.size();
+  takeovers += all.successors.size();
+  hosts_added += all.hosts.size() - std::min(all.hosts.size(), all.plan.ranks_on_hosts.size());
+  hosts_drained += checker.hosts_drained();
+  fingerprint += all.time.fingerprint();
+}
+
+tally run_seeds(std::uint64_t first, std::uint64_t count, const line_writer& trace, job_kind kind) {
   const os::descriptor file(os::checked(::memfd_create("tally", MFD_CLOEXEC), "cannot create a file"));
   os::checked(::ftruncate(file.get(), sizeof(progress_note)), "cannot size a file");
   const os::mapping memory(file.get(), 0, sizeof(progress_note));
@@ -144,7 +167,7 @@ tally run_seeds(std::uint64_t first, std::uint64_t count, const line_writer& tra
     const pid_t child = os::checked(::fork(), "cannot start a process");
     if (child == 0)
       run_in_child(total, first + total.runs, first + std::min(count, total.runs + runs_in_a_process), trace,
-                   note);
+                   kind, note);
     int status = 0;
     ::waitpid(child, &status, 0);
     if (note.size > 0) total = protocol::decode<tally>({note.bytes.data(), note.size});

@@ -3,6 +3,7 @@
 
 #include "tests/simulation/trial/trial.hpp"
 
+using troupe::simulation::job_kind;
 using troupe::simulation::run_seeds;
 
 BOOST_AUTO_TEST_CASE(simulated_runs_keep_the_fault_rules) {
@@ -15,6 +16,12 @@ BOOST_AUTO_TEST_CASE(simulated_runs_keep_the_fault_rules) {
 // `written_off`.
 BOOST_AUTO_TEST_CASE(simulated_runs_include_a_broken_connection_between_finalizing_ranks) {
   BOOST_TEST(run_seeds(22987, 1).problem == "");
+}
+
+BOOST_AUTO_TEST_CASE(simulated_detached_jobs_keep_the_rules_through_takeovers_and_drains) {
+  const auto total = run_seeds(0, 1000, {}, job_kind::detached);
+  BOOST_TEST(total.problem == "");
+  BOOST_TEST((total.takeovers > 300 && total.hosts_added > 50 && total.hosts_drained > 50));
 }
 
 BOOST_AUTO_TEST_CASE(a_seed_replays_exactly_whatever_ran_before_it_and_whether_or_not_it_is_traced) {
