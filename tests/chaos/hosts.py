@@ -47,9 +47,11 @@ def living(proc: str) -> Iterator[tuple[int, int, str]]:
                 name, _, rest = file.read().partition("(")[2].rpartition(")")
         except (FileNotFoundError, ProcessLookupError):
             continue
-        state, parent = rest.split()[:2]
-        if state not in "ZX":
-            yield int(entry), int(parent), name
+        fields = rest.split()
+        state, parent, threads = fields[0], int(fields[1]), int(fields[17])
+        # A process that is exiting has its descriptors until its last thread has ended.
+        if state not in "ZX" or threads > 1:
+            yield int(entry), parent, name
 
 
 class Host:
