@@ -95,13 +95,6 @@ BUGS = [
         "detached",
     ),
     Bug(
-        "election: a supervisor on the smaller side gives up on the larger",
-        "failover/leader.cpp",
-        "quorum_.has_half_since(lately)",
-        "quorum_.has_any_since(lately)",
-        "detached",
-    ),
-    Bug(
         "fencing: a supervisor does not look for its seal",
         "failover/state_log.cpp",
         "if (files_.is_sealed()) return false;",

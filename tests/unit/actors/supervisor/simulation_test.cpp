@@ -24,6 +24,13 @@ BOOST_AUTO_TEST_CASE(simulated_detached_jobs_keep_the_rules_through_takeovers_an
   BOOST_TEST((total.takeovers > 300 && total.hosts_added > 50 && total.hosts_drained > 50));
 }
 
+// Each of these has found a bug.
+BOOST_AUTO_TEST_CASE(simulated_runs_include_rare_orders_of_faults) {
+  for (const int seed : {5124, 8592, 10135, 16495}) BOOST_TEST(run_seeds(seed, 1).problem == "");
+  for (const int seed : {2150, 9654, 10130, 12920})
+    BOOST_TEST(run_seeds(seed, 1, {}, job_kind::detached).problem == "");
+}
+
 BOOST_AUTO_TEST_CASE(a_seed_replays_exactly_whatever_ran_before_it_and_whether_or_not_it_is_traced) {
   constexpr int seeds = 20;
   std::uint64_t one_by_one = 0;
