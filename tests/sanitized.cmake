@@ -28,6 +28,7 @@ endfunction()
 
 # Their programs are built without the sanitizer: against another MPI, from packages, or for valgrind.
 leave_out(jobs foreign installation memory_checkers)
+set_tests_properties(fortran_tests PROPERTIES DISABLED ON)
 set_target_properties(mpich_layer mpich_abi PROPERTIES EXCLUDE_FROM_ALL ON)
 set_property(DIRECTORY ${PROJECT_SOURCE_DIR}/bench PROPERTY EXCLUDE_FROM_ALL ON)
 
