@@ -3,36 +3,13 @@
 #include <algorithm>
 
 // The linker warns of a COMMON block that a compiler has aligned more strictly than its definition.
-#define TROUPE_COMMON(type, name) [[gnu::aligned(64)]] type troupe_##name##_
+#define TROUPE_DEFINE(type, name) [[gnu::aligned(64)]] type troupe_##name##_;
 extern "C" {
-TROUPE_COMMON(int, bottom);
-TROUPE_COMMON(int, in_place);
-TROUPE_COMMON(int, buffer_automatic);
-TROUPE_COMMON(int, errcodes_ignore);
-TROUPE_COMMON(int, unweighted);
-TROUPE_COMMON(int, weights_empty);
-TROUPE_COMMON(char, argv_null);
-TROUPE_COMMON(char, argvs_null);
-TROUPE_COMMON(MPI_Status, status_ignore);
-TROUPE_COMMON(MPI_Status, statuses_ignore);
-TROUPE_COMMON(MPI_Status, f08_status_ignore);
-TROUPE_COMMON(MPI_Status, f08_statuses_ignore);
+TROUPE_COMMON_BLOCKS(TROUPE_DEFINE)
 }
-#undef TROUPE_COMMON
+#undef TROUPE_DEFINE
 
 namespace troupe::fortran {
-
-handle_array::handle_array(int* numbers, MPI_Count count)
-    : numbers_(numbers), count_(count), handles_(count <= few ? nearby_ : new void*[count]) {
-  for (MPI_Count i = 0; i < count; ++i) handles_[i] = handle<void*>(numbers + i);
-}
-
-handle_array::~handle_array() {
-  for (MPI_Count i = 0; i < count_; ++i) {
-    if (numbers_[i] != number_of(handles_[i])) numbers_[i] = number_of(handles_[i]);
-  }
-  if (handles_ != nearby_) delete[] handles_;
-}
 
 int peer_count(const int* comm, const void* data) {
   int is_inter = 0, count = 0;

@@ -7,22 +7,31 @@
 #include <cstddef>
 #include <cstdint>
 
-// The COMMON blocks of the special constants.
-#pragma GCC visibility push(default)
-extern "C" {
-extern int troupe_bottom_, troupe_in_place_, troupe_buffer_automatic_;
-extern int troupe_errcodes_ignore_, troupe_unweighted_, troupe_weights_empty_;
-extern char troupe_argv_null_, troupe_argvs_null_;
-extern MPI_Status troupe_status_ignore_, troupe_statuses_ignore_;
-extern MPI_Status troupe_f08_status_ignore_, troupe_f08_statuses_ignore_;
-}
-#pragma GCC visibility pop
+#include "mpi_api/core/handle_number.hpp"
+
+// The COMMON blocks of the special constants. Open MPI's header names them with another prefix.
+#ifndef TROUPE_COMMON_PREFIX
+#define TROUPE_COMMON_PREFIX "troupe_"
+#endif
+#define TROUPE_COMMON_BLOCKS(X)                                                                    \
+  X(int, bottom)                                                                                   \
+  X(int, in_place)                                                                                 \
+  X(int, buffer_automatic)                                                                         \
+  X(int, errcodes_ignore)                                                                          \
+  X(int, unweighted) X(int, weights_empty) X(char, argv_null) X(char, argvs_null)                  \
+      X(MPI_Status, status_ignore) X(MPI_Status, statuses_ignore) X(MPI_Status, f08_status_ignore) \
+          X(MPI_Status, f08_statuses_ignore)
+#define TROUPE_DECLARE(type, name) \
+  extern "C" [[gnu::visibility("default")]] type troupe_##name##_ asm(TROUPE_COMMON_PREFIX #name "_");
+TROUPE_COMMON_BLOCKS(TROUPE_DECLARE)
+#undef TROUPE_DECLARE
 
 namespace troupe::fortran {
 
-// So an operation or an error handler in Fortran, given the address of a C handle, finds its INTEGER there.
+// So in the standard ABI an operation or an error handler in Fortran, given the address of a C handle, finds
+// its INTEGER there.
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
-static_assert(sizeof(MPI_Aint) == 8 && sizeof(MPI_Status) == 8 * sizeof(int), "as in modules/common.h.in");
+static_assert(sizeof(MPI_Aint) == 8, "as in modules/common.h.in");
 
 using procedure = void();
 
@@ -31,14 +40,11 @@ inline void finish(int* ierror, int code) {
   if (ierror != nullptr) *ierror = code;
 }
 
-/// Troupe's handles are numbers, so this is MPI_Comm_fromint and its kin, without a call.
 template <class Handle>
 Handle handle(const int* number) {
-  return reinterpret_cast<Handle>(static_cast<std::uintptr_t>(static_cast<unsigned>(*number)));
+  return api::from_fortran<Handle>(*number);
 }
-inline int number_of(const void* handle) {
-  return static_cast<int>(reinterpret_cast<std::uintptr_t>(handle));
-}
+using api::to_fortran;
 
 /// It writes only a handle that has changed, since the program may have passed a constant.
 template <class Handle>
@@ -47,7 +53,7 @@ public:
   explicit handle_variable(int* number) : number_(number), handle_(handle<Handle>(number)) {}
   handle_variable(const handle_variable&) = delete;
   ~handle_variable() {
-    if (*number_ != number_of(handle_)) *number_ = number_of(handle_);
+    if (*number_ != to_fortran(handle_)) *number_ = to_fortran(handle_);
   }
   Handle* get() { return &handle_; }
 
@@ -56,22 +62,28 @@ private:
   Handle handle_;
 };
 
+template <class Handle>
 class handle_array {
 public:
-  handle_array(int* numbers, MPI_Count count);
-  handle_array(const handle_array&) = delete;
-  ~handle_array();
-  template <class Handle>
-  Handle* as() {
-    return reinterpret_cast<Handle*>(handles_);
+  [[gnu::noinline]] handle_array(int* numbers, MPI_Count count)
+      : numbers_(numbers), count_(count), handles_(count <= few ? nearby_ : new Handle[count]) {
+    for (MPI_Count i = 0; i < count; ++i) handles_[i] = handle<Handle>(numbers + i);
   }
+  handle_array(const handle_array&) = delete;
+  [[gnu::noinline]] ~handle_array() {
+    for (MPI_Count i = 0; i < count_; ++i) {
+      if (numbers_[i] != to_fortran(handles_[i])) numbers_[i] = to_fortran(handles_[i]);
+    }
+    if (handles_ != nearby_) delete[] handles_;
+  }
+  Handle* get() { return handles_; }
 
 protected:
   static constexpr int few = 32;
   int* numbers_;
   MPI_Count count_;
-  void* nearby_[few];
-  void** handles_;
+  Handle nearby_[few];
+  Handle* handles_;
 };
 
 /// The lengths of the arrays of datatypes in the w collectives. One that goes with MPI_IN_PLACE has none.

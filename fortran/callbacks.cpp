@@ -57,13 +57,13 @@ template <class Count, procedure* datarep_callbacks::*Direction>
 int convert(void* user_buffer, MPI_Datatype type, Count count, void* file_buffer, MPI_Offset position,
             void* state) {
   auto& given = *static_cast<datarep_callbacks*>(state);
-  int datatype = number_of(type);
+  int datatype = to_fortran(type);
   return call_back(given.*Direction, user_buffer, &datatype, &count, file_buffer, &position, &given.state);
 }
 
 int extent_in_file(MPI_Datatype type, MPI_Aint* extent, void* state) {
   auto& given = *static_cast<datarep_callbacks*>(state);
-  int datatype = number_of(type);
+  int datatype = to_fortran(type);
   return call_back(given.extent, &datatype, extent, &given.state);
 }
 

@@ -12,7 +12,7 @@ namespace {
 /// Gives `keep` the name, the address and the size in bytes.
 int keep_array(const char* call, const string_in& name, const array_layout& array, auto keep) {
   if (array.element_count() < 0 || !array.is_contiguous()) {
-    return troupe_fortran_refuse(call, holder::comm, number_of(MPI_COMM_WORLD),
+    return troupe_fortran_refuse(call, holder::comm, to_fortran(MPI_COMM_WORLD),
                                  "memory must be contiguous, and not an assumed-size array");
   }
   return keep(name.get(), array.base, array.element_count() * array.element_size);
@@ -25,7 +25,7 @@ extern "C" {
 
 void troupe_heal_(void (*body)(const int* comm), const int* options, int* ierror) {
   const auto run = [](MPI_Comm comm, void* given) {
-    const int number = number_of(comm);
+    const int number = to_fortran(comm);
     (*static_cast<decltype(body)*>(given))(&number);
   };
   finish(ierror, troupe_heal(run, &body, handle<MPI_Info>(options)));

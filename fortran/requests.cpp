@@ -79,7 +79,7 @@ public:
   void fetch() override {}
   void deliver() override {
     if (comm == delivered_) return;
-    *number_ = number_of(comm);
+    *number_ = to_fortran(comm);
     delivered_ = comm;
   }
 

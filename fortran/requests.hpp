@@ -18,28 +18,25 @@ public:
 /// Owns `held` until the request is freed.
 void attach(int request, stand_in* held);
 
-class started_requests : handle_array {
+class started_requests : public handle_array<MPI_Request> {
 public:
   started_requests(int* numbers, int count);
-  MPI_Request* get() { return as<MPI_Request>(); }
 };
 
 /// `flag` is the result of a call that only tests, or null.
-class completed_requests : handle_array {
+class completed_requests : public handle_array<MPI_Request> {
 public:
   completed_requests(int* numbers, int count, const int* flag) : handle_array(numbers, count), flag_(flag) {}
   ~completed_requests();
-  MPI_Request* get() { return as<MPI_Request>(); }
 
 private:
   const int* flag_;
 };
 
-class freed_request : handle_array {
+class freed_request : public handle_array<MPI_Request> {
 public:
   explicit freed_request(int* number);
   ~freed_request();
-  MPI_Request* get() { return as<MPI_Request>(); }
 
 private:
   int is_complete_ = 1;

@@ -138,7 +138,7 @@ bool sections::describe(const void* descriptor, MPI_Count count, int*& datatype)
   if (extent <= 0 || array.element_size % extent != 0 || true_lower < 0 || true_lower + true_extent > extent)
     return false;
   datatype = &datatypes_[datatype_count_++];
-  *datatype = number_of(datatype_for(array, count, item, extent));
+  *datatype = to_fortran(datatype_for(array, count, item, extent));
   return true;
 }
 

@@ -11,7 +11,7 @@ namespace troupe::fortran {
 namespace {
 
 /// The longest string that any call gives.
-constexpr std::size_t longest_result = MPI_MAX_LIBRARY_VERSION_STRING;
+constexpr std::size_t longest_result = std::max(MPI_MAX_LIBRARY_VERSION_STRING, MPI_MAX_PORT_NAME) + 1;
 
 /// Strings of a Fortran array, as C's list that ends with a null pointer.
 class string_list {
@@ -108,7 +108,7 @@ int comm_spawn_multiple(const int* count, char* commands, char* argvs, int* maxp
   }
   return MPI_Comm_spawn_multiple(*count, programs.data(),
                                  arguments.empty() ? MPI_ARGVS_NULL : arguments.data(), maxprocs,
-                                 handle_array(infos, given).as<MPI_Info>(), *root, handle<MPI_Comm>(comm),
+                                 handle_array<MPI_Info>(infos, given).get(), *root, handle<MPI_Comm>(comm),
                                  handle_variable<MPI_Comm>(intercomm).get(), error_codes(codes));
 }
 

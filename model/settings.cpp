@@ -16,7 +16,7 @@ using enum setting_definition::unit;
 
 constexpr std::array<std::string_view, 2> off_on{"off", "on"};
 constexpr std::array<std::string_view, 3> transports{"auto", "tcp", "ucx"};
-constexpr std::array<std::string_view, 3> abis{"auto", "mpich", "standard"};
+constexpr std::array<std::string_view, 4> abis{"auto", "mpich", "standard", "openmpi"};
 constexpr std::int64_t kibi = 1024, mebi = kibi * kibi;
 
 // In the order of `setting`.

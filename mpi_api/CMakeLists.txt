@@ -1,8 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 file(GLOB common_tables CONFIGURE_DEPENDS */*.table)
 # Each of these folders is for one ABI only.
-list(FILTER sources EXCLUDE REGEX "/(mpich|native_port|fortran_port)/[^/]*$")
-list(FILTER common_tables EXCLUDE REGEX "/mpich/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(mpich|openmpi|native_port|fortran_port)/[^/]*$")
+list(FILTER common_tables EXCLUDE REGEX "/(mpich|openmpi)/[^/]*$")
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP written)
 file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py include/mpi.h.in)
 
@@ -67,6 +67,16 @@ mpi_library(mpich_abi mpich_layer mpich/exports.map ${mpich_sources})
 set_target_properties(mpich_abi PROPERTIES OUTPUT_NAME mpi SUFFIX .so.12 LIBRARY_OUTPUT_DIRECTORY ${rank_libraries})
 install(TARGETS mpich_abi DESTINATION lib/troupe)
 
+# So is Open MPI's. Only the library for Fortran sees its header.
+set(openmpi_header ${CMAKE_CURRENT_BINARY_DIR}/openmpi_include/mpi.h)
+c_layer(openmpi_layer openmpi ${openmpi_header})
+set_target_properties(openmpi_layer PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+file(GLOB openmpi_sources CONFIGURE_DEPENDS openmpi/*.cpp)
+mpi_library(openmpi_abi openmpi_layer openmpi/exports.map ${openmpi_sources} fortran_port/fortran_port.cpp)
+set_target_properties(openmpi_abi PROPERTIES OUTPUT_NAME mpi SUFFIX .so.40 LIBRARY_OUTPUT_DIRECTORY ${rank_libraries})
+target_include_directories(openmpi_abi INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/openmpi_include)
+install(TARGETS openmpi_abi DESTINATION lib/troupe)
+
 function(alias_library name file)
   file(MAKE_DIRECTORY ${rank_libraries})
   file(CREATE_LINK ${file} ${rank_libraries}/${name} SYMBOLIC)
@@ -77,3 +87,5 @@ alias_library(libmpich.so.12 libmpi.so.12)
 # For --abi.
 alias_library(standard-abi.so ../libmpi_abi.so.1)
 alias_library(mpich-abi.so libmpi.so.12)
+alias_library(openmpi-abi.so libmpi.so.40)
+alias_library(openmpi-fortran-abi.so libmpi_mpifh.so.40)

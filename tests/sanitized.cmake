@@ -27,9 +27,9 @@ function(leave_out test)
 endfunction()
 
 # Their programs are built without the sanitizer: against another MPI, from packages, or for valgrind.
-leave_out(jobs foreign installation memory_checkers)
+leave_out(jobs foreign packaged_mpi4py installation memory_checkers)
 set_tests_properties(fortran_tests PROPERTIES DISABLED ON)
-set_target_properties(mpich_layer mpich_abi PROPERTIES EXCLUDE_FROM_ALL ON)
+set_target_properties(mpich_layer mpich_abi openmpi_layer openmpi_abi openmpi_fortran PROPERTIES EXCLUDE_FROM_ALL ON)
 set_property(DIRECTORY ${PROJECT_SOURCE_DIR}/bench PROPERTY EXCLUDE_FROM_ALL ON)
 
 # A sanitizer needs memory, descriptors and processes of its own, and takes over the report of a crash.

@@ -31,11 +31,16 @@ public:
       : comm_(&comm),
         sequence_comm_(&comm),
         number_(comm.begin_collective()),
-        tag_(static_cast<int>(number_ % persistent_tags)),
+        tag_(static_cast<int>((number_ - comm.nonblocking_begun()) % nonblocking_tags)),
         algorithm_(new algorithm_of<std::decay_t<Algorithm>>(std::forward<Algorithm>(algorithm))) {}
 
   [[gnu::always_inline]] ~collective() override = default;
 
+  /// Matches it by its place among the nonblocking collectives alone. The standard wants one order for all,
+  /// but programs that were tested with MPICH may start these in any order with the blocking ones.
+  void make_nonblocking() {
+    tag_ = nonblocking_tags + static_cast<int>(comm_->begin_nonblocking() % nonblocking_tags);
+  }
   /// Lets it be started many times, and in any order with the communicator's other collectives.
   void make_persistent();
   /// Makes the revocation of another communicator end it too.
@@ -104,8 +109,8 @@ private:
     }
   };
 
-  /// Tags from here on are those of persistent collectives, which may be older than any other.
-  static constexpr int persistent_tags = 1 << 30;
+  /// Where the tags of each kind start. Persistent collectives may be older than any other.
+  static constexpr int nonblocking_tags = 1 << 29, persistent_tags = 1 << 30;
 
   [[nodiscard]] address address_of(int position) const {
     return {position, tag_, collective_side(comm_->context())};

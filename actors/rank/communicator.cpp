@@ -44,6 +44,11 @@ void communicator::revoke() {
   owner_.faults().on_revoked(context_);
 }
 
+void communicator::share_revocation(const communicator& other) {
+  if (is_revoked_) return owner_.faults().on_revoked(other.context_);
+  revoked_with_it_.push_back(other.context_);
+}
+
 void communicator::on_down(const protocol::down& notice) {
   const auto position = everyone_->rank_of(notice.process);
   if (!position) return;

@@ -64,6 +64,9 @@ public:
     return collectives_begun_++;
   }
   [[nodiscard]] std::uint64_t collectives_begun() const { return collectives_begun_; }
+  /// Counts the nonblocking ones among them.
+  std::uint64_t begin_nonblocking() { return nonblocking_begun_++; }
+  [[nodiscard]] std::uint64_t nonblocking_begun() const { return nonblocking_begun_; }
   std::uint64_t begin_agreement() { return agreements_begun_++; }
   [[nodiscard]] std::uint64_t agreements_begun() const { return agreements_begun_; }
   /// The call that began one of the latest collectives.
@@ -85,6 +88,8 @@ public:
   [[nodiscard]] bool is_revoked() const { return is_revoked_; }
   /// Revokes it here at once, and everywhere through the supervisors.
   void revoke();
+  /// Makes this one's revocation reach a communicator of some of its members. Each of those must call it.
+  void share_revocation(const communicator& other);
 
   /// In the order in which this rank learnt of them.
   [[nodiscard]] const std::vector<process_id>& failures() const { return failures_; }
@@ -114,9 +119,11 @@ private:
   side local_{}, remote_{};
   std::vector<ref<peer>> peers_;
   bool is_revoked_ = false;
+  std::vector<context_id> revoked_with_it_;
   std::vector<process_id> failures_;
   std::size_t acknowledged_ = 0;
-  std::uint64_t collectives_begun_ = 0, collectives_finished_ = 0, agreements_begun_ = 0;
+  std::uint64_t collectives_begun_ = 0, collectives_finished_ = 0, nonblocking_begun_ = 0,
+                agreements_begun_ = 0;
   std::uint64_t finished_by_all_failed_ = std::numeric_limits<std::uint64_t>::max();
   std::size_t collective_count_slot_ = 0;
   std::array<const char*, calls_remembered> calls_{};

@@ -157,6 +157,11 @@ inline collective empty_collective(comm_object& comm) {
   return collective_on(comm, [](const team& /*everyone*/) { return routine(); });
 }
 
+inline MPI_Request launch_collective(collective* operation, error_subject* subject) {
+  operation->make_nonblocking();
+  return launch(operation, subject);
+}
+
 inline MPI_Request keep_collective(collective* operation, error_subject* subject) {
   operation->make_persistent();
   return keep(operation, subject);

@@ -72,6 +72,12 @@ const attribute_value* attribute_list::find(int key) const {
   return found == attributes_.end() ? nullptr : &found->value;
 }
 
+const keyval* attribute_list::key_of(const void* value) const {
+  const auto found =
+      std::ranges::find_if(attributes_, [&](const attribute& each) { return each.value.bits == value; });
+  return found == attributes_.end() ? nullptr : found->key.get();
+}
+
 void attribute_list::get(const keyval& key, void*& value, int& flag) {
   const auto place = place_of(key);
   flag = static_cast<int>(place != attributes_.end());

@@ -52,6 +52,8 @@ void free_keyval(int& number, handle_kind holders, const char* name);
 class attribute_list {
 public:
   [[nodiscard]] const attribute_value* find(int key) const;
+  /// That of an attribute with this value, or null.
+  [[nodiscard]] const keyval* key_of(const void* value) const;
   void get(const keyval& key, void*& value, int& flag);
   void set(std::uintptr_t holder, keyval& key, void* value, bool is_integer = false);
   void erase(std::uintptr_t holder, keyval& key);

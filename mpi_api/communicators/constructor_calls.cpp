@@ -7,6 +7,7 @@
 #include "actors/collective/algorithms/algorithms.hpp"
 #include "actors/collective/constructors/construction.hpp"
 #include "actors/collective/constructors/context_ids.hpp"
+#include "mpi_api/fault_tolerance/mpi4py.hpp"
 #include "mpi_api/p2p/bsend_buffer.hpp"
 #include "mpi_api/p2p/point_to_point.hpp"
 
@@ -98,7 +99,10 @@ ref<communicator> create_by_tag(const char* stringtag, const ref<const group>& e
 
 }  // namespace
 
-void comm_dup(comm_object& comm, MPI_Comm& newcomm) { comm_dup_with_info(comm, {}, newcomm); }
+void comm_dup(comm_object& comm, MPI_Comm& newcomm) {
+  comm_dup_with_info(comm, {}, newcomm);
+  link_hidden_communicator(comm, newcomm);
+}
 
 void comm_dup_with_info(comm_object& comm, const info& hints, MPI_Comm& newcomm) {
   ref<communicator> core = copy_of(*comm.core);
@@ -138,6 +142,7 @@ void comm_create(comm_object& comm, const ref<const group>& members, MPI_Comm& n
     comm_split(comm, rank ? std::optional<std::uint64_t>(0) : std::nullopt, rank.value_or(0), newcomm);
   } else {
     newcomm = handle_for(subset_of(parent, members), comm);
+    link_hidden_communicator(comm, newcomm);
   }
 }
 

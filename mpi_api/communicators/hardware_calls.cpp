@@ -52,6 +52,22 @@ std::uint64_t colour_by_resource(const info& hints) {
   return process_set == "mpi://SELF" ? static_cast<std::uint64_t>(this_rank().id()) : 0;
 }
 
+/// For the ways to split that only one ABI has.
+std::uint64_t colour_by_extension(int split_type) {
+#ifdef TROUPE_SPLIT_TYPES
+  constexpr std::array kinds{TROUPE_SPLIT_TYPES};
+  if (split_type >= 1 && split_type <= std::ssize(kinds)) {
+    const std::string_view wanted = kinds[split_type - 1];
+    const auto* const kind = std::ranges::find(os::resource_kinds, wanted);
+    if (kind == os::resource_kinds.end()) return 1;
+    // A process that is not confined to one resource is alone. No other colour has the top bit.
+    const std::uint64_t colour = own_colours()[kind - os::resource_kinds.begin()];
+    return colour != 0 ? colour : ~static_cast<std::uint64_t>(this_rank().id());
+  }
+#endif
+  fail(error_class::arg, "split_type is {}, which is no way to split", split_type);
+}
+
 /// Splits by the largest kind of resource that tells members apart, and names that kind in `hints`.
 std::uint64_t colour_unguided(const communicator& comm, const std::vector<colours>& all, info* hints) {
   const colours& own = all[comm.position()];
@@ -75,7 +91,7 @@ void comm_split_type(comm_object& comm, int split_type, int key, MPI_Info hints_
     case MPI_COMM_TYPE_RESOURCE_GUIDED: colour = colour_by_resource(hints); break;
     case MPI_COMM_TYPE_HW_UNGUIDED: own = own_colours(); break;
     case MPI_UNDEFINED: break;
-    default: fail(error_class::arg, "split_type is {}, which is no way to split", split_type);
+    default: colour = colour_by_extension(split_type);
   }
   // All take part, since a member that passes MPI_UNDEFINED cannot tell whether the others need this.
   const std::vector<colours> all = gather_from_everyone(*comm.core, own);

@@ -20,7 +20,7 @@ kind_description describe(handle_kind kind) {
     case handle_kind::file: return {"file", error_class::file, number_of(MPI_FILE_NULL)};
     case handle_kind::group: return {"group", error_class::group, number_of(MPI_GROUP_NULL)};
     case handle_kind::info: return {"info object", error_class::info, number_of(MPI_INFO_NULL)};
-    case handle_kind::keyval: return {"attribute key", error_class::keyval, MPI_KEYVAL_INVALID};
+    case handle_kind::keyval: return {"attribute key", error_class::keyval, number_of(MPI_KEYVAL_INVALID)};
     case handle_kind::message: return {"message", error_class::request, number_of(MPI_MESSAGE_NULL)};
     case handle_kind::op: return {"operation", error_class::op, number_of(MPI_OP_NULL)};
     case handle_kind::request: return {"request", error_class::request, number_of(MPI_REQUEST_NULL)};

@@ -2,32 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 #include <vector>
 
 #include "model/error.hpp"
-#include "mpi_types.h"
+#include "mpi_api/core/handle_number.hpp"
 
 namespace troupe::api {
-
-/// Every handle fits an int, whatever its C type.
-template <class Handle>
-std::uintptr_t number_of(Handle handle) {
-  if constexpr (std::is_pointer_v<Handle>) {
-    return reinterpret_cast<std::uintptr_t>(handle);
-  } else {
-    return static_cast<unsigned>(handle);
-  }
-}
-
-template <class Handle>
-Handle handle_of(std::uintptr_t number) {
-  if constexpr (std::is_pointer_v<Handle>) {
-    return reinterpret_cast<Handle>(number);
-  } else {
-    return static_cast<Handle>(number);
-  }
-}
 
 enum class handle_kind : std::uint8_t {
   comm = 1,

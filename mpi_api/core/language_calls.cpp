@@ -23,9 +23,9 @@ void check_logical(int size, const void* truth, const void* falsehood) {
 
 }  // namespace
 
-#define TROUPE_CONVERSIONS(name, Handle)                                          \
-  int name##_toint(Handle handle) { return static_cast<int>(number_of(handle)); } \
-  Handle name##_fromint(int number) { return handle_of<Handle>(number_of(number)); }
+#define TROUPE_CONVERSIONS(name, Handle)                         \
+  int name##_toint(Handle handle) { return to_fortran(handle); } \
+  Handle name##_fromint(int number) { return from_fortran<Handle>(number); }
 TROUPE_CONVERSIONS(comm, MPI_Comm)
 TROUPE_CONVERSIONS(errhandler, MPI_Errhandler)
 TROUPE_CONVERSIONS(file, MPI_File)

@@ -10,6 +10,15 @@ void append(std::vector<Stored>& list, std::span<const Given> values) {
   list.insert(list.end(), values.begin(), values.end());
 }
 
+void define_with_bounds(MPI_Datatype handle, const char* name, const datatype& like,
+                        const type_bounds& bounds) {
+  const auto type = make_ref<datatype>(like.shape(), like.content(), bounds, true);
+  type_record& record = record_of(*type);
+  record.handle = handle;
+  record.name = name;
+  derived_datatypes.define(handle, type);
+}
+
 }  // namespace
 
 /// A chain of datatypes, each made from the last, may be too long to destroy by recursion.
@@ -48,6 +57,16 @@ MPI_Datatype handle_of(basic_type type) {
 #undef TROUPE_CASE
   }
   return MPI_DATATYPE_NULL;
+}
+
+void define_datatype(MPI_Datatype handle, const char* name, const datatype& like) {
+  define_with_bounds(handle, name, like, like.bounds());
+}
+
+void define_bound_markers(MPI_Datatype lower, MPI_Datatype upper) {
+  const datatype nothing({}, {basic_type::byte_}, {});
+  define_with_bounds(lower, "MPI_LB", nothing, {.is_lower_explicit = true});
+  define_with_bounds(upper, "MPI_UB", nothing, {.is_upper_explicit = true});
 }
 
 MPI_Datatype publish(const datatype& type) {

@@ -38,6 +38,11 @@ struct type_record final : datatype::extension {
 type_record& record_of(const datatype& type);
 MPI_Datatype handle_of(basic_type type);
 
+/// Makes a predefined datatype that only one ABI has.
+void define_datatype(MPI_Datatype handle, const char* name, const datatype& like);
+/// MPI-1's MPI_LB and MPI_UB.
+void define_bound_markers(MPI_Datatype lower, MPI_Datatype upper);
+
 /// Gives the program a handle, which is a reference that must be released.
 MPI_Datatype publish(const datatype& type);
 void release(const datatype& type);

@@ -6,6 +6,7 @@
 
 #include "actors/rank/rank_actor.hpp"
 #include "mpi_api/core/objects.hpp"
+#include "mpi_api/fault_tolerance/mpi4py.hpp"
 #include "os/process/threads.hpp"
 
 namespace troupe::api {
@@ -24,7 +25,8 @@ void end_world_on_deadlock(const shm::process_page& page) {
   do {
     std::this_thread::sleep_for(poll_period);
     if (page.phase != shm::mpi_phase::active) return;
-  } while (!is_deadlocked(page));
+    // The futures of a pool that has lost its thread never complete, however the program waits for them.
+  } while (!is_deadlocked(page) && !has_python_pool());
   const rank_guard guard(the_lock);
   abort_job(std::nullopt, MPIX_ERR_PROC_FAILED,
             "a thread ended after a failure that it did not handle, and the others wait for it");

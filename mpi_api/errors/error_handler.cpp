@@ -34,7 +34,7 @@ void error_handler_table::release(error_handler& handler) {
 
 void error_subject::set_handler(error_handler& handler) {
   using enum error_handler::policy;
-  if (handler.callback != nullptr && handler.subjects != kind_) {
+  if (handler.subjects != error_handler::any_subject && handler.subjects != kind_) {
     fail(error_class::errhandler, "errhandler was made for another kind of object");
   }
   handler_ = &handler;
@@ -49,6 +49,9 @@ void fail_with_code(int code, const std::string& cause) {
 }
 
 int code_of(error_class kind) {
+#ifdef TROUPE_LACKS_ERR_ERRHANDLER
+  if (kind == error_class::errhandler) return MPI_ERR_ARG;
+#endif
   switch (kind) {
 #define TROUPE_CASE(constant, value, enumerator) \
   case error_class::enumerator: return value;

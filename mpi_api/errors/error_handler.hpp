@@ -20,6 +20,8 @@ struct error_handler : counted {
   /// Communicators, windows, files and sessions each have their own type of function, and so do other
   /// languages.
   using function = void();
+  /// For a callback that does not look at its subject.
+  static constexpr handle_kind any_subject{};
 
   explicit error_handler(policy choice, MPI_Errhandler handle) : action(choice), handle(handle) {}
   error_handler(function* callback, handle_kind subjects)
@@ -27,7 +29,7 @@ struct error_handler : counted {
 
   policy action;
   function* callback = nullptr;
-  handle_kind subjects{};
+  handle_kind subjects = any_subject;
   /// Another language's bindings may have their own way to call it, and a state for that.
   void (*convention)(const handler_call& call, int& code) = call_as_in_c;
   std::shared_ptr<void> state;

@@ -10,10 +10,7 @@
 namespace troupe::fortran {
 namespace {
 
-template <class Handle>
-Handle from_fortran(int object) {
-  return api::handle_of<Handle>(api::number_of(object));
-}
+using api::from_fortran;
 
 int guarded_on(const char* call, holder kind, int object, auto body) {
   using namespace api;
@@ -51,6 +48,12 @@ api::attribute_list& attributes_of(holder kind, int object) {
   return record_of(arg::any_datatype(from_fortran<MPI_Datatype>(object), "datatype")).attributes;
 }
 
+std::uintptr_t number_of(holder kind, int object) {
+  if (kind == holder::comm) return api::number_of(from_fortran<MPI_Comm>(object));
+  if (kind == holder::win) return api::number_of(from_fortran<MPI_Win>(object));
+  return api::number_of(from_fortran<MPI_Datatype>(object));
+}
+
 template <class Integer>
 void call_as_fortran(api::keyval& key, void (*copy)(), void (*erase)(), Integer state) {
   const auto integer = [](const api::attribute_value& value) {
@@ -58,7 +61,7 @@ void call_as_fortran(api::keyval& key, void (*copy)(), void (*erase)(), Integer 
   };
   key.call_copy = [=, number = key.number](std::uintptr_t object, const api::attribute_value& value,
                                            void*& result, int& is_kept) mutable {
-    auto handle = static_cast<int>(object);
+    int handle = api::fortran_number(object);
     Integer in = integer(value), out = 0;
     const int code = call_back(copy, &handle, &number, &state, &in, &out, &is_kept);
     result = reinterpret_cast<void*>(static_cast<std::intptr_t>(out));
@@ -66,7 +69,7 @@ void call_as_fortran(api::keyval& key, void (*copy)(), void (*erase)(), Integer 
   };
   key.call_delete = [=, number = key.number](std::uintptr_t object,
                                              const api::attribute_value& value) mutable {
-    auto handle = static_cast<int>(object);
+    int handle = api::fortran_number(object);
     Integer in = integer(value);
     return call_back(erase, &handle, &number, &in, &state);
   };
@@ -90,7 +93,7 @@ int troupe_fortran_set_attr(holder kind, int object, int key, std::intptr_t valu
   const attribute_family family = family_of(kind);
   return guarded_on(family.set, kind, object, [&] {
     attributes_of(kind, object)
-        .set(api::number_of(object), api::find_keyval(key, family.holders, family.key),
+        .set(number_of(kind, object), api::find_keyval(key, family.holders, family.key),
              reinterpret_cast<void*>(value), true);
   });
 }

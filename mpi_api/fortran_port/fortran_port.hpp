@@ -28,6 +28,10 @@ int troupe_fortran_set_attr(holder kind, int object, int key, std::intptr_t valu
 int troupe_fortran_get_attr(holder kind, int object, int key, std::intptr_t* value, int* flag);
 /// Raises MPI_ERR_BUFFER on the object.
 int troupe_fortran_refuse(const char* call, holder kind, int object, const char* cause);
+
+// Only in Open MPI's ABI, where C's handle is not Fortran's: these say that the callback is Fortran's.
+void troupe_fortran_mark_op(int op);
+void troupe_fortran_mark_errhandler(int errhandler);
 }
 #pragma GCC visibility pop
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from openmpi_names import c_aliases
 from table import Chapter, Function, Parameter, TableError
 
 NOTICE = "// Generated from the function table."
@@ -109,12 +110,14 @@ def body(function: Function) -> list[str]:
     ]
 
 
-def definition(function: Function) -> str:
+def definition(function: Function, abi: str) -> str:
     lines = "".join(f"  {line}\n" for line in body(function))
     exported = '[[gnu::visibility("default")]]'
+    others = c_aliases(function.c_name) if abi == "openmpi" else []
+    aliases = ", ".join([function.c_name, *others, *(f"P{name}" for name in others)])
     return (
         f'{exported} {prototype(function, "P", raw)} {{\n{lines}}}\n'
-        f'{exported} [[gnu::weak, gnu::alias("P{function.c_name}")]] {prototype(function)};\n'
+        f'{exported} [[gnu::weak, gnu::alias("P{function.c_name}")]] decltype(P{function.c_name}) {aliases};\n'
     )
 
 
@@ -129,7 +132,7 @@ def implementation_header(chapter: Chapter) -> str:
     return "\n".join([NOTICE, "#pragma once", *includes, "namespace troupe::api {", *declarations, "}", ""])
 
 
-def source(chapter: Chapter) -> str:
+def source(chapter: Chapter, abi: str) -> str:
     return "\n".join(
         [
             NOTICE,
@@ -139,7 +142,7 @@ def source(chapter: Chapter) -> str:
             "using namespace troupe;",
             "using namespace troupe::api;",
             'extern "C" {',
-            *(definition(function) for function in chapter.functions),
+            *(definition(function, abi) for function in chapter.functions),
             "}",
             "",
         ]

@@ -11,6 +11,8 @@ class Constant:
     c_type: str
     name: str
     value: str
+    # In Open MPI's ABI, the variable whose address a handle is.
+    variable: str = ""
 
 
 def read_constants(path: Path) -> list[Constant]:
@@ -20,12 +22,18 @@ def read_constants(path: Path) -> list[Constant]:
         if line.startswith("["):
             c_type = line.strip("[]")
         else:
-            name, value = line.split(maxsplit=1)
-            constants.append(Constant(c_type, name, value))
+            constants.append(Constant(c_type, *line.split()))
     return constants
 
 
+def object_type(constant: Constant) -> str:
+    return f"{constant.c_type.removeprefix('extra ')}_object"
+
+
 def c_definition(constant: Constant) -> str:
+    if constant.variable:
+        declaration = f'[[gnu::visibility("default")]] extern {object_type(constant)} {constant.variable};'
+        return f"{declaration}\n#define {constant.name} (&{constant.variable})"
     if constant.c_type in ("macro", "alias", "int", "error class"):
         value = f"({constant.value})" if constant.value.startswith("-") else constant.value
         return f"#define {constant.name} {value}"
@@ -50,6 +58,10 @@ def constant_lists(constants: list[Constant]) -> str:
             if constant.c_type == c_type and not constant.name.endswith("_NULL")
         ]
         lines.append(" \\\n  ".join([f"#define TROUPE_{macro}(X)", *rows]))
+    objects = [
+        f"X({object_type(each)}, {each.variable}, {each.value})" for each in constants if each.variable
+    ]
+    lines.append(" \\\n  ".join(["#define TROUPE_OBJECTS(X)", *objects]))
     tool_errors = [constant.name for constant in constants if constant.name.startswith("MPI_T_ERR_")]
     lines.append(f"#define TROUPE_TOOL_ERRORS {', '.join(tool_errors)}")
     return "\n".join(lines) + "\n"

@@ -28,14 +28,14 @@ def declaration(argument: Argument) -> str:
 
 
 def lengths(procedure: Procedure) -> list[str]:
-    """Compilers pass the length of each string after all arguments."""
+    """The length of each string follows all arguments. Open MPI's mpi_f08 passes only an int of it."""
     return [f"{argument.name}_length" for argument in procedure.having(Role.STRING)]
 
 
 def signature(procedure: Procedure, name: str) -> str:
     declarations = [declaration(argument) for argument in procedure.arguments]
     declarations += ["int* ierror"] * procedure.has_ierror
-    declarations += [f"std::size_t {length}" for length in lengths(procedure)]
+    declarations += [f"int {length}" for length in lengths(procedure)]
     return f"static {procedure.function.c_result or 'void'} {name}({', '.join(declarations)})"
 
 
@@ -60,7 +60,7 @@ def handle(procedure: Procedure, argument: Argument) -> str:
         if called == "Request_free":
             return f"freed_request({name}).get()"
     if argument.rank:
-        return f"handle_array({name}, {length}).as<{argument.element}>()"
+        return f"handle_array<{argument.element}>({name}, {length}).get()"
     if argument.name == "newcomm" and procedure.starts_request:
         return "future.get()"
     if argument.is_written or called == "Cancel":
@@ -178,7 +178,7 @@ def definitions(procedure: Procedure) -> list[str]:
     return [definition(procedure, plain, body(procedure, False), old + f08)]
 
 
-def source(procedures: list[Procedure]) -> str:
+def source(texts: list[str]) -> str:
     headers = ["arguments", "callbacks", "requests", "sections", "strings"]
     return "\n".join(
         [
@@ -187,7 +187,7 @@ def source(procedures: list[Procedure]) -> str:
             '#pragma GCC diagnostic ignored "-Wunused-parameter"',
             "using namespace troupe::fortran;",
             'extern "C" {',
-            *(text for procedure in procedures for text in definitions(procedure)),
+            *texts,
             "}",
             "",
         ]

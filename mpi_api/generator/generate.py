@@ -44,7 +44,7 @@ def generate(abi: str, output: Path, public_header: Path | None) -> None:
     write_if_changed(output / "constant_lists.hpp", constant_lists(constants))
     for chapter in chapters:
         write_if_changed(output / f"calls/{chapter.name}.hpp", bindings.implementation_header(chapter))
-        write_if_changed(output / f"calls/{chapter.name}.cpp", bindings.source(chapter))
+        write_if_changed(output / f"calls/{chapter.name}.cpp", bindings.source(chapter, abi))
 
 
 def main() -> None:

@@ -70,7 +70,8 @@ def generate(source: Path, modules: Path, header: Path) -> None:
         "mpi_f08_interfaces": interfaces(calls, is_f08=True),
         "extension_names": statement(", ".join(extensions)),
     }
-    write_if_changed(source, fortran_calls.source(calls))
+    texts = [text for call in calls for text in fortran_calls.definitions(call)]
+    write_if_changed(source, fortran_calls.source(texts))
     write_if_changed(modules, "\n".join(fill(f"{name}.f90", parts) for name in MODULES))
     write_if_changed(header, fill("mpif.h", parts))
 

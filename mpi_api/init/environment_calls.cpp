@@ -72,10 +72,13 @@ void get_version(int& version, int& subversion) {
   subversion = MPI_SUBVERSION;
 }
 
+// Only the other MPIs' ABIs are named. PETSc looks there for the version of Open MPI that it was built with.
+#ifndef TROUPE_ABI_NAME
+#define TROUPE_ABI_NAME ""
+#endif
+
 void get_library_version(char* version, int& resultlen) {
-  resultlen =
-      copy_text(MPI_ABI_VERSION > 0 ? "Troupe " TROUPE_VERSION : "Troupe " TROUPE_VERSION " (MPICH ABI)",
-                version, MPI_MAX_LIBRARY_VERSION_STRING);
+  resultlen = copy_text("Troupe " TROUPE_VERSION TROUPE_ABI_NAME, version, MPI_MAX_LIBRARY_VERSION_STRING);
 }
 
 void get_processor_name(char* name, int& resultlen) {

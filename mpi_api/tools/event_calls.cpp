@@ -81,8 +81,7 @@ struct event_source final : failure_listener {
   void on_revoked(context_id context) override {
     const comm_object* comm =
         comms.find_if([&](const comm_object& object) { return object.core->context() == context; });
-    raise(communicator_revoked,
-          static_cast<int>(number_of(comm != nullptr ? comm->handle() : MPI_COMM_NULL)));
+    raise(communicator_revoked, to_fortran(comm != nullptr ? comm->handle() : MPI_COMM_NULL));
   }
 };
 

@@ -1,10 +1,21 @@
-/* Built with MPICH's header and library. It uses what differs between that ABI and the standard's, and spawns
+/* Built with another MPI's header and library. It uses what differs between the ABIs, and spawns
  * one copy of itself. With an argument, rank 1 dies and the others shrink. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 
 #define CHECK(condition) check((condition), #condition)
+
+/* Debian's Open MPI has no ULFM, and has these two only in its library. */
+#ifdef OPEN_MPI
+#define MPIX_ERR_PROC_FAILED 75
+int MPIX_Comm_shrink(MPI_Comm comm, MPI_Comm* newcomm) __attribute__((weak));
+extern struct ompi_predefined_datatype_t ompi_mpi_lb, ompi_mpi_ub;
+#undef MPI_LB
+#undef MPI_UB
+#define MPI_LB ((MPI_Datatype)&ompi_mpi_lb)
+#define MPI_UB ((MPI_Datatype)&ompi_mpi_ub)
+#endif
 
 static int rank, size;
 static MPI_File file_in_error;

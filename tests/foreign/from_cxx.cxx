@@ -1,4 +1,4 @@
-// Built with MPICH's mpicxx. It uses the callbacks of that library's bindings for C++.
+// Built with another MPI's mpicxx. It uses the callbacks of that library's bindings for C++.
 #include <mpi.h>
 
 #include <cstdio>
@@ -46,7 +46,11 @@ int main() {
   MPI::COMM_WORLD.Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS);
   try {
     MPI::COMM_WORLD.Send(&factor, -1, MPI::INT, 0, 0);
+#ifdef OPEN_MPI
+    check(MPI::mpi_errno == MPI::ERR_COUNT, "bindings that were built without exceptions note the error");
+#else
     check(false, "an error is thrown");
+#endif
   } catch (MPI::Exception& error) {
     check(error.Get_error_class() == MPI::ERR_COUNT, "the exception has its class");
   }

@@ -76,9 +76,11 @@ contains
     address = 0
     call MPI_Neighbor_alltoallw(rank, [1], address, types, all, [1], address, types, ring, code)
     call check(all(1) == mod(rank + 2, 3), 'arrays of handles as long as the neighbourhood')
+#ifndef OPEN_MPI
     call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0, code)
     call MPI_Bsend(all, 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF, code)
     call MPI_Recv(all, 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE, code)
+#endif
   end subroutine
 
   subroutine logicals_and_late_handles()
@@ -233,10 +235,12 @@ contains
     class(*), allocatable :: anything
     integer(MPI_COUNT_KIND) :: bytes
     integer :: narrow
+#ifndef OPEN_MPI
     call MPI_Type_contiguous(wide, MPI_INTEGER, large)
     call MPI_Type_size(large, bytes)
     call MPI_Type_size(datatype=large, size=narrow)
     call check(bytes == 4 * wide .and. narrow == MPI_UNDEFINED, 'large counts')
+#endif
     call MPI_Sizeof([1d0, 2d0], narrow)
     call check(narrow == 8, 'MPI_Sizeof')
     anything = large

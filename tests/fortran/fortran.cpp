@@ -58,6 +58,12 @@ BOOST_AUTO_TEST_CASE(they_do_so_through_mpichs_bindings_too) {
   BOOST_TEST(occurrences(result.err, "Declare the flag VOLATILE") == 1U, result);
 }
 
+BOOST_AUTO_TEST_CASE(open_mpis_header_and_modules_work_too) {
+  expect_passes(in_each(all_three, "conversions", "mpiexec -n 3 ./program",
+                        "mpifort.openmpi -fallow-argument-mismatch -DOPEN_MPI"),
+                3 * (3 + 2));
+}
+
 BOOST_AUTO_TEST_CASE(a_body_is_healed) {
   expect_passes(in_each(all_three, "healing", "mpiexec -n 2 ./program"), 3 * 2);
 }

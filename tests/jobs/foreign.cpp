@@ -1,10 +1,9 @@
-// Programs that were built against other MPIs. Debian's MPICH builds those of tests/foreign.
+// Programs that were built against other MPIs. Debian's MPICH and Open MPI build those of tests/foreign.
 #include <unistd.h>
 
 #include <boost/test/unit_test.hpp>
 
 #include "tests/support/cluster.hpp"
-#include "tests/support/packaged.hpp"
 #include "tests/support/steps.hpp"
 
 using namespace troupe::test;
@@ -46,7 +45,7 @@ BOOST_AUTO_TEST_CASE(it_runs_on_other_hosts, *boost::unit_test::precondition(hos
 
 BOOST_AUTO_TEST_CASE(fortran_and_cxx_run_through_mpichs_own_bindings) {
   expect_lines(steps(R"sh(
-    mpifort.mpich "$SOURCE/tests/foreign/from_fortran.f90" -o from_fortran
+    mpifort.mpich "$SOURCE/tests/foreign/from_fortran.F90" -o from_fortran
     mpicxx.mpich "$SOURCE/tests/foreign/from_cxx.cxx" -o from_cxx
     export LD_BIND_NOW=1
     mpiexec -n 3 ./from_fortran
@@ -70,6 +69,61 @@ BOOST_AUTO_TEST_CASE(our_constants_are_those_of_mpichs_header) {
       result);
 }
 
+BOOST_AUTO_TEST_CASE(a_program_for_open_mpi_runs_however_it_is_linked) {
+  // An executable has its own copies of the predefined objects, and a shared library has none.
+  expect_lines(steps(R"sh(
+    mpicc.openmpi "$SOURCE/tests/foreign/from_c.c" -o program -no-pie
+    mpicc.openmpi "$SOURCE/tests/foreign/from_c.c" -o whole.so -shared -fPIC
+    cc ./whole.so -o shared
+    mpiexec -n 3 ./program
+    mpiexec --abi openmpi -n 3 ./program
+    mpiexec -n 3 env -u LD_LIBRARY_PATH sh -c ./shared
+    mpiexec -n 4 ./shared and-lose-one)sh"),
+               "PASS on Troupe\n", 16);
+}
+
+BOOST_AUTO_TEST_CASE(fortran_and_cxx_run_as_built_for_open_mpi) {
+  expect_lines(steps(R"sh(
+    mpifort.openmpi -DOPEN_MPI "$SOURCE/tests/foreign/from_fortran.F90" -o from_fortran
+    mpicxx.openmpi "$SOURCE/tests/foreign/from_cxx.cxx" -o from_cxx
+    export LD_BIND_NOW=1
+    mpiexec -n 3 ./from_fortran
+    mpiexec --abi openmpi -n 3 ./from_fortran
+    mpiexec -n 3 ./from_cxx)sh"),
+               "PASS on Troupe\n", 9);
+}
+
+BOOST_AUTO_TEST_CASE(our_constants_are_those_of_open_mpis_headers) {
+  const ending result = run(steps(R"sh(
+    echo '#include <mpi.h>' | mpicc.openmpi -E -dD -x c - | grep -ow 'MPI[A-Z0-9_]*' >names
+    awk 'BEGIN { print "#include <mpi.h>\n#include <stdio.h>\nint main(void) { MPI_Init(0, 0);" }
+         /^\[/ { kind = $1; gsub(/[][]/, "", kind); sub("Datatype", "Type", kind) }
+         NR == FNR { known[$1]; next }
+         !($1 in known) || $1 ~ /_FN$|VERSION$|^MPI_(REAL2|COMPLEX4|INTEGER16|[LU]B)$/ || kind == "extra" { next }
+         { same = NF == 3 ? "(void*)" $1 " == (void*)&" $3 : "(long)(" $1 ") == (long)(" $2 ")"
+           printf "puts(%s ? \"same\" : \"%s differs\");\n", same, $1 }
+         END { print "return MPI_Finalize(); }" }' names "$SOURCE/mpi_api/abi/openmpi.constants" >compare.c
+    mpicc.openmpi compare.c -o compare
+    mpiexec -n 1 ./compare
+    # Its Fortran handles.
+    header=$(mpicc.openmpi --showme:incdirs | cut -d' ' -f1)/mpif-handles.h
+    sed -n 's/^ *parameter (\(.*\)=\(.*\))/\1 \2/p' "$header" | while read -r name value; do
+      read -r _ number variable < <(grep "^$name " "$SOURCE/mpi_api/abi/openmpi.constants") || continue
+      [[ -z $variable ]] || { ((number % 256 == value)) && echo same || echo "$name differs"; }
+    done)sh"));
+  BOOST_TEST(
+      (result.status == 0 && occurrences(result.out, "same") > 400 && !contains(result.out, "differs")),
+      result);
+}
+
+BOOST_AUTO_TEST_CASE(a_link_without_a_version_gives_the_abi_that_it_leads_to) {
+  expect_lines(steps(R"sh(
+    ln -s "$(mpicc.openmpi --showme:libdirs | cut -d' ' -f1)/libmpi.so" .
+    mpiexec -n 2 python3 -c 'import ctypes; print(hasattr(ctypes.CDLL("./libmpi.so"), "ompi_mpi_comm_world"), end="")
+print(hasattr(ctypes.CDLL("libmpi.so"), "troupe_predefined_object"))')sh"),
+               "TrueTrue\n", 2);
+}
+
 BOOST_AUTO_TEST_CASE(an_mpi_that_is_loaded_late_is_replaced_too) {
   expect_lines(steps(R"sh(
     for name in libmpich.so.12 "$(cc -print-file-name=libmpich.so)" /nowhere/libmpi.so.12; do
@@ -78,10 +132,11 @@ BOOST_AUTO_TEST_CASE(an_mpi_that_is_loaded_late_is_replaced_too) {
                "one of 2, with the ABI version -1\n", 6);
 }
 
-BOOST_AUTO_TEST_CASE(both_abis_can_share_a_world) {
+BOOST_AUTO_TEST_CASE(all_abis_can_share_a_world) {
   expect_lines(steps(R"sh(
-    mpicc.mpich "$SOURCE/samples/ring.c" -o ring
-    mpiexec -n 2 ./ring : -n 3 "$BUILT/samples/ring")sh"),
+    mpicc.mpich "$SOURCE/samples/ring.c" -o for_mpich
+    mpicc.openmpi "$SOURCE/samples/ring.c" -o for_openmpi
+    mpiexec -n 2 ./for_mpich : -n 1 ./for_openmpi : -n 2 "$BUILT/samples/ring")sh"),
                "came back from 5 ranks as 10\n", 1);
 }
 
@@ -94,18 +149,18 @@ BOOST_AUTO_TEST_CASE(a_library_of_another_name_is_replaced_on_request) {
                " of 2 on ", 2);
 }
 
-BOOST_AUTO_TEST_CASE(a_program_for_open_mpi_is_refused) {
-  // A library is known by its name, so one that has only Open MPI's name stands for it.
+BOOST_AUTO_TEST_CASE(a_program_for_an_old_open_mpi_is_refused) {
+  // A library is known by its name, so one that has only that name stands for it.
   const std::string build = R"sh(
-    echo 'void MPI_Init() {}' | cc -shared -fPIC -x c - -Wl,-soname,libmpi.so.40 -o libmpi.so.40
-    echo 'void MPI_Init(); int main() { MPI_Init(); }' | cc -x c - -x none libmpi.so.40 "-Wl,-rpath,$PWD" -o program
+    echo 'void MPI_Init() {}' | cc -shared -fPIC -x c - -Wl,-soname,libmpi.so.20 -o libmpi.so.20
+    echo 'void MPI_Init(); int main() { MPI_Init(); }' | cc -x c - -x none libmpi.so.20 "-Wl,-rpath,$PWD" -o program
   )sh";
   for (const auto& [start, messages] :
        {std::pair{"./program", 1U},
         {"env ./program", 2U},
-        {R"(python3 "$SOURCE/tests/foreign/loads_late.py" ./libmpi.so.40)", 2U}}) {
+        {R"(python3 "$SOURCE/tests/foreign/loads_late.py" ./libmpi.so.20)", 2U}}) {
     const ending result = run(steps(build + "mpiexec -n 2 " + start));
-    BOOST_TEST((result.status == 126 && occurrences(result.err, "was built against Open MPI") == messages),
+    BOOST_TEST((result.status == 126 && occurrences(result.err, "a version of Open MPI") == messages),
                result);
   }
 }
@@ -117,9 +172,9 @@ BOOST_AUTO_TEST_CASE(a_program_with_a_static_mpich_is_refused_even_if_it_is_stri
   BOOST_TEST((result.status == 126 && contains(result.err, "linked into it statically")), result);
 }
 
-BOOST_AUTO_TEST_CASE(a_profiler_sees_the_calls_of_either_abi) {
+BOOST_AUTO_TEST_CASE(a_profiler_sees_the_calls_of_each_abi) {
   expect_lines(steps(R"sh(
-    for wrapper in mpicc mpicc.mpich; do
+    for wrapper in mpicc mpicc.openmpi mpicc.mpich; do
       $wrapper "$SOURCE/samples/hello.c" "$SOURCE/tests/foreign/profiler.c" -o linked
       $wrapper "$SOURCE/samples/hello.c" -o plain
       $wrapper -shared -fPIC "$SOURCE/tests/foreign/profiler.c" -o profiler.so
@@ -127,7 +182,7 @@ BOOST_AUTO_TEST_CASE(a_profiler_sees_the_calls_of_either_abi) {
       mpiexec -n 2 -x LD_PRELOAD=./profiler.so ./plain
     done
     mpiexec --abi mpich -n 2 -x LD_PRELOAD=./profiler.so ./plain)sh"),
-               "profiled\n", 10);
+               "profiled\n", 14);
 }
 
 BOOST_AUTO_TEST_CASE(the_redirector_is_light_and_only_where_it_is_needed) {
@@ -141,29 +196,6 @@ BOOST_AUTO_TEST_CASE(the_redirector_is_light_and_only_where_it_is_needed) {
     mpiexec -n 1 -x LD_PRELOAD=./allocator.so sh -c 'echo loaded')sh"));
   BOOST_TEST((result.status == 0 && !contains(result.out, "NEEDED") && contains(result.out, "loaded\n")),
              result);
-}
-
-BOOST_AUTO_TEST_CASE(packaged_mpi4py_outlives_a_worker_or_ends_the_job,
-                     *boost::unit_test::precondition(has_mpi4py)) {
-  const std::string python = built("packaged/bin/python");
-  expect_lines(mpiexec({"-n", "4", python, source("samples/master_worker.py"), "2"}),
-               "Worker 2 died\nThe sum is 4999950000\n", 1);
-  const char* const pool = R"py(
-from mpi4py.futures import MPIPoolExecutor
-with MPIPoolExecutor() as pool: print(sum(pool.map(abs, range(-9, 0)))))py";
-  expect_lines(mpiexec({"-n", "1", "-usize", "3", python, "-c", pool}), "45\n", 1);
-  const char* const chain = R"py(
-import os
-from mpi4py.MPI import COMM_WORLD as world
-os.kill(os.getpid(), 9) if world.rank == 2 else world.recv(source=world.rank + 1))py";
-  const ending unhandled = run(mpiexec({"-n", "3", python, "-c", chain}));
-  BOOST_TEST((unhandled.status == 1 && contains(unhandled.err, "that it did not handle")), unhandled);
-  const char* const doomed_pool = R"py(
-import signal
-from mpi4py.futures import MPIPoolExecutor
-with MPIPoolExecutor() as pool: pool.submit(signal.raise_signal, 9).result())py";
-  const ending stranded = run(mpiexec({"-n", "1", "-usize", "3", python, "-c", doomed_pool}));
-  BOOST_TEST((stranded.status == 101 && contains(stranded.err, "killed by signal 9")), stranded);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

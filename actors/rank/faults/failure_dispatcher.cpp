@@ -27,9 +27,11 @@ void failure_dispatcher::on_revoked(context_id context) {
     return;
   }
   if (std::exchange(found->second->is_revoked_, true)) return;
+  const std::vector<context_id> others = std::move(found->second->revoked_with_it_);
   visit_each(listeners_, [&](failure_listener& listener) { listener.on_revoked(context); });
   messages_.retire(context);
   counters_.revocations.add();
+  for (const context_id other : others) on_revoked(other);
 }
 
 void failure_dispatcher::add(communicator& comm) {

@@ -35,7 +35,7 @@ std::string adopter_program() {
   Dl_info library{};
   ::dladdr(&own_supervisor, &library);
   std::filesystem::path folder = std::filesystem::canonical(library.dli_fname).parent_path();
-  // That of the MPICH ABI is in lib/troupe.
+  // Those of the other ABIs are in lib/troupe.
   if (folder.filename() != "lib") folder = folder.parent_path();
   return folder.parent_path() / "libexec/troupe-adopter";
 }

@@ -36,12 +36,13 @@ std::string chosen_abi(const variables& all) {
 }
 
 /// Its functions then win over those of any library, whatever that is called.
-void preload(variables& all, const std::string& abi) {
-  const std::string name = abi + "-abi.so";
+void preload(variables& all, std::initializer_list<std::string> abis) {
   // A space would end the path, so then the library path has to find it.
-  const bool has_space = library_folder().find(' ') != std::string::npos;
+  const std::string folder = library_folder().find(' ') != std::string::npos ? "" : library_folder() + '/';
+  std::vector<std::string> files;
+  for (const std::string& abi : abis) files.push_back(folder + abi + "-abi.so");
   // Last, so that a preloaded profiler still sees the calls.
-  put_last(all["LD_PRELOAD"], has_space ? name : library_folder() + '/' + name);
+  put_last(all["LD_PRELOAD"], os::join(files, ":"));
   // AddressSanitizer refuses to come after any library, in case that has a malloc. Troupe's has none.
   put_first(all["ASAN_OPTIONS"], "verify_asan_link_order=0");
 }
@@ -64,7 +65,7 @@ void refuse_static_mpi(const std::string& file) {
   if (os::has_constant(file, signs))
     throw std::runtime_error(
         fmt::format("{} has another MPI linked into it statically, so its ranks cannot find each other. "
-                    "Rebuild it with Troupe's mpicc, or against MPICH's shared library",
+                    "Rebuild it with Troupe's mpicc, or against that MPI's shared library",
                     os::printable(file)));
 }
 
@@ -73,7 +74,9 @@ void refuse_static_mpi(const std::string& file) {
 void inject_library(variables& all, const std::string& file) {
   put_first(all["LD_LIBRARY_PATH"], library_folder());
   put_last(all["PYTHONPATH"], library_folder() + "/python");
-  if (const std::string abi = chosen_abi(all); abi != "auto") return preload(all, abi);
+  const std::string abi = chosen_abi(all);
+  if (abi == "openmpi") return preload(all, {abi, "openmpi-fortran"});
+  if (abi != "auto") return preload(all, {abi});
 
   const os::linkage program = os::linkage_of(file);
   const auto needs = [&](mpi_family family) {
@@ -81,8 +84,10 @@ void inject_library(variables& all, const std::string& file) {
       return family_of_library(name.c_str()) == family;
     });
   };
-  if (needs(mpi_family::open_mpi))
-    throw std::runtime_error(fmt::format("{} {}", os::printable(file), open_mpi_advice));
+  if (needs(mpi_family::unsupported))
+    throw std::runtime_error(fmt::format("{} {}", os::printable(file), unsupported_advice));
+  // Any of its libraries may have an RPATH that leads to Open MPI's library for Fortran.
+  if (needs(mpi_family::openmpi) || needs(mpi_family::openmpi_fortran)) return redirect(all);
   const bool needs_mpi = needs(mpi_family::standard) || needs(mpi_family::mpich);
   if (!needs_mpi && all.at("TROUPE_SIZE") != "1") refuse_static_mpi(file);
   if (!needs_mpi || program.has_rpath) redirect(all);

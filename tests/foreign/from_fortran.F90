@@ -1,4 +1,4 @@
-! Built with MPICH's mpifort. It uses what that library's bindings do not simply pass on to C.
+! Built with another MPI's mpifort. It uses what that library's bindings do not simply pass on to C.
 module checks
   implicit none
 contains
@@ -39,15 +39,21 @@ contains
     interface
       integer(c_int) function get_in_c(comm, key, value, found) bind(c, name='MPI_Comm_get_attr')
         import
-        integer(c_int), value :: comm, key
+        integer(c_intptr_t), value :: comm
+        integer(c_int), value :: key
         type(c_ptr) :: value
         integer(c_int) :: found
+      end function
+      integer(c_intptr_t) function handle_in_c(comm) bind(c, name='MPI_Comm_f2c')
+        import
+        integer(c_int), value :: comm
       end function
     end interface
     integer(MPI_ADDRESS_KIND), parameter :: large = 5000000000_8, one = 1
     integer(MPI_ADDRESS_KIND) :: value
     integer(MPI_ADDRESS_KIND), pointer :: seen_by_c
     type(c_ptr) :: address
+    integer(c_intptr_t) :: twin_in_c
     integer :: key, twin, narrow, code
     logical :: found
     call MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, value, found, code)
@@ -59,7 +65,12 @@ contains
     call MPI_Comm_dup(MPI_COMM_WORLD, twin, code)
     call MPI_Comm_get_attr(twin, key, value, found, code)
     call check(found .and. value == 2 * large + 1, 'an attribute is copied by its callback')
-    call check(get_in_c(twin, key, address, narrow) == MPI_SUCCESS, 'C finds it')
+#ifdef OPEN_MPI
+    twin_in_c = handle_in_c(twin)
+#else
+    twin_in_c = twin
+#endif
+    call check(get_in_c(twin_in_c, key, address, narrow) == MPI_SUCCESS, 'C finds it')
     call c_f_pointer(address, seen_by_c)
     call check(seen_by_c == value, 'C is given its address')
     call MPI_Comm_free(twin, code)
