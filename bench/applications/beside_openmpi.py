@@ -19,6 +19,8 @@ HERE = Path(__file__).resolve().parent
 CLUSTER = HERE.parent.parent / "tests/support/cluster"
 # The hosts share this machine's cores, so neither MPI binds ranks there.
 PLACES = {"one host": "--bind-to core", "two hosts": "-H node1,node2 --bind-to none"}
+# It would wait for ever on the test hosts' network that drops everything.
+OPEN_MPI = "mpiexec.openmpi --allow-run-as-root --mca btl_tcp_if_include eth0"
 ENVIRONMENT = {
     "INPUTS": str(HERE),
     "OMP_NUM_THREADS": "1",
@@ -39,7 +41,7 @@ class Program:
 PROGRAMS = {
     "lammps": Program("true", "lmp -in $INPUTS/liquid.lammps", "md5sum <atoms.dump"),
     "gromacs": Program(
-        "cp $INPUTS/water.top topol.top && gmx solvate -cs spc216 -box 3 -o conf -p && gmx grompp -f $INPUTS/water.mdp",
+        "cp $INPUTS/water.top topol.top && gmx solvate -cs spc216 -box 3.724 -o conf -p && gmx grompp -f $INPUTS/water.mdp",
         "gmx_mpi mdrun -reprod -ntomp 1 -pin off",
         "md5sum <confout.gro",
     ),
@@ -76,15 +78,15 @@ def run(program: Program, mpiexec: str) -> tuple[float, str, int]:
         shell(program.prepare, folder)
         exports = " ".join(f"-x {name}" for name in ENVIRONMENT)
         start = time.monotonic()
-        shell(f"{mpiexec} {exports} -n 2 {program.job} >log 2>&1 || {{ cat log; false; }}", folder)
+        shell(f"{mpiexec} {exports} --timeout 120 -n 2 {program.job} >log 2>&1 || {{ cat log; false; }}", folder)
         seconds = time.monotonic() - start
-        rollbacks = Path(folder, "log").read_text(errors="replace").count("going back to checkpoint")
+        rollbacks = Path(folder, "log").read_text(errors="replace").count(" to checkpoint ")
         return seconds, shell(program.answer, folder), rollbacks
 
 
 def compare(name: str, troupe: Path, runs: int, kills: int) -> None:
     for place, flags in PLACES.items():
-        ours, theirs = f"{troupe}/bin/mpiexec {flags}", f"mpiexec.openmpi --allow-run-as-root {flags}"
+        ours, theirs = f"{troupe}/bin/mpiexec {flags}", f"{OPEN_MPI} {flags}"
         rounds = [[run(PROGRAMS[name], each) for each in (ours, theirs)] for _ in range(runs)]
         own_time, peer_time = (median(each[0] for each in column) for column in zip(*rounds))
         answers = {answer for each in rounds for _, answer, _ in each}

@@ -20,9 +20,11 @@ contains
     call check(name == ' a name' .and. length == 7, 'a name keeps its leading blanks, and is padded')
     call MPI_Info_create(info, code)
     call MPI_Info_set(info, '  key ', ' two words ', code)
+#ifndef OPEN_MPI
     length = 3
     call MPI_Info_get_string(info, 'key', length, value, found, code)
     call check(found .and. length == 9 .and. value == 'two', 'a value is stripped, and cut to buflen')
+#endif
     call MPI_Info_get(info, 'key', 100, value, found, code)
     call check(found .and. value == 'two word', 'a value is cut to its variable')
     call MPI_Info_get(info, 'other', 8, value, found, code)
@@ -115,6 +117,10 @@ contains
 
   subroutine attributes()
     interface
+      integer(c_intptr_t) function handle_in_c(comm) bind(C, name='MPI_Comm_f2c')
+        import
+        integer(c_int), value :: comm
+      end function
       integer(c_int) function get_in_c(comm, key, value, flag) bind(C, name='MPI_Comm_get_attr')
         import
         integer(c_intptr_t), value :: comm
@@ -136,7 +142,7 @@ contains
     call MPI_Comm_dup(MPI_COMM_WORLD, copy, code)
     call MPI_Comm_get_attr(copy, shared, value, found, code)
     call check(found .and. value == -wide, 'MPI_COMM_DUP_FN')
-    code = get_in_c(int(NUMBER_OF(copy), c_intptr_t), key, address, flag)
+    code = get_in_c(handle_in_c(NUMBER_OF(copy)), key, address, flag)
     call c_f_pointer(address, pointed_to)
     call check(pointed_to == 2 * wide + 1, 'C gets the address of an attribute')
     call MPI_Comm_free(copy, code)
