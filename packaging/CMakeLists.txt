@@ -63,8 +63,8 @@ set(CPACK_PACKAGE_FILE_NAME troupe-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCE
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Troupe runs programs for MPI 5.0, and those built against MPICH. When a rank
-is killed or a host falls silent, the survivors get an error and can repair
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Troupe runs programs for MPI 5.0, and those built against MPICH or Open MPI.
+When a rank is killed or a host falls silent, the survivors get an error and can repair
 the job. It is installed in /opt/troupe.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # It is loaded on first use, so dpkg-shlibdeps does not see it.

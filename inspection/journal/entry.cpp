@@ -67,6 +67,8 @@ std::string entry::text() const {
         return format("{} has replaced rank {}", it, replacement.place);
       },
       [&](const entry_kind::restarted& child) {
+        if (child.name == "job supervisor")
+          return format("another job supervisor took over: {}", child.cause);
         return format("{} restarted {} (restart {}) after: {}", it, child.name, child.restarts, child.cause);
       },
       [&](const entry_kind::gave_up& end) { return format("in {}, {}", it, end.cause); },
