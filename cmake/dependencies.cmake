@@ -10,6 +10,7 @@ pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(hwloc REQUIRED hwloc)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
+pkg_check_modules(pmix REQUIRED pmix)
 pkg_check_modules(ucx REQUIRED ucx>=1.13)
 # Only its header, by which the library tells valgrind what other processes write.
 find_path(VALGRIND_INCLUDE_DIR valgrind/memcheck.h REQUIRED)

@@ -70,7 +70,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # It is loaded on first use, so dpkg-shlibdeps does not see it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libhwloc15)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, openssh-client")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gfortran, libcaf-dev, libucx0")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gfortran, libcaf-dev, libpmix2, libucx0")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst
                                        ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

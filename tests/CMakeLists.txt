@@ -96,7 +96,7 @@ add_library(slow_calls MODULE support/slow_calls.c)
 set_target_properties(many_processors slow_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # jobs/ tests the commands from outside.
-file(GLOB job_tests CONFIGURE_DEPENDS jobs/*.cpp)
+file(GLOB_RECURSE job_tests CONFIGURE_DEPENDS jobs/*.cpp)
 if(job_tests)
   add_executable(jobs ${job_tests})
   target_link_libraries(jobs PRIVATE test_support test_main)

@@ -27,7 +27,7 @@ function(leave_out test)
 endfunction()
 
 # Their programs are built without the sanitizer: against another MPI, from packages, or for valgrind.
-leave_out(jobs foreign packaged_mpi4py installation memory_checkers)
+leave_out(jobs foreign packaged_mpi4py installation memory_checkers direct_launch/hydra_*)
 set_tests_properties(fortran_tests PROPERTIES DISABLED ON)
 set_target_properties(mpich_layer mpich_abi openmpi_layer openmpi_abi openmpi_fortran PROPERTIES EXCLUDE_FROM_ALL ON)
 set_property(DIRECTORY ${PROJECT_SOURCE_DIR}/bench PROPERTY EXCLUDE_FROM_ALL ON)
@@ -36,7 +36,7 @@ set_property(DIRECTORY ${PROJECT_SOURCE_DIR}/bench PROPERTY EXCLUDE_FROM_ALL ON)
 leave_out(jobs limits inspecting/a_crash_comes_with_its_call_stack)
 
 # A process image cannot hold a sanitizer's shadow memory.
-leave_out(jobs process_images*)
+leave_out(jobs process_images* slurm/a_healed_job_*)
 
 # The simulator changes stacks, which the sanitizers are not told of.
 leave_out(unit_supervisor simulated_runs_* a_seed_replays_*)
@@ -56,5 +56,5 @@ if(TROUPE_SANITIZE MATCHES thread)
   # They need a process whose threads all wait, and the sanitizer's own thread never does.
   leave_out(jobs inspecting/why_names_the_culprits running_jobs/rule_18_the_status_*)
   # The room for thread-local storage above is more than munged's threads have.
-  leave_out(jobs under_slurm)
+  leave_out(jobs under_slurm slurm direct_launch)
 endif()

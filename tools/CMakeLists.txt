@@ -4,8 +4,16 @@ target_link_libraries(troupe_command_line PUBLIC troupe_supervisor)
 add_executable(mpiexec mpiexec/main.cpp mpiexec/detach.cpp)
 target_link_libraries(mpiexec PRIVATE troupe_command_line)
 
+add_library(troupe_job_link STATIC node/job_link.cpp)
+target_link_libraries(troupe_job_link PUBLIC troupe_auth)
+
 add_executable(troupe-node node/main.cpp node/candidate_starter.cpp)
-target_link_libraries(troupe-node PRIVATE troupe_node_supervisor)
+target_link_libraries(troupe-node PRIVATE troupe_node_supervisor troupe_job_link)
+file(GLOB join_sources CONFIGURE_DEPENDS join/*.cpp)
+add_executable(troupe-join ${join_sources})
+target_link_libraries(troupe-join PRIVATE troupe_command_line troupe_job_link ${CMAKE_DL_LIBS})
+# Only its headers: the library is loaded when the launcher speaks PMIx.
+target_include_directories(troupe-join SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
 add_executable(troupe-root root.cpp)
 target_link_libraries(troupe-root PRIVATE troupe_supervisor)
 add_executable(troupe-adopter adopter.cpp)
@@ -15,7 +23,7 @@ target_link_libraries(troupe-stacks PRIVATE troupe_protocol PkgConfig::dw)
 add_executable(troupe-restore restore.cpp)
 target_link_libraries(troupe-restore PRIVATE troupe_images)
 add_dependencies(mpiexec troupe-restore troupe-root)
-set_target_properties(troupe-node troupe-root troupe-adopter troupe-stacks troupe-restore
+set_target_properties(troupe-node troupe-join troupe-root troupe-adopter troupe-stacks troupe-restore
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 
 add_subdirectory(troupe)
@@ -53,5 +61,5 @@ other_name(mpic++ mpicxx)
 other_name(mpif90 mpifort)
 other_name(mpif77 mpifort)
 
-install(TARGETS troupe-node troupe-root troupe-adopter troupe-stacks troupe-restore DESTINATION libexec)
+install(TARGETS troupe-node troupe-join troupe-root troupe-adopter troupe-stacks troupe-restore DESTINATION libexec)
 install(TARGETS mpiexec mpicc mpicxx mpifort DESTINATION bin)

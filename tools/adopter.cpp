@@ -27,6 +27,7 @@ int supervise_parent() {
   ::closefrom(STDERR_FILENO + 1);
   supervisor::job_request job = mpiexec::parse({"-n", "1", "--bind-to", "none", "adopted"}).job;
   job.first_world.programs[0].hosts = {{os::host_name()}};
+  job.settings.launcher_signals_ranks = false;  // They reach the program, which stands where mpiexec would.
   job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;
   {
     protocol::link link{os::descriptor(inheritable(STDIN_FILENO))};

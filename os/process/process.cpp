@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <malloc.h>
+#include <poll.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -16,10 +18,12 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 
 #include "os/io/stream.hpp"
 #include "os/process/limits.hpp"
 #include "os/system_error.hpp"
+#include "os/text.hpp"
 
 /// glibc's other name for `clone`. ThreadSanitizer takes the usual one for a fork, and then sees no more
 /// locks in a parent whose memory the child has shared.
@@ -69,10 +73,24 @@ struct child_setup {
   std::vector<cpu_set_t> cpus = mask_of(what.cpus);
   const inheritance& original = inherited();
   pid_t parent = ::getpid();
+  bool is_orphan = false;
   int error = 0;
+  // execvpe copies the argument pointers to the stack.
+  std::size_t stack_size = (64 << 10) + arguments.size() / 2 * 2 * sizeof(char*);
+  std::unique_ptr<char[]> stack = std::make_unique_for_overwrite<char[]>(stack_size);
+  pid_t pid = -1;
+  int handle = -1;
+
+  /// Sharing memory spares the copy of the page tables, and lets the child say why it failed.
+  static int create(void* self) {
+    auto& child = *static_cast<child_setup*>(self);
+    child.pid = ::unwatched_clone(&run, child.stack.get() + child.stack_size,
+                                  CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, self, &child.handle);
+    return 0;
+  }
 
   [[nodiscard]] bool prepare() const {
-    if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) return false;
+    if (!is_orphan && (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent)) return false;
     if (what.own_group && ::setpgid(0, 0) != 0) return false;
     for (int stream = 0; stream < 3; ++stream) {
       if (::dup2(what.streams[stream], stream) < 0) return false;
@@ -132,19 +150,32 @@ std::string exit_status::describe() const {
 
 process process::start(const command& what) {
   child_setup child{what};
-  // execvpe copies the argument pointers to the stack.
-  const std::size_t stack_size = (64 << 10) + child.arguments.size() / 2 * 2 * sizeof(char*);
-  const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);
-  int handle = -1;
-  // Sharing memory spares the copy of the page tables, and lets the child say why it failed.
-  const pid_t pid =
-      checked(::unwatched_clone(&child_setup::run, stack.get() + stack_size,
-                                CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, &child, &handle),
-              "cannot create a process");
-  process started(pid, descriptor(handle));
+  child_setup::create(&child);
+  process started(checked(child.pid, "cannot create a process"), descriptor(child.handle));
   if (child.error == 0) return started;
   started.reap();
   throw_error(child.error, fmt::format("cannot run {}", what.file));
+}
+
+process process::start_orphan(const command& what) {
+  child_setup child{.what = what, .is_orphan = true};
+  constexpr std::size_t stack_size = 16 << 10;
+  const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);
+  // Whether orphans are adopted is a setting of the whole process.
+  static std::mutex setting;
+  const std::scoped_lock alone(setting);
+  int adopts_orphans = 0;
+  ::prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
+  ::prctl(PR_SET_CHILD_SUBREAPER, 0);
+  const pid_t parent = ::unwatched_clone(&child_setup::create, stack.get() + stack_size,
+                                         CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &child);
+  const int cause = errno;
+  if (parent > 0) wait_for(parent, 0);
+  ::prctl(PR_SET_CHILD_SUBREAPER, adopts_orphans);
+  if (child.pid < 0) throw_error(cause, "cannot create a process");
+  process started(child.pid, descriptor(child.handle));
+  if (child.error != 0) throw_error(child.error, fmt::format("cannot run {}", what.file));
+  return started;
 }
 
 process process::fork(const std::vector<int>& kept, const std::function<int()>& body) {
@@ -173,6 +204,34 @@ void process::signal(int number) const { ::syscall(SYS_pidfd_send_signal, handle
 
 std::optional<exit_status> process::status() const { return wait_for(pid_, WNOHANG | WNOWAIT); }
 
+std::optional<exit_status> process::status_of_stranger() const {
+  const auto decode = [](int status) {
+    return WIFEXITED(status) ? exit_status{.code = WEXITSTATUS(status)}
+                             : exit_status{.signal = WTERMSIG(status)};
+  };
+  // A zombie's status is the last field of this file. If the handle is still good, so was the pid.
+  const auto fields = split(read_proc(fmt::format("/proc/{}/stat", pid_)));
+  const bool is_zombie = !fields.empty() && ::syscall(SYS_pidfd_send_signal, handle(), 0, nullptr, 0) == 0;
+  if (const auto status = is_zombie ? to_number(fields.back(), 0, UINT16_MAX) : std::nullopt)
+    return decode(*status);
+
+  // PIDFD_GET_INFO and PIDFD_INFO_EXIT, which older headers lack.
+  constexpr std::uint64_t wants_exit = 8;
+  struct {
+    std::uint64_t mask;
+    std::array<std::uint32_t, 13> ids;
+    std::int32_t exit_code;
+  } info{.mask = wants_exit};
+  if (::ioctl(handle(), _IOWR(0xFF, 11, decltype(info)), &info) != 0 || (info.mask & wants_exit) == 0)
+    return std::nullopt;
+  return decode(info.exit_code);
+}
+
+void process::await_end() const {
+  pollfd ended{handle(), POLLIN, 0};
+  while (::poll(&ended, 1, -1) < 0 && errno == EINTR) continue;
+}
+
 exit_status process::reap() const { return wait_for(pid_, 0).value_or(exit_status{.code = 1}); }
 
 void raise_open_file_limit() {
@@ -200,6 +259,13 @@ void leave_session(int first_stream) {
   for (int stream = first_stream; stream < 3; ++stream) ::dup2(null.get(), stream);
 }
 
+std::vector<int> outside_signals() {
+  std::vector<int> numbers{SIGHUP, SIGINT,  SIGQUIT, SIGUSR1,  SIGUSR2, SIGPIPE, SIGALRM, SIGTERM,  SIGTSTP,
+                           SIGURG, SIGXCPU, SIGXFSZ, SIGWINCH, SIGIO,   SIGPWR,  SIGABRT, SIGVTALRM};
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) numbers.push_back(number);
+  return numbers;
+}
+
 descriptor capture_signals(const std::vector<int>& signals) {
   inherited();
   sigset_t set;
@@ -209,9 +275,10 @@ descriptor capture_signals(const std::vector<int>& signals) {
   return descriptor(checked(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "cannot capture signals"));
 }
 
-std::optional<int> next_signal(int captured) {
+std::optional<int> next_signal(int captured, pid_t* sender) {
   signalfd_siginfo received{};
   if (::read(captured, &received, sizeof received) != sizeof received) return std::nullopt;
+  if (sender != nullptr) *sender = static_cast<pid_t>(received.ssi_pid);
   return static_cast<int>(received.ssi_signo);
 }
 

@@ -31,6 +31,8 @@ class process {
 public:
   /// The child dies with the calling thread, and has the limits and signal mask that this one was given.
   static process start(const command& what);
+  /// The same, but the process is no descendant of this one, and outlives it.
+  static process start_orphan(const command& what);
   /// Runs `body` in a copy of this process that keeps only stderr and `kept`.
   static process fork(const std::vector<int>& kept, const std::function<int()>& body);
   /// Gives nothing if the process is gone.
@@ -43,6 +45,10 @@ public:
   void signal(int number) const;
   /// How a child of this process ended, if it has. It is left unreaped, so its pid stays taken.
   [[nodiscard]] std::optional<exit_status> status() const;
+  /// How a process that is no child of this one has ended. Once its parent has reaped it, only Linux 6.15 and
+  /// later can tell.
+  [[nodiscard]] std::optional<exit_status> status_of_stranger() const;
+  void await_end() const;
   /// Waits for a child to end, and frees its pid. A status that cannot be had counts as a failure.
   exit_status reap() const;
 
@@ -61,8 +67,10 @@ void become_supervisor();
 /// Lets go of the terminal and of the standard streams from that one on, so that the caller of this program
 /// need not wait for it.
 void leave_session(int first_stream = 0);
+/// Those that users send to a job, and that can be caught.
+std::vector<int> outside_signals();
 /// Blocks `signals`, and gives a descriptor to read them from.
 descriptor capture_signals(const std::vector<int>& signals);
-std::optional<int> next_signal(int captured);
+std::optional<int> next_signal(int captured, pid_t* sender = nullptr);
 
 }  // namespace troupe::os

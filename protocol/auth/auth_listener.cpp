@@ -27,6 +27,12 @@ std::vector<std::string> addresses_to_offer(const protocol::network_settings& ne
 
 }  // namespace
 
+port open_port(const protocol::network_settings& network) {
+  os::descriptor socket = os::listen_tcp(network.first_port, network.last_port);
+  protocol::contact contact{os::port_of(socket.get()), addresses_to_offer(network)};
+  return {std::move(socket), std::move(contact)};
+}
+
 struct auth_listener::handshake {
   os::descriptor socket;
   std::optional<os::watch> watch;
@@ -40,13 +46,18 @@ struct auth_listener::handshake {
 auth_listener::auth_listener(os::event_loop& loop, const protocol::network_settings& network,
                              protocol::host_index self, std::string secret, handler on_admitted,
                              probe_handler on_probe)
+    : auth_listener(loop, open_port(network), self, std::move(secret), std::move(on_admitted),
+                    std::move(on_probe)) {}
+
+auth_listener::auth_listener(os::event_loop& loop, port opened, protocol::host_index self, std::string secret,
+                             handler on_admitted, probe_handler on_probe)
     : loop_(loop),
       self_(self),
       secret_(std::move(secret)),
       on_admitted_(std::move(on_admitted)),
       on_probe_(std::move(on_probe)),
-      listener_(os::listen_tcp(network.first_port, network.last_port)),
-      contact_{os::port_of(listener_.get()), addresses_to_offer(network)},
+      listener_(std::move(opened.socket)),
+      contact_(std::move(opened.contact)),
       watch_(loop, listener_.get(), os::interest::reading, [this] { accept(); }),
       pause_(loop, [this] { watch_.want(os::interest::reading); }) {}
 

@@ -10,6 +10,13 @@
 
 namespace troupe::auth {
 
+/// Callers queue at it until a listener takes it over.
+struct port {
+  os::descriptor socket;
+  protocol::contact contact;
+};
+port open_port(const protocol::network_settings& network);
+
 class auth_listener {
 public:
   /// Beyond this, each new connection displaces the handshake that has taken longest.
@@ -24,6 +31,8 @@ public:
       os::event_loop& loop, const protocol::network_settings& network, protocol::host_index self,
       std::string secret, handler on_admitted,
       probe_handler on_probe = [](const connection_id&) { return true; });
+  auth_listener(os::event_loop& loop, port opened, protocol::host_index self, std::string secret,
+                handler on_admitted, probe_handler on_probe);
   ~auth_listener();
 
   [[nodiscard]] const protocol::contact& contact() const { return contact_; }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 
 #include "protocol/messages/rank_messages.hpp"
 
@@ -40,6 +41,8 @@ struct job_settings {
   std::uint32_t fan_out = max_hosts;
   std::optional<heal_settings> heal;
   std::string directory;  ///< of --detach, or empty
+  /// Slurm or another launcher may send a signal for the ranks to their supervisors too, or to those alone.
+  bool launcher_signals_ranks = false;
 
   [[nodiscard]] bool is_detached() const { return !directory.empty(); }
   [[nodiscard]] std::chrono::milliseconds failure_timeout() const {
@@ -89,6 +92,12 @@ struct singleton_process {
   std::vector<int> segment;
 };
 
+/// A rank that another launcher has started. The descriptor is inherited.
+struct launched_task {
+  std::int32_t pid;
+  int link;
+};
+
 /// All that a node supervisor needs in order to start.
 struct node_config {
   job_settings settings;
@@ -98,6 +107,7 @@ struct node_config {
   contact launcher;            ///< for a host other than mpiexec's
   int candidate_starter = -1;  ///< in a detached job, a socket to the process that starts job supervisors
   std::uint32_t epoch = 0;     ///< of the job supervisor
+  std::map<std::int32_t, launched_task> tasks;  ///< in a direct launch, by rank
 };
 
 }  // namespace troupe::protocol

@@ -212,12 +212,12 @@ BOOST_AUTO_TEST_CASE(salloc_gives_the_hosts_and_slots) {
   BOOST_TEST(result.out == "0 node2\n1 node2\n2 node3\n3 node3\n", result);
 }
 
-BOOST_AUTO_TEST_CASE(cpus_per_task_bound_a_rank_and_srun_alone_is_refused) {
+BOOST_AUTO_TEST_CASE(cpus_per_task_bound_a_rank_and_srun_without_pmi_is_refused) {
   const ending result = play(2, R"--(
     cpus() { salloc -Q -N 2 -n 2 -c $1 mpiexec sh -c 'echo $(nproc) $CUDA_VISIBLE_DEVICES' | sort | xargs; }
     CUDA_VISIBLE_DEVICES=7 cpus 1
     [ "$(cpus 2)" = "$(nproc | awk '{ print ($1 > 1 ? "2 2" : "1 1") }')" ] && echo shared
-    srun -N 2 surroundings print_the_size 2>&1 | grep -c 'without srun'
+    srun -N 2 surroundings print_the_size 2>&1 | grep -c 'give srun --mpi'
     srun -n 1 surroundings print_the_size)--",
                              true);
   BOOST_TEST(result.out == "1 1 7\nshared\n2\nsize 1\nPASS\n", result);

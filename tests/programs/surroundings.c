@@ -14,6 +14,18 @@
 
 SCENARIO(print_the_size, .by_hand = true) { printf("size %d\n", size); }
 
+SCENARIO(print_the_place, .by_hand = true) {
+  char host[MPI_MAX_PROCESSOR_NAME];
+  int length = 0, *appnum = NULL, found = 0, neighbours = 0;
+  MPI_Comm shared = MPI_COMM_NULL;
+  OK(MPI_Get_processor_name(host, &length));
+  OK(MPI_Comm_get_attr(WORLD, MPI_APPNUM, &appnum, &found));
+  OK(MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared));
+  OK(MPI_Comm_size(shared, &neighbours));
+  OK(MPI_Comm_free(&shared));
+  printf("place %d/%d:%s/%d:%d\n", rank, size, host, neighbours, *appnum);
+}
+
 /* The command is the first argument. */
 SCENARIO(run_a_command, .by_hand = true) { EQUAL(system(arguments[2]), 0); }
 

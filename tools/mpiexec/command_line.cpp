@@ -83,12 +83,16 @@ values read_section(draft& to, values rest) {
   return {end, rest.end()};
 }
 
-/// Settings that job scripts and cluster operators leave in the environment. Options override them.
-void read_environment(draft& to) {
+void read_settings_from_environment(draft& to) {
   for (const setting which : all_settings()) {
     const std::string variable = definition_of(which).variable();
     if (const auto value = os::variable(variable.c_str())) to.choose(which, *value, variable);
   }
+}
+
+/// Settings that job scripts and cluster operators leave in the environment. Options override them.
+void read_environment(draft& to) {
+  read_settings_from_environment(to);
   const std::pair<const char*, const char*> variables[] = {
       {"TROUPE_SSH", "--ssh"}, {"MPIEXEC_TIMEOUT", "--timeout"}, {"MPIEXEC_PORT_RANGE", "--port-range"}};
   for (const auto& [variable, name] : variables) {
@@ -141,6 +145,13 @@ void complete_programs(draft& to) {
     for (auto& host : each.hosts) host = *next++;
   }
   to.job.spare_hosts.assign(next, all.end());
+}
+
+void complete_slurm(draft& to) {
+  if (to.job.agents.kind != spawner::launcher::slurm || !os::variable("SLURM_JOB_ID")) return;
+  to.job.settings.launcher_signals_ranks = true;
+  const auto hosts = spawner::slurm_allocation();
+  if (hosts.size() > 1 || !os::variable("SLURMD_NODENAME")) to.job.agents.gres = spawner::slurm_gres();
 }
 
 void complete_detachment(draft& to) {
@@ -203,7 +214,20 @@ invocation parse(const std::vector<std::string>& arguments) {
   to.policy().most_cores_each = spawner::slurm_cpus_per_task().value_or(INT32_MAX);
   to.job.agents.inherited = os::own_settings();
   if (!to.launcher_given && os::variable("SLURM_JOB_ID")) to.job.agents.kind = spawner::launcher::slurm;
+  complete_slurm(to);
   complete_detachment(to);
+  return to;
+}
+
+invocation parse_for_running_ranks(const std::vector<std::string>& arguments) {
+  draft to;
+  read_settings_from_environment(to);
+  read_section(to, arguments);
+  to.current().program.directory = to.job.first_world.origin = std::filesystem::current_path();
+  to.policy().bind_to = spawner::binding::none;
+  complete_settings(to);
+  to.job.agents.inherited = os::own_settings();
+  if (os::variable("SLURM_JOB_ID")) to.job.agents.kind = spawner::launcher::slurm;
   return to;
 }
 

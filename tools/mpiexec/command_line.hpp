@@ -20,6 +20,9 @@ struct invocation {
 
 /// Throws std::invalid_argument with one line for the user.
 invocation parse(const std::vector<std::string>& arguments);
+/// For ranks that another launcher has started and placed. Its variables are not meant for Troupe, and are
+/// not read. The world has one program, without hosts or arguments.
+invocation parse_for_running_ranks(const std::vector<std::string>& arguments);
 std::string help_text();
 
 }  // namespace troupe::mpiexec

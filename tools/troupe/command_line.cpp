@@ -57,6 +57,8 @@ constexpr command commands[] = {
     {"stop", "[JOB]", "json", "end a job, as SIGTERM to mpiexec does", run_stop},
     {"host", "add|drain NAME[:SLOTS] [JOB]", "json", "add a host to a job, or move the job off one",
      run_host},
+    {"exec", "PROGRAM [ARGUMENT]...", "", "run a program on Troupe's library, under srun or another launcher",
+     run_exec},
     {"info", "", "json", "print the version, the transports and the settings", print_info},
     {"completion", "[bash|zsh]", "", "print a script that makes the shell complete these commands",
      print_completion},
@@ -177,7 +179,10 @@ void run_command(const command& chosen, const std::vector<std::string>& argument
 void run(const std::vector<std::string>& arguments) {
   const std::string name = arguments.empty() ? "help" : arguments[0];
   const auto* chosen = std::ranges::find(commands, name, &command::name);
-  if (chosen != std::end(commands)) {
+  if (name == "exec" && arguments.size() > 1 && !arguments[1].starts_with('-')) {
+    // What follows the program is its own.
+    run_exec({.operand = arguments[1], .operands = {arguments.begin() + 1, arguments.end()}});
+  } else if (chosen != std::end(commands)) {
     run_command(*chosen, {arguments.begin() + 1, arguments.end()});
   } else if (name == "--version" || name == "-V") {
     fmt::print("troupe (Troupe) {}\n", TROUPE_VERSION);

@@ -16,6 +16,7 @@ void run_checkpoint(const invocation& given);
 void run_attach(const invocation& given);
 void run_stop(const invocation& given);
 void run_host(const invocation& given);
+void run_exec(const invocation& given);
 void print_info(const invocation& given);
 
 }  // namespace troupe::tool

@@ -53,8 +53,9 @@ std::optional<std::string> find_launcher_in(const std::vector<std::string>& envi
   for (const auto& [variable, least, launcher] : launcher_variables) {
     if (!os::to_number(values[variable], least, INT32_MAX)) continue;
     return fmt::format(
-        "{} started this program as one of several ranks ({}={}), and Troupe cannot join such a job. "
-        "Run it with Troupe's mpiexec instead; under Slurm, inside the allocation and without srun",
+        "{} started this program as one of several ranks ({}={}), but no PMI_FD or PMIX_NAMESPACE leads to "
+        "the "
+        "others. Run it with Troupe's mpiexec, or give srun --mpi=pmix or --mpi=pmi2",
         launcher, variable, values[variable]);
   }
   return std::nullopt;
@@ -72,11 +73,16 @@ bool is_named(pid_t process, std::string_view name) {
   return os::read_proc(fmt::format("/proc/{}/comm", process)) == fmt::format("{}\n", name);
 }
 
+/// A library that is preloaded says nothing, since every wrapper has it too.
 bool has_loaded_mpi(pid_t process) {
+  const bool is_preloaded = std::ranges::any_of(first_environment_of(process), [](const std::string& entry) {
+    return entry.starts_with("LD_PRELOAD=") &&
+           (entry.find("-abi.so") != std::string::npos || entry.find("libmpi") != std::string::npos);
+  });
   std::ifstream maps(fmt::format("/proc/{}/maps", process));
   for (std::string line; std::getline(maps, line);) {
     const std::string_view file = std::string_view(line).substr(line.rfind('/') + 1);
-    if (file.starts_with("libmpi") || file.starts_with("memfd:troupe")) return true;
+    if ((file.starts_with("libmpi") && !is_preloaded) || file.starts_with("memfd:troupe")) return true;
   }
   return false;
 }
@@ -92,6 +98,22 @@ std::optional<std::string> find_launcher() {
   return std::nullopt;
 }
 
+struct launcher_in_reach {
+  launcher_interface interface;
+  const char* size_variable;  ///< null if only the launcher can tell
+};
+
+/// One launcher may run inside another's task, and leave that one's variables as they are.
+std::optional<launcher_in_reach> find_launcher_in_reach() {
+  using enum launcher_interface;
+  if (os::variable("TROUPE_SIZE")) return std::nullopt;
+  const auto space = os::variable("PMIX_NAMESPACE");
+  if (space && os::variable("OMPI_COMM_WORLD_SIZE")) return {{pmix, "OMPI_COMM_WORLD_SIZE"}};
+  if (os::variable("PMI_FD")) return {{pmi, "PMI_SIZE"}};
+  if (space) return {{pmix, space->starts_with("slurm.pmix.") ? "SLURM_STEP_NUM_TASKS" : nullptr}};
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool is_started_by_a_rank() {
@@ -102,9 +124,13 @@ bool is_started_by_a_rank() {
   return false;
 }
 
-void refuse_other_launchers() {
+std::optional<launcher_interface> find_other_launcher() {
+  if (const auto found = find_launcher_in_reach()) {
+    const bool is_alone = found->size_variable != nullptr && os::variable(found->size_variable) == "1";
+    return is_alone || is_started_by_a_rank() ? std::nullopt : std::optional(found->interface);
+  }
   const auto reason = find_launcher();
-  if (!reason || is_started_by_a_rank()) return;
+  if (!reason || is_started_by_a_rank()) return std::nullopt;
   throw std::runtime_error(fmt::format("{}. To run it as a world of one, set {}={}", *reason,
                                        protocol::supervisor_variable, protocol::no_supervisor));
 }

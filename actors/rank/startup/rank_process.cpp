@@ -10,7 +10,7 @@
 #include "actors/rank/introspection/crash_note.hpp"
 #include "actors/rank/introspection/wait_reporter.hpp"
 #include "actors/rank/mail_listener.hpp"
-#include "actors/rank/startup/singleton_init.hpp"
+#include "actors/rank/startup/own_supervisor.hpp"
 #include "images/threads/process_settings.hpp"
 #include "os/memory/memory_checkers.hpp"
 #include "transport/shm/shm_transport.hpp"
@@ -60,7 +60,13 @@ rank_process::rank_process(rank_lock& lock, communicator_namer name_communicator
     wait_reporter_ = std::make_unique<wait_reporter>(rank_, segment_, lock, name_communicators);
   if (!attachment_.supervisor) return;
   if (is_inspectable) note_crashes();
-  prepare_direct_copies(attachment_.supervisor->link(), rank_.page());
+  if (attachment_.is_direct) {
+    // Under Yama. The tasks of a host need not descend from any one process of this user.
+    ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    await_job_at_exit(rank_);
+  } else {
+    prepare_direct_copies(attachment_.supervisor->link(), rank_.page());
+  }
   rank_.receive_earlier_failures();
   if (attachment_.checkpoint_socket && rank_.tolerance().leave_failures_to_supervisors())
     make_checkpoint_thread(std::move(attachment_.checkpoint_socket));
@@ -129,9 +135,10 @@ supervisor_link::attachment rank_process::attach() {
 
 void rank_process::find_supervisor() {
   if (rank_.is_supervised()) return;
-  attachment_ = supervisor_link::attach(start_supervisor(rank_, segment_),
+  attachment_ = supervisor_link::attach(start_adopter(rank_, segment_),
                                         [this](const protocol::to_rank& mail) { rank_.receive(mail); });
   is_singleton_ = true;
+  await_job_at_exit(rank_);
   sleeper_.watch(attachment_.supervisor->link());
   rank_.attach_supervisor(std::move(attachment_.welcome), uplink());
 }

@@ -23,7 +23,8 @@ public:
 
   /// Whether mpiexec has started it, as a member of the job's first world.
   [[nodiscard]] bool is_of_first_world() const {
-    return rank_.is_supervised() && !is_singleton_ && rank_.welcome().parents.empty();
+    return rank_.is_supervised() && !is_singleton_ && !attachment_.is_direct &&
+           rank_.welcome().parents.empty();
   }
 
   /// Null unless mpiexec --heal takes images of this rank.

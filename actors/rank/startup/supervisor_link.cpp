@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "actors/rank/startup/other_launchers.hpp"
+#include "actors/rank/startup/own_supervisor.hpp"
 #include "os/host.hpp"
 #include "os/io/local_socket.hpp"
 #include "os/text.hpp"
@@ -60,9 +60,14 @@ protocol::greeting read_greeting(protocol::link& link) {
 
 std::optional<supervisor_link::attachment> supervisor_link::attach(handler on_message) {
   const auto address = os::variable(protocol::supervisor_variable);
-  if (!address) refuse_other_launchers();
-  if (!address || *address == protocol::no_supervisor) return std::nullopt;
+  const auto launcher = address ? std::nullopt : find_other_launcher();
+  if (address ? *address == protocol::no_supervisor : !launcher) return std::nullopt;
   ::setenv(protocol::supervisor_variable, protocol::no_supervisor, 1);
+  if (launcher) {
+    attachment joined = attach(join_launcher(*launcher), std::move(on_message));
+    joined.is_direct = true;
+    return joined;
+  }
   os::descriptor socket = connect(*address);
   if (!socket) return std::nullopt;
   return attach(std::move(socket), std::move(on_message));

@@ -20,10 +20,11 @@ public:
     protocol::welcome welcome;
     std::vector<os::descriptor> segment;
     os::descriptor checkpoint_socket;
+    bool is_direct = false;  ///< whether another launcher has started this process
   };
 
-  /// Joins the node supervisor that started this process, or gives nothing if it is a singleton, as the
-  /// programs that it runs will be. Throws if it is one of several ranks that it cannot join.
+  /// Joins the job that this process was started in, or gives nothing if it is a singleton, as the programs
+  /// that it runs will be. Throws if it is one of several ranks that it cannot join.
   static std::optional<attachment> attach(handler on_message);
 
   /// Joins the supervisor at the other end of `socket`.

@@ -1,10 +1,12 @@
 // The hosts of a Slurm allocation, from the compressed lists in its environment.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <climits>
+#include <set>
 #include <stdexcept>
 
-#include "actors/spawner/hosts/host_list.hpp"
+#include "actors/spawner/hosts/slurm_job.hpp"
 #include "os/host.hpp"
 #include "os/text.hpp"
 #include "protocol/messages/job_settings.hpp"
@@ -44,6 +46,47 @@ void expand(std::string name, std::string_view rest, host_list& hosts) {
   }
 }
 
+using het_group = std::optional<std::int32_t>;
+
+std::optional<std::string> variable_of(het_group group, const char* name) {
+  return os::variable(group ? fmt::format("{}_HET_GROUP_{}", name, *group).c_str() : name);
+}
+
+/// One without a number for a job that is not heterogeneous.
+std::vector<het_group> het_groups() {
+  if (!os::variable("SLURM_JOB_ID")) return {};
+  std::vector<het_group> groups;
+  for (std::int32_t group = 0; variable_of(group, "SLURM_JOB_NODELIST"); ++group) groups.emplace_back(group);
+  if (groups.empty() && os::variable("SLURM_JOB_NODELIST")) groups.emplace_back();
+  return groups;
+}
+
+std::optional<std::int32_t> cpus_per_task(het_group group) {
+  const auto cpus = variable_of(group, "SLURM_CPUS_PER_TASK");
+  return cpus ? std::optional(std::max(1, number_in(*cpus, INT_MAX))) : std::nullopt;
+}
+
+/// srun replaces the job's tasks with those of its step. They are the job's own only if it has made the
+/// allocation for a shell.
+bool has_tasks_of_a_step() {
+  const auto of_step = os::variable("SLURM_STEP_TASKS_PER_NODE");
+  const bool is_shell_of_job = os::variable("SLURM_PTY_PORT") && os::variable("SLURM_STEP_ID") == "0" &&
+                               os::variable("SLURM_STEP_NODELIST") == os::variable("SLURM_JOB_NODELIST") &&
+                               os::variable("SLURM_STEP_NUM_TASKS") != "1";
+  return of_step && of_step == os::variable("SLURM_TASKS_PER_NODE") && !is_shell_of_job;
+}
+
+host_list hosts_of(het_group group) {
+  const std::string nodes = variable_of(group, "SLURM_JOB_NODELIST").value_or("");
+  const auto tasks = variable_of(group, "SLURM_TASKS_PER_NODE");
+  if (tasks && (group || !has_tasks_of_a_step())) return parse_slurm_hosts(nodes, *tasks);
+  host_list hosts = parse_slurm_hosts(nodes, variable_of(group, "SLURM_JOB_CPUS_PER_NODE").value_or(""));
+  for (host_entry& host : hosts) {
+    if (host.slots) host.slots = std::max(1, *host.slots / cpus_per_task(group).value_or(1));
+  }
+  return hosts;
+}
+
 }  // namespace
 
 host_list parse_slurm_hosts(std::string_view node_list, std::string_view tasks_per_node) {
@@ -69,21 +112,29 @@ host_list parse_slurm_hosts(std::string_view node_list, std::string_view tasks_p
   return hosts;
 }
 
-host_list slurm_allocation() {
-  const auto nodes = os::variable("SLURM_JOB_NODELIST");
-  if (!nodes || !os::variable("SLURM_JOB_ID")) return {};
-  if (const auto tasks = os::variable("SLURM_TASKS_PER_NODE")) return parse_slurm_hosts(*nodes, *tasks);
-  host_list hosts = parse_slurm_hosts(*nodes, os::variable("SLURM_JOB_CPUS_PER_NODE").value_or(""));
-  for (host_entry& host : hosts) {
-    if (host.slots) host.slots = std::max(1, *host.slots / slurm_cpus_per_task().value_or(1));
+std::vector<slurm_component> slurm_components() {
+  std::vector<slurm_component> all;
+  std::set<std::string> taken;
+  for (const auto group : het_groups()) {
+    host_list hosts = hosts_of(group);
+    std::erase_if(hosts, [&](const host_entry& host) { return !taken.insert(host.name).second; });
+    all.push_back({group, std::move(hosts)});
   }
-  return hosts;
+  return all;
+}
+
+host_list slurm_allocation() {
+  host_list all;
+  for (const slurm_component& each : slurm_components())
+    all.insert(all.end(), each.hosts.begin(), each.hosts.end());
+  return all;
 }
 
 std::optional<std::int32_t> slurm_cpus_per_task() {
-  const auto cpus = os::variable("SLURM_CPUS_PER_TASK");
-  if (!cpus || !os::variable("SLURM_JOB_ID")) return std::nullopt;
-  return std::max(1, number_in(*cpus, INT_MAX));
+  // A host's slots already follow from its own component's, so the largest bounds no rank unduly.
+  std::optional<std::int32_t> most;
+  for (const auto group : het_groups()) most = std::max(most, cpus_per_task(group));
+  return most;
 }
 
 }  // namespace troupe::spawner

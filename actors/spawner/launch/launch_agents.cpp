@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "actors/spawner/launch/remote_environment.hpp"
+#include "actors/spawner/launch/slurm_steps.hpp"
 #include "os/host.hpp"
 #include "os/io/local_socket.hpp"
 #include "os/io/stream.hpp"
@@ -33,27 +34,6 @@ std::vector<std::string> ssh_to(const host_view& host, const agent_settings& set
   return words;
 }
 
-/// One step with a task on each host, which has all of the job's processors there and outlives the others.
-std::vector<std::string> srun_on(const std::vector<std::string>& names) {
-  const std::string count = std::to_string(names.size());
-  return {"srun",
-          "--nodes=" + count,
-          "--ntasks=" + count,
-          "--ntasks-per-node=1",
-          "--nodelist=" + os::join(names, ","),
-          "--overlap",
-          "--whole",
-          "--cpu-bind=none",
-          "--mpi=none",
-          "--export=ALL",
-          "--input=all",
-          "--no-kill",
-          "--kill-on-bad-exit=0",
-          "--wait=0",
-          "--job-name=troupe",
-          node_program()};
-}
-
 }  // namespace
 
 struct launch_agents::agent {
@@ -68,7 +48,10 @@ struct launch_agents::agent {
     os::stop_blocking(output.reader.get());
     os::command what = agent;
     what.streams = {input.get(), output.writer.get(), output.writer.get()};
-    return {os::process::start(what), std::move(output.reader)};
+    // srun answers SIGTERM by killing its tasks. Slurm may send that to all that descends from a batch
+    // script.
+    const bool is_srun = what.file == "srun";
+    return {is_srun ? os::process::start_orphan(what) : os::process::start(what), std::move(output.reader)};
   }
 
   agent(std::string program, host_group hosts) : program(std::move(program)), hosts(std::move(hosts)) {}
@@ -117,7 +100,7 @@ launch_agents::~launch_agents() {
 }
 
 void launch_agents::start(const std::vector<host_view>& hosts) {
-  host_group step;
+  std::map<std::string, protocol::host_index> indices;
   std::vector<std::string> names;
   for (protocol::host_index index = 0; index < hosts.size(); ++index) {
     if (started_.contains(index)) continue;
@@ -128,11 +111,17 @@ void launch_agents::start(const std::vector<host_view>& hosts) {
     } else if (settings_.kind == launcher::ssh) {
       try_agent(ssh_to(host, settings_), {{host.name, index}});
     } else {
-      step.emplace_back(host.name, index);
+      indices[host.name] = index;
       names.push_back(host.name);
     }
   }
-  if (!step.empty()) try_agent(srun_on(names), step);
+  if (names.empty()) return;
+  for (auto& [members, srun] : steps_for(names, settings_.gres)) {
+    host_group group;
+    for (const std::string& name : members) group.emplace_back(name, indices[name]);
+    srun.push_back(node_program());
+    try_agent(std::move(srun), group);
+  }
 }
 
 void launch_agents::start_here(protocol::host_index host) {
@@ -154,30 +143,47 @@ void launch_agents::skip_to(protocol::host_index first) {
   for (protocol::host_index host = 0; host < first; ++host) started_.insert(host);
 }
 
-const protocol::contact& launch_agents::listen() {
+void launch_agents::await(const std::vector<host_view>& hosts, os::descriptor first_link, auth::port port) {
+  skip_to(hosts.size());
+  for (protocol::host_index host = 1; host < hosts.size(); ++host) awaited_.insert(host);
+  if (port.socket) listen(std::move(port));
+  const auto give_up = [this, hosts] {
+    for (protocol::host_index host = 1; host < hosts.size(); ++host) {
+      if (awaited_.erase(host) > 0)
+        owner_.on_failed({host}, fmt::format("cannot start on {}: no answer in {} s", hosts[host].name,
+                                             start_limit.count()));
+    }
+  };
+  awaited_deadline_.emplace(loop_, give_up).start(start_limit);
+  owner_.on_linked(0, std::move(first_link));
+}
+
+const protocol::contact& launch_agents::listen(auth::port opened) {
   const auto on_admitted = [this](const auth::connection_id& purpose, os::descriptor link) {
     if (purpose.from == auth::the_control_client) return owner_.on_control_client(std::move(link));
     admit(purpose.caller, std::move(link));
   };
   if (!listener_)
-    listener_ = std::make_unique<auth::auth_listener>(loop_, job_.network, auth::the_job, secret_,
-                                                      on_admitted, owner_.on_probe);
+    listener_ = std::make_unique<auth::auth_listener>(
+        loop_, opened.socket ? std::move(opened) : auth::open_port(job_.network), auth::the_job, secret_,
+        on_admitted, owner_.on_probe);
   return listener_->contact();
 }
 
 void launch_agents::start_agent(std::vector<std::string> arguments, host_group hosts) {
   const bool by_ssh = settings_.kind == launcher::ssh;
-  const protocol::node_bootstrap node_bootstrap{job_,
-                                                secret_,
-                                                listen(),
-                                                hosts,
-                                                by_ssh ? environment_for_ssh() : std::vector<std::string>{},
-                                                settings_.inherited,
-                                                settings_.epoch};
+  const protocol::node_bootstrap node_bootstrap{
+      job_,
+      secret_,
+      listen(),
+      hosts,
+      by_ssh ? environment_for_ssh() : environment_for_step().of_ranks,
+      settings_.inherited,
+      settings_.epoch};
   // ssh may ask at the terminal for a password. srun would take a Ctrl-C as meant for itself.
   os::command what{.file = arguments[0],
                    .arguments = arguments,
-                   .environment = by_ssh ? os::environment() : environment_for_srun(),
+                   .environment = by_ssh ? os::environment() : environment_for_step().of_srun,
                    .own_group = !by_ssh};
   for (const auto& [name, index] : hosts) {
     started_.insert(index);
@@ -222,7 +228,10 @@ void launch_agents::admit(protocol::host_index host, os::descriptor link) {
 
 void launch_agents::on_agent_exit(std::list<agent>::iterator ended, std::string cause) {
   for (int reads = 0; reads < 4 && ended->listen();) ++reads;
-  if (ended->process) cause = ended->program + " " + ended->process->reap().describe();
+  if (const auto& process = ended->process) {
+    const auto status = process->status() ? process->reap() : process->status_of_stranger();
+    cause = ended->program + " " + (status ? status->describe() : "has ended");
+  }
   fail(*ended, cause);
   agents_.erase(ended);
   owner_.on_agent_ended();

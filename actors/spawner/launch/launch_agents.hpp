@@ -5,6 +5,7 @@
 #include <list>
 #include <set>
 
+#include "actors/spawner/hosts/slurm_job.hpp"
 #include "actors/spawner/placement/placement.hpp"
 #include "os/io/worker_thread.hpp"
 #include "os/process/inheritance.hpp"
@@ -22,6 +23,7 @@ struct agent_settings {
   os::inherited_settings inherited;
   std::string secret;       ///< empty: a new one
   std::uint32_t epoch = 0;  ///< of a detached job's supervisor
+  gres_by_host gres;
 };
 
 class launch_agents {
@@ -46,9 +48,14 @@ public:
   void start(const std::vector<host_view>& hosts);
   /// An earlier job supervisor has started the hosts before that one.
   void skip_to(protocol::host_index first);
-  /// Opens the port on which hosts call, unless it is open.
-  const protocol::contact& listen();
-  [[nodiscard]] bool is_local(protocol::host_index host) const { return local_ && local_->host == host; }
+  /// Another launcher's tasks have started `hosts`. The first is this one, and the others will call at
+  /// `port`.
+  void await(const std::vector<host_view>& hosts, os::descriptor first_link, auth::port port);
+  /// Opens the port on which hosts call, unless it is open or given.
+  const protocol::contact& listen(auth::port opened = {});
+  [[nodiscard]] bool is_local(protocol::host_index host) const {
+    return (local_ && local_->host == host) || (awaited_deadline_ && host == 0);
+  }
 
   /// The host's link is closed. On this host, nothing of its subtree is left on return. Elsewhere a
   /// supervisor that `has_acknowledged` ends by itself, and any other's agent is ended.
@@ -84,6 +91,7 @@ private:
   std::set<protocol::host_index> started_, awaited_;
   std::unique_ptr<auth::auth_listener> listener_;
   std::optional<local_node> local_;
+  std::optional<os::timer> awaited_deadline_;  ///< only after `await`
   std::list<agent> agents_;
   os::worker_thread starter_{loop_};
 };

@@ -83,7 +83,9 @@ struct stopped {
 
 /// Such as "exited with status 3 before MPI_Finalize".
 inline std::string cause_of(const events::ended& news) {
-  if (!news.status) return "ended before MPI_Finalize, behind a wrapper that goes on";
+  if (!news.status)
+    return news.is_wrapped ? "ended before MPI_Finalize, behind a wrapper that goes on"
+                           : "ended before MPI_Finalize";
   if (news.status->signal != 0) return news.status->describe();
   return news.status->describe() +
          (news.reached == protocol::progress::in_use ? " before MPI_Finalize" : " before MPI_Init");

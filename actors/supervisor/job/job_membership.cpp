@@ -100,9 +100,14 @@ void job_membership::stop(std::optional<std::int32_t> status, const std::string&
 
 void job_membership::interrupt(int signal) {
   if (state_.stopping()) return kill(state_.running());
+  ask_to_end(signal);
+  out_.after(signal_grace, [this] { kill(state_.running()); });
+}
+
+void job_membership::ask_to_end(int signal) {
+  if (state_.stopping()) return;
   note(events::stopped{128 + signal, fmt::format("mpiexec got signal {}", signal)});
   broadcast(protocol::pass_signal{signal});
-  out_.after(signal_grace, [this] { kill(state_.running()); });
 }
 
 void job_membership::take_over() {

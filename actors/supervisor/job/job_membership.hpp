@@ -92,6 +92,8 @@ public:
   void note_lost_work() { is_work_lost_ = true; }
   /// Passes on a signal that should end the job. Those that outlast it, or a second one, are killed.
   void interrupt(int signal);
+  /// The same, but no rank is killed.
+  void ask_to_end(int signal);
   void broadcast(const protocol::to_node& message) { out_.broadcast(message); }
   /// Those on the host `already_told` need not be told.
   void tell(const protocol::process_list& processes, protocol::to_rank message,

@@ -6,6 +6,7 @@
 
 #include "actors/detector/supervised_detector.hpp"
 #include "actors/spawner/coordinator_actor.hpp"
+#include "actors/spawner/launch/signal_step.hpp"
 #include "actors/spawner/spawner.hpp"
 #include "actors/supervisor/job/checkpoints/healing_driver.hpp"
 #include "actors/supervisor/job/console.hpp"
@@ -47,6 +48,9 @@ public:
   caf::behavior make_behavior() override {
     set_down_handler([this](const caf::down_msg& notice) { on(notice); });
     request_.detached ? start_detached() : start();
+    if (request_.settings.launcher_signals_ranks && !request_.direct)
+      signal_step_.emplace(loop_, std::bind_front(&job_supervisor::on_signal_to_steps, this),
+                           [this] { on_signal_step_ended(); });
     if (!request_.discovery_command.empty()) discovery_.follow(request_.discovery_command);
     if (const auto limit = request_.time_limit) enforce_time_limit(*limit);
     return {[this](protocol::to_job& message) {
@@ -84,6 +88,8 @@ private:
   void start() {
     discovery_.start_from(request_.discovered_hosts);
     dispatcher_.start();
+    if (const auto& direct = request_.direct)
+      agents_.await(dispatcher_.hosts(), std::move(direct->first_link), std::move(direct->port));
   }
 
   void enforce_time_limit(std::chrono::milliseconds limit) {
@@ -143,10 +149,17 @@ private:
   }
 
   bool take_over_launch(const spawner::world_request& world, const spawner::placement& where) override {
+    if (request_.direct) return adopt_tasks(world, where), true;
     if (!request_.heal.resumed) report_bindings(where);
     if (detached_) detached_->await_launch(where);
     healing_.healer().launch_first(world, where);
     return true;
+  }
+
+  /// The spawner has given each host as many ranks as it has tasks, but the launcher has chosen which.
+  void adopt_tasks(const spawner::world_request& world, spawner::placement where) {
+    for (auto& placed : where.ranks) placed.host = request_.direct->host_of_rank.at(placed.rank);
+    job_.start_world(world, where);
   }
 
   void report_bindings(const spawner::placement& where) {
@@ -273,12 +286,31 @@ private:
 
   // -- Signals and the end ----------------------------------------------------------------------------------
 
-  void on_signal(int number) {
+  void on_signal(int number, pid_t sender) {
     if (number == SIGPIPE) return;
+    // The launcher has signalled the ranks too.
+    if (request_.direct) return number == SIGCONT ? dispatcher_.on_resumed() : void();
+    if (number == SIGTERM && signal_step_ && spawner::is_slurm_daemon(sender)) return terminate_for_slurm();
     // Such a signal comes when a host is shut down, and is not meant for the job.
     if (detached_ && detached_->has_left_terminal() && number != SIGUSR1 && number != SIGUSR2)
       return number == SIGTSTP || number == SIGCONT ? void() : detached_->step_down();
     number == SIGTSTP ? suspend() : obey(number);
+  }
+
+  void on_signal_to_steps(int number) {
+    number == SIGTERM ? terminate_for_slurm() : job_.broadcast(protocol::pass_signal{number});
+  }
+
+  /// One SIGTERM of Slurm's may arrive in two ways. The ranks have for as long as Slurm gives a step.
+  void terminate_for_slurm() {
+    if (std::exchange(is_terminated_by_slurm_, true)) return;
+    if (request_.settings.heal || signal_step_->has_ended()) return obey(SIGTERM);
+    job_.ask_to_end(SIGTERM);
+  }
+
+  void on_signal_step_ended() {
+    if (is_terminated_by_slurm_ && !request_.settings.heal && !job_.over()) interrupt(SIGTERM);
+    review_.start();
   }
 
   void obey(int number) {
@@ -328,13 +360,15 @@ private:
     if (!job_.over()) return;
     if (!std::exchange(is_shutting_down_, true)) {
       agents_.stop_starting();
+      if (signal_step_) signal_step_->close();
       job_.broadcast(protocol::shutdown{});
     }
     if (!dispatcher_.linked().empty() || is_closed_ || inspector_.is_explaining() ||
         (!healing_.idle() && !interrupted_))
       return;
     const auto gives_up = [this] { return interrupted_ && is_grace_over_; };
-    if (!is_journal_closed_ && (output_.idle() || gives_up()) && (agents_.idle() || is_grace_over_)) {
+    const bool have_agents_ended = agents_.idle() && (!signal_step_ || signal_step_->has_ended());
+    if (!is_journal_closed_ && (output_.idle() || gives_up()) && (have_agents_ended || is_grace_over_)) {
       is_journal_closed_ = true;
       inspector_.close(job_.exit_status());
       is_grace_over_ = false;
@@ -388,7 +422,7 @@ private:
            },
        .pass_signal = [this](int number) { obey(number); }}};
   bool interrupted_ = false, is_shutting_down_ = false, is_grace_over_ = false, is_journal_closed_ = false;
-  bool is_terminating_ = false, is_closed_ = false;
+  bool is_terminating_ = false, is_terminated_by_slurm_ = false, is_closed_ = false;
 
   healing_driver healing_{
       loop_,
@@ -403,6 +437,7 @@ private:
   std::optional<detached_root> detached_;
 
   spawner::launch_agents agents_{loop_, request_.settings, request_.agents, agent_callbacks()};
+  std::optional<spawner::signal_step> signal_step_;
   std::map<host_index, std::unique_ptr<runtime::bridge>> nodes_;
   std::unordered_map<caf::actor_id, host_index> senders_;
 
@@ -415,7 +450,9 @@ private:
   console_output output_{loop_, request_.tag_output, [this](int cause) { on_broken_output(cause); }};
   os::descriptor signals_ = os::capture_signals(signals_of_interest());
   os::watch on_signal_{loop_, signals_.get(), os::interest::reading, [this] {
-                         if (const auto number = os::next_signal(signals_.get())) on_signal(*number);
+                         pid_t sender = 0;
+                         if (const auto number = os::next_signal(signals_.get(), &sender))
+                           on_signal(*number, sender);
                        }};
   os::timer_list timers_{loop_};
   os::timer review_{loop_, [this] { review(); }};

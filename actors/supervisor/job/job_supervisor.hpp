@@ -24,6 +24,13 @@ struct detachment {
   os::descriptor on_started;
 };
 
+/// Of a job whose ranks another launcher has started. They have started the node supervisors in turn.
+struct direct_launch {
+  std::vector<protocol::host_index> host_of_rank;
+  os::descriptor first_link;  ///< to the node supervisor of this host, which is the first
+  auth::port port;            ///< not open if there is no other host
+};
+
 struct job_request {
   protocol::job_settings settings;
   spawner::world_request first_world;
@@ -40,6 +47,7 @@ struct job_request {
   std::string discovery_command;
   spawner::host_list discovered_hosts;  ///< what it printed before the launch
   std::shared_ptr<detachment> detached;
+  std::shared_ptr<direct_launch> direct;
 
   [[nodiscard]] checkpoint_directory::command commands() const {
     checkpoint_directory::command all;

@@ -13,6 +13,7 @@
 #include "actors/supervisor/node/host_failover.hpp"
 #include "actors/supervisor/node/node_dispatcher.hpp"
 #include "actors/supervisor/node/processes/rank_processes.hpp"
+#include "actors/supervisor/node/processes/signal_merger.hpp"
 #include "actors/supervisor/node/rank_proxies.hpp"
 #include "actors/supervisor/relay/relay_links.hpp"
 #include "inspection/collect/node_inspector.hpp"
@@ -38,6 +39,14 @@ shm::segment memory_of(const protocol::singleton_process& adopted) {
   std::vector<os::descriptor> files;
   std::ranges::transform(adopted.segment, std::back_inserter(files), take_over);
   return shm::segment(std::move(files));
+}
+
+std::vector<int> signals_of_node(const protocol::job_settings& settings) {
+  auto numbers = settings.launcher_signals_ranks
+                     ? os::outside_signals()
+                     : std::vector{SIGTERM, SIGHUP, SIGINT, SIGPIPE, SIGUSR1, SIGUSR2};
+  numbers.push_back(SIGCHLD);
+  return numbers;
 }
 
 class node_supervisor : public caf::event_based_actor, node_dispatcher::driver, child_process::observer {
@@ -155,8 +164,16 @@ private:
     if (checkpoints_) checkpoints_->on_launch(order);
     if (order.world.index == 0) kept_parts_.hand_over_to(order.ranks);
     aliases_ = order.origin.aliases;
+    if (order.world.index == 0 && !config_.tasks.empty()) return adopt_tasks(order);
     if (!config_.adopted || order.world.index > 0) return children_->launch(std::move(order));
     children_->adopt(order.processes[0], config_.adopted->pid, take_over(config_.adopted->link));
+  }
+
+  void adopt_tasks(const protocol::launch& order) {
+    for (std::size_t index = 0; index < order.ranks.size(); ++index) {
+      const protocol::launched_task task = config_.tasks.at(order.ranks[index].rank);
+      children_->adopt(order.processes[index], task.pid, take_over(task.link));
+    }
   }
 
   void on(protocol::start_spares& spares) { checkpoints().start_spares(std::move(spares.order)); }
@@ -169,7 +186,11 @@ private:
   void on(const protocol::kill_processes& order) {
     for (const process_id rank : order.processes) children_->kill(rank);
   }
-  void on(protocol::pass_signal order) { children_->signal_all(order.number); }
+  void on(protocol::pass_signal order) {
+    const bool may_be_double =
+        config_.settings.launcher_signals_ranks && order.number != SIGSTOP && order.number != SIGCONT;
+    may_be_double ? merger_.on_passed(order.number) : children_->signal_all(order.number);
+  }
 
   void on(const protocol::input& piece) { input_.give(piece.text); }
   void on(const protocol::output_taken& credit) { output_.taken(credit); }
@@ -313,10 +334,17 @@ private:
   void on_signal() {
     while (const auto number = os::next_signal(signals_.get())) {
       if (*number == SIGCHLD) children_->reap_orphans();
-      if (*number == SIGTERM || *number == SIGHUP || *number == SIGINT) {
+      if (ends_this_host(*number))
         throw std::runtime_error("its supervisor " + os::exit_status{.signal = *number}.describe());
-      }
+      merger_.on_direct(*number);
     }
+  }
+
+  [[nodiscard]] bool ends_this_host(int signal) const {
+    if (!config_.settings.launcher_signals_ranks)
+      return signal == SIGTERM || signal == SIGHUP || signal == SIGINT;
+    // Under --heal, nothing that ranks do after a SIGTERM may count: their handlers may cut the work short.
+    return (signal == SIGTERM && config_.settings.heal) || (signal == SIGHUP && ::getppid() != parent_);
   }
 
   void to_job(protocol::to_job message) { dispatcher_.to_job(std::move(message)); }
@@ -344,8 +372,9 @@ private:
   auth::liveness_probe launcher_probe_{loop_};
   os::timer batch_timer_{loop_, [this] { dispatcher_.tree().on_batch_timer(); }};
 
-  os::descriptor signals_ =
-      os::capture_signals({SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGPIPE, SIGUSR1, SIGUSR2});
+  pid_t parent_ = ::getppid();
+  os::descriptor signals_ = os::capture_signals(signals_of_node(config_.settings));
+  signal_merger merger_{loop_, [this](int number) { children_->signal_all(number); }};
   os::watch on_signal_{loop_, signals_.get(), os::interest::reading, [this] { on_signal(); }};
   os::timer last_output_{loop_, [this] { acknowledge_shutdown(""); }};
   output_relay output_{loop_, sender(), [this] {

@@ -38,7 +38,8 @@ child_process::child_process(os::event_loop& loop, process_id id, os::process ad
       adopted_(true),
       grace_timer_(loop, [this] { finish(); }) {
   page().pid = child_.pid();
-  on_child_end_.emplace(loop, child_.handle(), os::interest::reading, [this] { finish(); });
+  on_child_end_.emplace(loop, child_.handle(), os::interest::reading,
+                        [this] { finish(child_.status_of_stranger()); });
 }
 
 child_process::started child_process::start(os::command what) {
@@ -58,6 +59,15 @@ void child_process::signal(int number) const {
   ::killpg(child_.pid(), number);
   if (::getpgid(child_.pid()) != child_.pid()) child_.signal(number);
   if (wrapped_ && ::getpgid(wrapped_->pid()) != child_.pid()) wrapped_->signal(number);
+}
+
+void child_process::abandon() {
+  is_abandoned_ = !adopted_ || page().phase != shm::mpi_phase::finalized;
+  if (is_abandoned_) signal(SIGKILL);
+}
+
+void child_process::await_end_if_abandoned() const {
+  if (adopted_ && is_abandoned_) child_.await_end();
 }
 
 void child_process::reap() const {

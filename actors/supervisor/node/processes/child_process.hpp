@@ -45,6 +45,11 @@ public:
 
   /// Reaches the rank's whole process group.
   void signal(int number) const;
+  /// Kills it, since its supervisor is ending. An adopted process that is done with MPI is left to its
+  /// parent.
+  void abandon();
+  /// An adopted process is no descendant, so nobody else waits for it.
+  void await_end_if_abandoned() const;
   /// For a process that holds its liveness mutex.
   void watch_closely(const shm::segment& memory);
   /// Undoes that: a process that takes this one's place needs its locks on files.
@@ -68,7 +73,8 @@ private:
   os::process child_;
   std::array<images::file_identity, 3> streams_{};
   std::optional<os::process> wrapped_;
-  bool attached_ = false, adopted_ = false, finished_ = false, awaits_whole_end_ = false;
+  bool attached_ = false, adopted_ = false, finished_ = false, awaits_whole_end_ = false,
+       is_abandoned_ = false;
   std::optional<os::watch> on_caller_, on_child_end_, on_wrapped_end_;
   std::optional<death_watch> death_watch_;
   os::timer grace_timer_;

@@ -89,7 +89,7 @@ void inject_library(variables& all, const std::string& file) {
   // Any of its libraries may have an RPATH that leads to Open MPI's library for Fortran.
   if (needs(mpi_family::openmpi) || needs(mpi_family::openmpi_fortran)) return redirect(all);
   const bool needs_mpi = needs(mpi_family::standard) || needs(mpi_family::mpich);
-  if (!needs_mpi && all.at("TROUPE_SIZE") != "1") refuse_static_mpi(file);
+  if (!needs_mpi && (!all.contains("TROUPE_SIZE") || all.at("TROUPE_SIZE") != "1")) refuse_static_mpi(file);
   if (!needs_mpi || program.has_rpath) redirect(all);
 }
 

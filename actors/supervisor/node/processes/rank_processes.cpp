@@ -91,9 +91,10 @@ void rank_processes::drop_spares() {
 
 void rank_processes::adopt(process_id rank, pid_t pid, os::descriptor link) {
   auto found = os::process::find(pid);
-  if (!found) throw std::runtime_error("the process that it was to adopt has ended");
+  if (!found) return on_ended({rank, pid, protocol::progress::in_use});
   child_process::observer& self = *this;
   running_.emplace(rank, std::make_unique<child_process>(loop_, rank, std::move(*found), memory_, self));
+  count_surplus();
   on_attached(rank, pid, std::move(link));
 }
 
@@ -279,7 +280,8 @@ void rank_processes::kill_everything() {
   look_for_cause_of_kills();
   waiting_.clear();
   spares_.clear();
-  signal_all(SIGKILL);
+  for (const auto& [id, rank] : running_) rank->abandon();
+  for (const auto& [id, rank] : running_) rank->await_end_if_abandoned();
   running_.clear();
   unreaped_.clear();
   reap_orphans();
