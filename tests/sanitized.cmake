@@ -27,7 +27,7 @@ function(leave_out test)
 endfunction()
 
 # Their programs are built without the sanitizer: against another MPI, from packages, or for valgrind.
-leave_out(jobs foreign packaged_mpi4py installation memory_checkers direct_launch/hydra_*)
+leave_out(jobs foreign packaged_mpi4py installation memory_checkers direct_launch)
 set_tests_properties(fortran_tests PROPERTIES DISABLED ON)
 set_target_properties(mpich_layer mpich_abi openmpi_layer openmpi_abi openmpi_fortran PROPERTIES EXCLUDE_FROM_ALL ON)
 set_property(DIRECTORY ${PROJECT_SOURCE_DIR}/bench PROPERTY EXCLUDE_FROM_ALL ON)
@@ -56,5 +56,5 @@ if(TROUPE_SANITIZE MATCHES thread)
   # They need a process whose threads all wait, and the sanitizer's own thread never does.
   leave_out(jobs inspecting/why_names_the_culprits running_jobs/rule_18_the_status_*)
   # The room for thread-local storage above is more than munged's threads have.
-  leave_out(jobs under_slurm slurm direct_launch)
+  leave_out(jobs under_slurm slurm)
 endif()

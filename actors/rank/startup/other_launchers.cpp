@@ -100,17 +100,25 @@ std::optional<std::string> find_launcher() {
 
 struct launcher_in_reach {
   launcher_interface interface;
-  const char* size_variable;  ///< null if only the launcher can tell
+  bool is_alone;  ///< false if only the launcher can tell
 };
+
+/// Typed at the shell of `srun --pty`, whose other tasks have ended for lack of input. Such a shell gives
+/// each command a group of its own.
+bool is_typed_in_a_step() { return os::variable("SLURM_PTY_PORT") && ::getpgrp() != ::getsid(0); }
 
 /// One launcher may run inside another's task, and leave that one's variables as they are.
 std::optional<launcher_in_reach> find_launcher_in_reach() {
   using enum launcher_interface;
   if (os::variable("TROUPE_SIZE")) return std::nullopt;
   const auto space = os::variable("PMIX_NAMESPACE");
-  if (space && os::variable("OMPI_COMM_WORLD_SIZE")) return {{pmix, "OMPI_COMM_WORLD_SIZE"}};
-  if (os::variable("PMI_FD")) return {{pmi, "PMI_SIZE"}};
-  if (space) return {{pmix, space->starts_with("slurm.pmix.") ? "SLURM_STEP_NUM_TASKS" : nullptr}};
+  const auto is_one = [](const char* size) { return os::variable(size) == "1"; };
+  if (space && os::variable("OMPI_COMM_WORLD_SIZE")) return {{pmix, is_one("OMPI_COMM_WORLD_SIZE")}};
+  if (os::variable("PMI_FD"))
+    return {{pmi, is_one("PMI_SIZE") || (os::variable("PMI_JOBID") && is_typed_in_a_step())}};
+  if (space)
+    return {{pmix,
+             space->starts_with("slurm.pmix.") && (is_one("SLURM_STEP_NUM_TASKS") || is_typed_in_a_step())}};
   return std::nullopt;
 }
 
@@ -125,10 +133,8 @@ bool is_started_by_a_rank() {
 }
 
 std::optional<launcher_interface> find_other_launcher() {
-  if (const auto found = find_launcher_in_reach()) {
-    const bool is_alone = found->size_variable != nullptr && os::variable(found->size_variable) == "1";
-    return is_alone || is_started_by_a_rank() ? std::nullopt : std::optional(found->interface);
-  }
+  if (const auto found = find_launcher_in_reach())
+    return found->is_alone || is_started_by_a_rank() ? std::nullopt : std::optional(found->interface);
   const auto reason = find_launcher();
   if (!reason || is_started_by_a_rank()) return std::nullopt;
   throw std::runtime_error(fmt::format("{}. To run it as a world of one, set {}={}", *reason,

@@ -352,6 +352,7 @@ private:
   }
 
   void on_broken_output(int cause) {
+    if (request_.direct) return;  // The launcher closes rank 0's streams when that has ended.
     if (cause == EPIPE) return job_.stop(128 + SIGPIPE, "");
     job_.stop(1, fmt::format("cannot write the job's output: {}", os::describe_error(cause)));
   }

@@ -15,6 +15,8 @@ BOOST_AUTO_TEST_CASE(srun_starts_one_world_that_survives_a_death) {
       gives 0 srun --mpi=$mpi -n 2 surroundings run_a_command 'surroundings print_the_size'
       same $(count 'size 1') 2
     done
+    gives 0 script -qec "srun --mpi=pmix -n 2 --pty bash -mc '[ -t 0 ] || exit 0; surroundings print_the_size; :'" /dev/null
+    says 'size 1'
     gives '[1-9]*' env TROUPE_PMIX_LIBRARY=/nowhere srun --mpi=pmix -n 2 $place; says 'libpmix cannot be loaded'
     gives '[1-9]*' env TROUPE_DIRECT_OPTIONS=--heal srun --mpi=pmi2 -N 2 $place; says 'has --heal, but takes only'
     nothing_is_left)sh",
@@ -29,6 +31,7 @@ BOOST_AUTO_TEST_CASE(srun_gives_a_tree_that_troupe_can_show_and_kill_in) {
     troupe events --journal journal >out; says 'rank 3'
     gives 137 srun -N 3 -n 6 endings survivors_agree_on_the_dead 2 'ssh node2 kill -9 \$\(pgrep -n troupe-node\)'
     same $(count PASS) 4; says 'host node2 is lost'
+    gives 137 srun -N 3 -n 3 endings survivors_agree_on_the_dead 1 'troupe kill --rank 0'; same $(count PASS) 2
     nothing_is_left)sh",
                  true);
 }
