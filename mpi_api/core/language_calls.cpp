@@ -42,6 +42,7 @@ TROUPE_CONVERSIONS(win, MPI_Win)
 static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(MPI_Fint));
 void status_c2f(const MPI_Status& from, MPI_Fint* to) { std::memcpy(to, &from, sizeof from); }
 void status_f2c(const MPI_Fint* from, MPI_Status& to) { std::memcpy(&to, from, sizeof to); }
+void status_copy(const MPI_Status& from, MPI_Status& to) { to = from; }
 
 void abi_get_version(int& major, int& minor) {
   major = MPI_ABI_VERSION;

@@ -8,7 +8,7 @@ from table import Function, Parameter, Table, TableError
 
 HANDLES = "Comm Datatype Errhandler File Group Info Message Op Request Session Win".split()
 NUMBERS = {"int", "MPI_Aint", "MPI_Count", "MPI_Offset"}
-ONLY_IN_C = re.compile(r"T_\w+|\w+_(c2f|f2c|toint|fromint)")
+ONLY_IN_C = re.compile(r"T_\w+|\w+_(c2f|f2c|toint|fromint)|Status_\w*f08\w*")
 # MPI-1 had an INTEGER where C has an address. mpi_f08 has none of its calls that were replaced.
 MPI_1 = re.compile(
     r"Address|Attr_\w+|Keyval_\w+|Errhandler_(create|[gs]et)|Type_(extent|[lu]b|hvector|hindexed|struct)"

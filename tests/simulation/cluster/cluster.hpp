@@ -204,6 +204,8 @@ public:
   void tell_user(const std::string& line) override;
 
   std::vector<std::string> lines;
+  /// A slow candidate may start after one of a later epoch, which has fenced it.
+  std::uint64_t epoch = 1;
 
 private:
   friend job_link;
@@ -293,7 +295,7 @@ public:
   cluster(timeline& time, job_plan plan, hooks owner);
 
   /// The latest job supervisor.
-  launcher& root() { return successors.empty() ? job : successors.back(); }
+  launcher& root() { return successors.empty() ? job : *std::ranges::max_element(successors, {}, &launcher::epoch); }
   [[nodiscard]] bool has_finished() const { return job.has_finished() || directory.has_status(); }
   /// Also its candidates.
   void kill_roots_on(std::uint32_t place, bool silently);

@@ -27,7 +27,7 @@ BOOST_AUTO_TEST_CASE(simulated_detached_jobs_keep_the_rules_through_takeovers_an
 // Each of these has found a bug.
 BOOST_AUTO_TEST_CASE(simulated_runs_include_rare_orders_of_faults) {
   for (const int seed : {5124, 8592, 10135, 16495}) BOOST_TEST(run_seeds(seed, 1).problem == "");
-  for (const int seed : {2150, 9654, 10130, 12920})
+  for (const int seed : {2150, 9654, 10130, 12920, 17268, 46716})
     BOOST_TEST(run_seeds(seed, 1, {}, job_kind::detached).problem == "");
 }
 
