@@ -1,6 +1,7 @@
 #include "actors/supervisor/node/checkpoints/capture_run.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 
 #include <csignal>
 #include <deque>
@@ -71,11 +72,16 @@ struct capture_run::shared_state {
     return private_memory + private_memory / 4 > os::available_memory();
   }
 
-  std::uint64_t save_private_memory(std::size_t index) {
+  std::uint64_t save_private_memory(std::size_t index, bool is_memory_short) {
     return for_rank(index, [&] {
       const auto fork = os::process::find(ranks[index].fork);
       const std::uint64_t size = captures[index].save_private_memory();
       if (fork) fork->signal(SIGKILL);
+      if (fork && is_memory_short) {
+        // Until it has ended, each page that its rank writes is still copied.
+        pollfd end{fork->handle(), POLLIN};
+        while (::poll(&end, 1, -1) < 0 && errno == EINTR) continue;
+      }
       store->add({attempt, ranks[index].original}, std::move(files[index]));
       if (index == 0 && store->is_durable())
         images::write_through(written_files, images::file_systems::local);
@@ -102,15 +108,18 @@ capture_run::capture_run(os::event_loop& loop, protocol::attempt_number attempt,
 void capture_run::save_private_memory(bool must_ranks_wait) {
   unsaved_ = shared_->ranks.size();
   for (std::size_t index = 0; index < unsaved_; ++index) {
-    workers_.emplace_back(loop_).run([shared = shared_, index] { return shared->save_private_memory(index); },
-                                     [this, must_ranks_wait](std::future<std::uint64_t> outcome) {
-                                       std::uint64_t size = 0;
-                                       if (!has_succeeded(outcome, size)) return;
-                                       bytes_ += size;
-                                       if (--unsaved_ > 0) return;
-                                       if (must_ranks_wait) owner_.on_captured();
-                                       std::exchange(owner_.on_stored, nullptr)(bytes_);
-                                     });
+    workers_.emplace_back(loop_).run(
+        [shared = shared_, index, must_ranks_wait] {
+          return shared->save_private_memory(index, must_ranks_wait);
+        },
+        [this, must_ranks_wait](std::future<std::uint64_t> outcome) {
+          std::uint64_t size = 0;
+          if (!has_succeeded(outcome, size)) return;
+          bytes_ += size;
+          if (--unsaved_ > 0) return;
+          if (must_ranks_wait) owner_.on_captured();
+          std::exchange(owner_.on_stored, nullptr)(bytes_);
+        });
   }
   if (!must_ranks_wait) owner_.on_captured();
 }
