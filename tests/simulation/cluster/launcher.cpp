@@ -33,6 +33,7 @@ launcher::launcher(cluster& all) : launcher(all, "job", all.plan.has_login_host 
 
 launcher::launcher(cluster& all, log_writer& writer)
     : launcher(all, fmt::format("job{}@{}", writer.log.epoch(), writer.place), writer.place) {
+  epoch = writer.log.epoch();
   leader_ = std::make_unique<leader_driver>(*this, writer);
 }
 
