@@ -295,7 +295,9 @@ public:
   cluster(timeline& time, job_plan plan, hooks owner);
 
   /// The latest job supervisor.
-  launcher& root() { return successors.empty() ? job : *std::ranges::max_element(successors, {}, &launcher::epoch); }
+  launcher& root() {
+    return successors.empty() ? job : *std::ranges::max_element(successors, {}, &launcher::epoch);
+  }
   [[nodiscard]] bool has_finished() const { return job.has_finished() || directory.has_status(); }
   /// Also its candidates.
   void kill_roots_on(std::uint32_t place, bool silently);
