@@ -83,8 +83,8 @@ BOOST_AUTO_TEST_CASE(a_client_of_a_supervisor_that_gave_up_is_told_why_it_waits)
   expect_all(look_at(R"(begin 2 a_supervisor_gives_up a_client_that_waits; says 'The job is stuck'
     troupe tree $job; kill $job; wait $job; troupe events --journal j; troupe tree --journal j | sed 's/^/stored /')"),
              {R"(["stuck",[1,0],["gave_up","unknown_name","idle_actors"]])",
-              "In rank 0, the supervisor service gave up after 0 restarts in 5000 ms; the last to end was "
-              "counter: rank 0 of world 2 on ",
+              ("In rank 0, the supervisor service gave up after 0 restarts in 5000 ms; the last to end was "
+               "counter: rank 0 of world 2 on "),
               "named 'counter'. It was a child of the supervisor service in rank 0, which gave up.",
               "─ service  failed  the supervisor service gave up", "), the supervisor service gave up",
               "stored    │  └─ service  failed"});

@@ -25,7 +25,7 @@ void run_host(const invocation& given) {
   std::vector<std::string> words = given.operands;
   // The job may come first, as it does in the other commands.
   if (words.size() == 3 && words[0] != "add" && words[0] != "drain")
-    std::ranges::rotate(words, words.begin() + 1);
+    std::rotate(words.begin(), words.begin() + 1, words.end());
   if (words.size() == 3 && is_job_directory(words[1]) && !is_job_directory(words[2]))
     std::swap(words[1], words[2]);
   if (words.size() < 2 || (words[0] != "add" && words[0] != "drain"))

@@ -89,7 +89,7 @@ protocol::body_may_run rank_process::enter_body(protocol::heals rules) {
   end_checkpoint_thread();
   const bool was_locked = lock_.is_enabled();
   lock_.enable();
-  const auto order = [&] {
+  auto order = [&] {
     const rank_guard guard(lock_);
     set_current_call(call);
     if (os::has_memory_checker()) {
