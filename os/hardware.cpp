@@ -20,7 +20,11 @@ void* hwloc_symbol(const char* name) {
   return symbol;
 }
 
-#define HWLOC(function) reinterpret_cast<decltype(&::hwloc_##function)>(hwloc_symbol("hwloc_" #function))
+#define HWLOC(function)                                             \
+  [] {                                                              \
+    static void* const symbol = hwloc_symbol("hwloc_" #function);   \
+    return reinterpret_cast<decltype(&::hwloc_##function)>(symbol); \
+  }()
 
 hwloc_topology_t load_topology() {
   hwloc_topology_t host = nullptr;
@@ -54,6 +58,20 @@ std::array<resource_use, resource_kinds.size()> resources_in_use() {
   for (std::size_t kind = 0; kind < uses.size(); ++kind)
     uses[kind] = use_of(host, resource_kinds[kind], binding.get());
   return uses;
+}
+
+hardware_description describe_hardware() {
+  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(load_topology(),
+                                                                          HWLOC(topology_destroy));
+  hwloc_topology_t host = owner.get();
+  hardware_description all{.is_of_this_host = HWLOC(topology_is_thissystem)(host) != 0};
+  for (hwloc_obj_t thread = HWLOC(get_obj_by_depth)(host, HWLOC(get_type_depth)(host, HWLOC_OBJ_PU), 0);
+       thread != nullptr; thread = thread->next_cousin) {
+    const auto around = [&](const char* kind) { return use_of(host, kind, thread->cpuset).instance; };
+    all.threads.push_back({thread->os_index, around("Core"), around("L1Cache"), around("L2Cache"),
+                           around("L3Cache"), around("NUMANode"), around("Package")});
+  }
+  return all;
 }
 
 }  // namespace troupe::os

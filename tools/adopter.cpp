@@ -25,7 +25,8 @@ int supervise_parent() {
   ::prctl(PR_SET_PDEATHSIG, 0);
   // The program's own files must close when it closes them.
   ::closefrom(STDERR_FILENO + 1);
-  supervisor::job_request job = mpiexec::parse({"-n", "1", "--bind-to", "none", "adopted"}).job;
+  supervisor::job_request job =
+      mpiexec::parse({"-n", "1", "--bind-to", "none", "-H", "localhost", "adopted"}).job;
   job.first_world.programs[0].hosts = {{os::host_name()}};
   job.settings.launcher_signals_ranks = false;  // They reach the program, which stands where mpiexec would.
   job.settings.terminal_output = ::isatty(STDOUT_FILENO) != 0;

@@ -14,13 +14,15 @@ def escaped(text: str) -> str:
 
 def options_in(help_text: str) -> str:
     """An option is indented by two, and its help by more, on the same line or the next."""
-    lines = help_text.splitlines()
     entries = []
-    for line, following in zip(lines, lines[1:] + [""]):
-        if line.startswith("  -"):
-            is_wrapped = following.startswith(" " * HELP_COLUMN)
-            usage, meaning = (line, following) if is_wrapped else (line[:HELP_COLUMN], line[HELP_COLUMN:])
-            entries += [".TP", f"\\fB{escaped(usage)}\\fR", escaped(meaning)]
+    for line in help_text.splitlines():
+        if line.startswith(" " * HELP_COLUMN):
+            entries += [escaped(line), ".br"]
+        elif line.startswith("  "):
+            usage, _, meaning = line.strip().partition("  ")
+            entries += [".TP", f"\\fB{escaped(usage)}\\fR"] + ([escaped(meaning), ".br"] if meaning else [])
+        elif line.endswith(":"):
+            entries += [f".SS {line[:-1]}"]
     return "\n".join(entries)
 
 

@@ -23,6 +23,14 @@ struct network_settings {
   std::vector<std::string> included, excluded;
 };
 
+struct stream_settings {
+  std::size_t input_rank = 0;
+  bool merges_errors = false;  ///< whether a rank's stderr is its stdout
+
+  /// The rank of the first world that reads mpiexec's input. That world may shrink as it heals.
+  [[nodiscard]] std::size_t reader_among(std::size_t ranks) const { return std::min(input_rank, ranks - 1); }
+};
+
 /// Of mpiexec --heal.
 struct heal_settings {
   std::string directory;  ///< where all hosts keep the images; empty if each holds its own
@@ -43,6 +51,9 @@ struct job_settings {
   std::string directory;  ///< of --detach, or empty
   /// Slurm or another launcher may send a signal for the ranks to their supervisors too, or to those alone.
   bool launcher_signals_ranks = false;
+  stream_settings streams;
+  /// Whether hosts describe their processors with hwloc, which is slower and tells more.
+  bool uses_hwloc = false;
 
   [[nodiscard]] bool is_detached() const { return !directory.empty(); }
   [[nodiscard]] std::chrono::milliseconds failure_timeout() const {
@@ -63,9 +74,12 @@ struct contact {
 
 /// A core of which the job may use at least one processor.
 struct core {
+  static constexpr std::uint32_t unknown = UINT32_MAX;
+
   std::vector<std::uint32_t> cpus;
   std::uint32_t package, numa_node;
-  std::uint32_t cache;  ///< the same for cores that share their L3
+  /// Each is the same for cores that share that cache.
+  std::uint32_t l3cache = unknown, l2cache = unknown, l1cache = unknown;
 };
 
 /// What a job may use of a host.
@@ -74,9 +88,6 @@ struct host_processors {
   /// How many processors' worth of time its cgroup allows, if that is limited.
   std::optional<std::uint32_t> quota;
 
-  [[nodiscard]] std::size_t usable_cores() const {
-    return std::min<std::size_t>(cores.size(), quota.value_or(UINT32_MAX));
-  }
   /// How many processes can poll at once.
   [[nodiscard]] std::size_t usable_cpus() const {
     std::size_t cpus = 0;

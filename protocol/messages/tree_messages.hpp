@@ -54,10 +54,11 @@ struct host_gone {
 struct program {
   std::vector<std::string> arguments;
   std::string directory;
-  std::vector<std::string> environment;  ///< NAME=VALUE, laid over the node supervisor's; the last one wins
-  std::int32_t count;                    ///< 0: as many as there are slots
-  std::string search_path;               ///< folders that come before PATH
-  std::string initial_error_handler;     ///< empty: the world's
+  /// NAME=VALUE, or NAME to remove it, laid over the node supervisor's. The last one wins.
+  std::vector<std::string> environment;
+  std::int32_t count;                 ///< 0: as many as there are slots
+  std::string search_path;            ///< folders that come before PATH
+  std::string initial_error_handler;  ///< empty: the world's
 };
 
 struct world_description {
@@ -108,7 +109,7 @@ struct pass_signal {
   std::int32_t number;
 };
 
-/// For the first rank of the first world. No text means the end. Each is answered by `input_taken`.
+/// For one rank of the first world. No text means the end. Each is answered by `input_taken`.
 struct input {
   std::string text;
 };

@@ -19,6 +19,15 @@ BOOST_AUTO_TEST_CASE(cores_are_shared_out_along_numa_nodes) {
   BOOST_TEST(cpus_of("3") == "0 1 2,3\n");
 }
 
+BOOST_AUTO_TEST_CASE(hwloc_finds_the_packages_and_numa_nodes_that_options_name) {
+  const ending result = run({"sh", "-c", R"(
+    cpus() { $0 "$@" sh -c 'echo $TROUPE_RANK $(taskset -cp $$)' | sort | awk '{ print $NF }' | xargs; }
+    cpus --map-by socket --bind-to core; cpus --map-by ppr:1:numa
+    taskset -cp 1-3 $$ >/dev/null; cpus -n 2 --bind-to numa)",
+                             built("bin/mpiexec")});
+  BOOST_TEST(result.out == "0 2 1 3\n0,1 2,3\n1 2,3\n", result);
+}
+
 BOOST_AUTO_TEST_CASE(a_cpu_quota_bounds_the_default_number_of_ranks) {
   const ending result = run({"sh", "-ec", R"(
     cd /sys/fs/cgroup

@@ -75,6 +75,11 @@ BOOST_AUTO_TEST_CASE(input_is_replayed) {
   check_healed_job("survives -n 2 saved_process reads_input < <(seq 90000)");
 }
 
+BOOST_AUTO_TEST_CASE(input_is_replayed_to_a_chosen_rank_whose_streams_are_merged) {
+  check_healed_job(
+      "READER=1 survives --stdin 1 --merge-stderr-to-stdout -n 2 saved_process reads_input < <(seq 90000)");
+}
+
 BOOST_AUTO_TEST_CASE(input_is_replayed_from_its_start) {
   check_healed_job(R"sh(
     pass first; start -n 2 saved_process reads_input < <(seq 90000)

@@ -16,6 +16,9 @@ struct invocation {
   std::map<setting, std::int64_t> chosen;  ///< ranks get these through their environment
   std::optional<std::string> journal, checkpoint_directory;
   std::vector<std::string> ignored_settings;  ///< of --mca
+  std::optional<mode_t> umask;
+  std::string pid_file;  ///< or - for stdout, or + for stderr
+  bool shows_hosts = false, discards_input = false;
 };
 
 /// Throws std::invalid_argument with one line for the user.
@@ -23,6 +26,5 @@ invocation parse(const std::vector<std::string>& arguments);
 /// For ranks that another launcher has started and placed. Its variables are not meant for Troupe, and are
 /// not read. The world has one program, without hosts or arguments.
 invocation parse_for_running_ranks(const std::vector<std::string>& arguments);
-std::string help_text();
 
 }  // namespace troupe::mpiexec

@@ -1,14 +1,20 @@
 // mpiexec: reads its command line, and becomes the job supervisor.
 #include <fmt/core.h>
+#include <sys/stat.h>
 
-#include "actors/spawner/placement/binding.hpp"
+#include <fstream>
+
+#include "actors/spawner/hosts/topology.hpp"
+#include "actors/spawner/placement/spawn_placement.hpp"
 #include "inspection/journal/journal_file.hpp"
 #include "os/host.hpp"
+#include "os/io/stream.hpp"
 #include "os/process/limits.hpp"
 #include "os/system_error.hpp"
 #include "os/text.hpp"
 #include "tools/mpiexec/command_line.hpp"
 #include "tools/mpiexec/detach.hpp"
+#include "tools/mpiexec/options/options.hpp"
 
 namespace {
 
@@ -18,11 +24,28 @@ using namespace troupe;
 void print_map(const spawner::world_request& world) {
   std::vector<spawner::host_view> hosts;
   spawner::add_hosts(world, hosts);
-  const auto processors = spawner::discover_processors();
+  const auto processors = spawner::assume_processors(world.policy.needs_hwloc());
   for (auto& host : hosts) host.processors = processors;
   for (const auto& rank : spawner::place(world, hosts).ranks) {
     fmt::print("{}: {}\n", spawner::describe(rank, hosts),
                os::printable(world.programs[rank.program].program.arguments[0]));
+  }
+}
+
+void print_hosts(const spawner::world_request& world) {
+  std::vector<spawner::host_view> hosts;
+  spawner::add_hosts(world, hosts);
+  spawner::note_slots(world, hosts);
+  for (const spawner::host_view& host : hosts)
+    fmt::print(stderr, "mpiexec: {} has {}\n", host.name,
+               host.slots ? fmt::format("slots={}", *host.slots) : "the default slots");
+}
+
+void report_pid(const std::string& file) {
+  if (file == "-" || file == "+") {
+    os::write_all(file == "-" ? STDOUT_FILENO : STDERR_FILENO, fmt::format("{}\n", ::getpid()));
+  } else if (!(std::ofstream(file) << ::getpid() << '\n' << std::flush)) {
+    os::throw_errno("cannot write " + file);
   }
 }
 
@@ -43,12 +66,20 @@ int run(mpiexec::invocation request) {
     fmt::print(stderr, "mpiexec: ignoring --mca settings that have no meaning here: {}\n",
                os::printable(os::join(request.ignored_settings, ", ")));
   }
+  if (request.shows_hosts) print_hosts(request.job.first_world);
   switch (request.wanted) {
     case mpiexec::action::help: fmt::print("{}", mpiexec::help_text()); return 0;
-    case mpiexec::action::version: fmt::print("mpiexec (Troupe) {}\n", TROUPE_VERSION); return 0;
+    case mpiexec::action::version:
+      // Programs such as horovodrun look here for the name of an MPI whose options they know.
+      fmt::print("mpiexec (Troupe) {}\nIt takes the options of Open MPI, MPICH and Intel MPI.\n",
+                 TROUPE_VERSION);
+      return 0;
     case mpiexec::action::dry_run: print_map(request.job.first_world); return 0;
     case mpiexec::action::run: break;
   }
+  if (!request.pid_file.empty()) report_pid(request.pid_file);
+  if (request.umask) ::umask(*request.umask);
+  if (request.discards_input) ::dup2(os::open_null().get(), STDIN_FILENO);
   request.job.settings.job = os::random_number() % (1U << job_bits);
   if (request.job.settings.heal && request.checkpoint_directory)
     open_checkpoint_directory(request, *request.checkpoint_directory);

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "actors/spawner/launch/bootstrap_file.hpp"
 #include "actors/spawner/launch/signal_step.hpp"
 #include "actors/supervisor/node/node_supervisor.hpp"
 #include "failover/job_directory.hpp"
@@ -23,8 +24,10 @@ namespace {
 
 using namespace troupe;
 
-protocol::node_bootstrap read_node_bootstrap() {
-  const std::string input = ::isatty(STDIN_FILENO) != 0 ? "" : os::read_all(STDIN_FILENO);
+protocol::node_bootstrap read_node_bootstrap(const char* file) {
+  const std::string input = file != nullptr               ? spawner::bootstrap_file::take(file)
+                            : ::isatty(STDIN_FILENO) != 0 ? ""
+                                                          : os::read_all(STDIN_FILENO);
   const auto newline = input.find('\n');
   if (newline == std::string::npos) throw std::runtime_error("this program is for mpiexec to start");
   if (const auto version = input.substr(0, newline); version != TROUPE_VERSION) {
@@ -42,8 +45,8 @@ protocol::host_index own_index(const protocol::node_bootstrap& node_bootstrap) {
   throw std::runtime_error(fmt::format("Slurm's node '{}' is not one of the job's hosts", name.value_or("")));
 }
 
-int run_node_and_clean_up() {
-  protocol::node_bootstrap node_bootstrap = read_node_bootstrap();
+int run_node_and_clean_up(const char* bootstrap_file) {
+  protocol::node_bootstrap node_bootstrap = read_node_bootstrap(bootstrap_file);
   os::adopt_settings(node_bootstrap.inherited);
   os::become_supervisor();
   protocol::node_config config{node_bootstrap.settings, own_index(node_bootstrap), node_bootstrap.secret};
@@ -71,7 +74,8 @@ int run_node_and_clean_up() {
 
 int main(int count, char** values) try {
   const bool reports_signals = count == 2 && std::string_view(values[1]) == spawner::signal_step::flag;
-  return reports_signals ? spawner::signal_step::report_signals() : run_node_and_clean_up();
+  return reports_signals ? spawner::signal_step::report_signals()
+                         : run_node_and_clean_up(count > 1 ? values[1] : nullptr);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "troupe-node: %s\n", os::explain(failure));
   return 1;

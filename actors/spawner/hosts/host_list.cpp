@@ -1,26 +1,20 @@
 #include "actors/spawner/hosts/host_list.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
-#include <filesystem>
 #include <map>
-#include <sstream>
+#include <set>
 #include <stdexcept>
 
 #include "os/host.hpp"
 #include "os/io/network.hpp"
-#include "os/io/stream.hpp"
-#include "os/process/limits.hpp"
 #include "os/text.hpp"
+#include "os/text_file.hpp"
 #include "protocol/messages/job_settings.hpp"
 
 namespace troupe::spawner {
 namespace {
-
-constexpr std::size_t max_file_size = 64 << 20;
 
 [[noreturn]] void refuse(std::string_view text, std::string_view problem) {
   throw std::invalid_argument(fmt::format("'{}' {}", os::printable(text.substr(0, 80)), problem));
@@ -60,23 +54,28 @@ host_entry parse_entry(std::string_view text) {
 }
 
 void apply_fields(host_entry& entry, const std::vector<std::string>& words) {
-  std::optional<std::int32_t> most;
   for (std::size_t index = 1; index < words.size(); index += 3) {
     if (index + 2 >= words.size() || words[index + 1] != "=") refuse(words[index], "is not like slots=4");
-    const std::string key = os::lower_case(words[index]);
+    std::string key = os::lower_case(words[index]);
+    std::ranges::replace(key, '-', '_');
+    const auto is = [&](std::string_view names) { return std::ranges::count(os::split(names), key) > 0; };
     const std::string& value = words[index + 2];
-    if (key == "slots" || key == "cpu" || key == "count") {
+    if (is("slots cpu count")) {
       if (entry.slots && entry.slots != parse_slots(value)) refuse(entry.name, "has two numbers of slots");
       entry.slots = parse_slots(value);
-    } else if (key == "max_slots" || key == "max-slots") {
-      most = parse_slots(value);
-    } else if (key == "user" || key == "username") {
+    } else if (is("max_slots slots_max max_cpu cpu_max max_count count_max")) {
+      entry.max_slots = parse_slots(value);
+    } else if (is("user username user_name")) {
       entry.user = parse_entry(value + "@" + entry.name).user;
+    } else if (is("port")) {
+      entry.port = os::to_number(value, 1, UINT16_MAX).value_or(0);
+      if (entry.port == 0) refuse(value, "is not a port");
     } else {
-      refuse(key, "is not known here: a host may have slots=, max_slots= and user=");
+      refuse(words[index], "is not known here: a host may have slots=, max_slots=, user= and port=");
     }
   }
-  if (!entry.slots) entry.slots = most;
+  if (!entry.slots) entry.slots = entry.max_slots;
+  if (entry.max_slots && entry.slots > entry.max_slots) refuse(entry.name, "has more slots than max_slots");
 }
 
 /// With each = as a word of its own, and a number after a colon joined to its host.
@@ -132,21 +131,18 @@ host_list parse_host_list(std::string_view text) {
 }
 
 host_list parse_host_file(std::string_view content, const std::string& file_name, bare_host meaning) {
-  if (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
   host_list hosts;
   std::map<std::string, int> mentions;
-  std::istringstream lines{std::string(content)};
-  const char line_end = content.find('\n') == std::string_view::npos ? '\r' : '\n';
-  int number = 0;
-  for (std::string line; std::getline(lines, line, line_end);) try {
-      ++number;
-      const auto words = words_of(line);
-      if (words.empty()) continue;
-      apply_fields(hosts.emplace_back(parse_entry(words[0])), words);
-      ++mentions[os::lower_case(hosts.back().name)];
-    } catch (const std::invalid_argument& mistake) {
-      throw std::invalid_argument(fmt::format("{}:{}: {}", file_name, number, mistake.what()));
-    }
+  std::set<std::string> excluded;
+  os::for_each_line(content, file_name, [&](const std::string& line) {
+    const auto words = words_of(line);
+    if (words.empty()) return;
+    if (words[0].starts_with('^'))
+      return void(excluded.insert(os::lower_case(parse_entry(words[0].substr(1)).name)));
+    apply_fields(hosts.emplace_back(parse_entry(words[0])), words);
+    ++mentions[os::lower_case(hosts.back().name)];
+  });
+  std::erase_if(hosts, [&](const host_entry& host) { return excluded.contains(os::lower_case(host.name)); });
   if (hosts.empty()) throw std::invalid_argument(fmt::format("{} names no host", file_name));
   for (auto& host : hosts) {
     if (!host.slots && (meaning == bare_host::one_slot || mentions[os::lower_case(host.name)] > 1))
@@ -156,18 +152,7 @@ host_list parse_host_file(std::string_view content, const std::string& file_name
 }
 
 host_list read_host_file(const std::string& path, bare_host meaning) {
-  const os::descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::error_code ignored;
-  if (!file || std::filesystem::is_directory(path, ignored)) {
-    throw std::invalid_argument(
-        fmt::format("cannot read the host file {}: {}", path, os::describe_error(file ? EISDIR : errno)));
-  }
-  std::string content;
-  while (const auto part = os::read_some(file.get())) {
-    content += *part;
-    if (content.size() > max_file_size) refuse(path, "is too large for a host file");
-  }
-  return parse_host_file(content, path, meaning);
+  return parse_host_file(os::read_text_file(path, "host file"), path, meaning);
 }
 
 void normalise_names(host_list& hosts) {

@@ -1,4 +1,5 @@
-// Lists of hosts, as users and Slurm write them. Bad text throws std::invalid_argument, with its place.
+// Lists of hosts, as users and batch systems write them. Bad text throws std::invalid_argument, with its
+// place.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +12,10 @@ namespace troupe::spawner {
 
 struct host_entry {
   std::string name;
-  std::string user;                   ///< empty: ssh decides
-  std::optional<std::int32_t> slots;  ///< absent: one for each core
+  std::string user;                       ///< empty: ssh decides
+  std::optional<std::int32_t> slots;      ///< absent: one for each core
+  std::optional<std::int32_t> max_slots;  ///< the first world never has more ranks there
+  std::uint16_t port = 0;                 ///< of its sshd; 0: ssh decides
 
   bool operator==(const host_entry&) const = default;
 };

@@ -1,5 +1,5 @@
-// A node supervisor's look at its host's cores. It reads three files for each processor, where hwloc would
-// read thirty, and take a tenth of a small job's whole time.
+#include "actors/spawner/hosts/topology.hpp"
+
 #include <fmt/core.h>
 #include <sched.h>
 
@@ -8,7 +8,8 @@
 #include <fstream>
 #include <map>
 
-#include "actors/spawner/placement/binding.hpp"
+#include "os/hardware.hpp"
+#include "os/host.hpp"
 #include "os/process/cgroup.hpp"
 #include "os/system_error.hpp"
 
@@ -31,15 +32,22 @@ std::uint32_t numa_node_of(const std::filesystem::path& cpu) {
   return 0;
 }
 
-}  // namespace
-
-protocol::host_processors discover_processors() {
+/// Ascending.
+std::vector<std::uint32_t> allowed_cpus() {
   std::vector<cpu_set_t> allowed(most_cpus / CPU_SETSIZE);
   const std::size_t bytes = allowed.size() * sizeof(cpu_set_t);
   os::checked(::sched_getaffinity(0, bytes, allowed.data()), "cannot find this process's processors");
-  std::map<std::uint32_t, protocol::core> by_first_cpu;
+  std::vector<std::uint32_t> cpus;
   for (std::uint32_t cpu = 0; cpu < most_cpus; ++cpu) {
-    if (!CPU_ISSET_S(cpu, bytes, allowed.data())) continue;
+    if (CPU_ISSET_S(cpu, bytes, allowed.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+/// It reads three files for each processor, where hwloc reads thirty.
+std::vector<protocol::core> cores_in_sysfs() {
+  std::map<std::uint32_t, protocol::core> by_first_cpu;
+  for (const std::uint32_t cpu : allowed_cpus()) {
     const std::filesystem::path folder = fmt::format("/sys/devices/system/cpu/cpu{}", cpu);
     protocol::core& core = by_first_cpu[number_in(folder / "topology/thread_siblings_list", cpu)];
     if (core.cpus.empty())
@@ -53,9 +61,48 @@ protocol::host_processors discover_processors() {
   cores.reserve(by_first_cpu.size());
   for (auto& [first, core] : by_first_cpu) cores.push_back(std::move(core));
   std::ranges::stable_sort(cores, {}, [](const protocol::core& core) {
-    return std::tuple(core.package, core.numa_node, core.cache);
+    return std::tuple(core.package, core.numa_node, core.l3cache);
   });
-  return {std::move(cores), os::cpu_quota()};
+  return cores;
+}
+
+std::vector<protocol::core> cores_of(const std::vector<os::hardware_thread>& threads) {
+  constexpr std::uint32_t unknown = protocol::core::unknown;
+  std::vector<protocol::core> cores;
+  std::optional<unsigned> last_core;
+  for (const os::hardware_thread& each : threads) {
+    if (!each.core || each.core != last_core)
+      cores.push_back({{},
+                       each.package.value_or(0),
+                       each.numa_node.value_or(0),
+                       each.l3cache.value_or(unknown),
+                       each.l2cache.value_or(unknown),
+                       each.l1cache.value_or(unknown)});
+    cores.back().cpus.push_back(each.cpu);
+    last_core = each.core;
+  }
+  return cores;
+}
+
+std::vector<protocol::core> cores_by_hwloc() {
+  std::vector<os::hardware_thread> threads = os::describe_hardware().threads;
+  const auto allowed = allowed_cpus();
+  std::erase_if(threads, [&](const auto& each) { return !std::ranges::binary_search(allowed, each.cpu); });
+  if (threads.empty()) throw std::runtime_error("hwloc knows none of the processors that the job may use");
+  return cores_of(threads);
+}
+
+}  // namespace
+
+protocol::host_processors discover_processors(bool uses_hwloc) {
+  return {uses_hwloc ? cores_by_hwloc() : cores_in_sysfs(), os::cpu_quota()};
+}
+
+protocol::host_processors assume_processors(bool uses_hwloc) {
+  if (os::variable("HWLOC_SYNTHETIC") || os::variable("HWLOC_XMLFILE")) {
+    if (const auto other = os::describe_hardware(); !other.is_of_this_host) return {cores_of(other.threads)};
+  }
+  return discover_processors(uses_hwloc);
 }
 
 }  // namespace troupe::spawner

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "actors/spawner/launch/remote_environment.hpp"
+#include "actors/spawner/launch/remote_shell.hpp"
 #include "actors/spawner/launch/slurm_steps.hpp"
 #include "os/host.hpp"
 #include "os/io/local_socket.hpp"
@@ -22,17 +23,6 @@ namespace {
 constexpr std::size_t longest_output_tail = 1000;
 
 std::string node_program() { return os::installation_prefix() + "/libexec/troupe-node"; }
-
-std::vector<std::string> ssh_to(const host_view& host, const agent_settings& settings) {
-  auto words = settings.ssh_command.empty() ? std::vector<std::string>{"ssh"} : settings.ssh_command;
-  words.insert(words.end(), settings.ssh_arguments.begin(), settings.ssh_arguments.end());
-  // These come last because OpenSSH keeps the first value that it is given.
-  if (words[0] == "ssh" || words[0].ends_with("/ssh"))
-    words.insert(words.end(), {"-x", "-T", "-o", "ConnectTimeout=8"});
-  words.push_back(host.user.empty() ? host.name : host.user + "@" + host.name);
-  words.push_back(os::shell_quote(node_program()));
-  return words;
-}
 
 }  // namespace
 
@@ -59,6 +49,7 @@ struct launch_agents::agent {
   std::string program;
   host_group hosts;
   std::optional<os::process> process;  ///< absent while it is being started
+  std::shared_ptr<bootstrap_file> file;
   int pending_signal = 0;
   os::descriptor output;
   std::string output_tail;
@@ -109,7 +100,9 @@ void launch_agents::start(const std::vector<host_view>& hosts) {
       // A detached job's host must outlive this process.
       job_.is_detached() ? try_agent({node_program()}, {{host.name, index}}) : start_here(index);
     } else if (settings_.kind == launcher::ssh) {
-      try_agent(ssh_to(host, settings_), {{host.name, index}});
+      start_by_shell(host, index);
+    } else if (settings_.kind == launcher::fork) {
+      try_agent({node_program()}, {{host.name, index}});
     } else {
       indices[host.name] = index;
       names.push_back(host.name);
@@ -133,8 +126,16 @@ void launch_agents::start_here(protocol::host_index host) {
   owner_.on_linked(host, std::move(ends.first));
 }
 
-void launch_agents::try_agent(std::vector<std::string> arguments, const host_group& hosts) try {
-  start_agent(std::move(arguments), hosts);
+void launch_agents::start_by_shell(const host_view& host, protocol::host_index index) {
+  std::vector command{node_program()};
+  const auto file = passes_input(settings_) ? nullptr : std::make_shared<bootstrap_file>();
+  if (file) command.push_back(file->path());
+  try_agent(remote_command(host, settings_, command), {{host.name, index}}, file);
+}
+
+void launch_agents::try_agent(std::vector<std::string> arguments, const host_group& hosts,
+                              std::shared_ptr<bootstrap_file> file) try {
+  start_agent(std::move(arguments), hosts, std::move(file));
 } catch (const std::runtime_error& failure) {
   for (const auto& [name, index] : hosts) owner_.on_failed({index}, failure.what());
 }
@@ -170,8 +171,9 @@ const protocol::contact& launch_agents::listen(auth::port opened) {
   return listener_->contact();
 }
 
-void launch_agents::start_agent(std::vector<std::string> arguments, host_group hosts) {
-  const bool by_ssh = settings_.kind == launcher::ssh;
+void launch_agents::start_agent(std::vector<std::string> arguments, host_group hosts,
+                                std::shared_ptr<bootstrap_file> file) {
+  const bool by_ssh = settings_.kind != launcher::slurm;
   const protocol::node_bootstrap node_bootstrap{
       job_,
       secret_,
@@ -190,11 +192,14 @@ void launch_agents::start_agent(std::vector<std::string> arguments, host_group h
     awaited_.insert(index);
   }
   const auto added = agents_.emplace(agents_.end(), std::move(arguments[0]), std::move(hosts));
+  added->file = file;
   added->deadline
       .emplace(loop_, [this, added] { fail(*added, fmt::format("no answer in {} s", start_limit.count())); })
       .start(start_limit);
   starter_.run(
-      [what = std::move(what), input = TROUPE_VERSION "\n" + protocol::encode(node_bootstrap).bytes] {
+      [what = std::move(what), file = std::move(file),
+       input = TROUPE_VERSION "\n" + protocol::encode(node_bootstrap).bytes] {
+        if (file) file->write(input);
         return agent::start(what, input);
       },
       [this, added](std::future<agent::started> result) {

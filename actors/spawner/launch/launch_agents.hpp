@@ -1,11 +1,12 @@
-// Brings up node supervisors: by fork on this host, and on others through ssh or srun, from where they
-// call back.
+// Brings up node supervisors: by fork on this host, and on others through a remote shell or srun, from where
+// they call back.
 #pragma once
 
 #include <list>
 #include <set>
 
 #include "actors/spawner/hosts/slurm_job.hpp"
+#include "actors/spawner/launch/bootstrap_file.hpp"
 #include "actors/spawner/placement/placement.hpp"
 #include "os/io/worker_thread.hpp"
 #include "os/process/inheritance.hpp"
@@ -14,7 +15,8 @@
 
 namespace troupe::spawner {
 
-enum class launcher : std::uint8_t { ssh, slurm };
+/// `ssh` stands for any command that reaches one host. With `fork`, every host is played by this one.
+enum class launcher : std::uint8_t { ssh, slurm, fork };
 
 struct agent_settings {
   launcher kind = launcher::ssh;
@@ -73,8 +75,11 @@ private:
   using host_group = std::vector<std::pair<std::string, protocol::host_index>>;
 
   void start_here(protocol::host_index host);
-  void try_agent(std::vector<std::string> arguments, const host_group& hosts);
-  void start_agent(std::vector<std::string> arguments, host_group hosts);
+  void start_by_shell(const host_view& host, protocol::host_index index);
+  void try_agent(std::vector<std::string> arguments, const host_group& hosts,
+                 std::shared_ptr<bootstrap_file> file = {});
+  void start_agent(std::vector<std::string> arguments, host_group hosts,
+                   std::shared_ptr<bootstrap_file> file);
   void admit(protocol::host_index host, os::descriptor link);
   void watch(std::list<agent>::iterator added);
   /// `cause` is for one that never started.

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "actors/spawner/placement/binding.hpp"
+#include "actors/spawner/placement/parts.hpp"
 #include "os/text.hpp"
 
 namespace troupe::spawner {
@@ -40,6 +41,10 @@ std::vector<block> merged(const std::vector<block>& blocks) {
   return result;
 }
 
+std::int64_t count_parts(const host_view& host, const placement_policy& policy, extent size) {
+  return std::ssize(parts_of(select(host.processors.cores, policy.processors), size.kind)) / size.count;
+}
+
 class rank_mapper {
 public:
   rank_mapper(const placement_policy& policy, const std::vector<host_view>& hosts)
@@ -48,10 +53,11 @@ public:
   }
 
   void map_program(const program_request& request, std::int32_t program) {
+    note_limits(request.hosts);
     auto blocks = blocks_of(request.hosts);
     const std::optional<std::string> missing = leave_out_lost_hosts(blocks);
     for (const auto& [host, slots] : merged(blocks)) capacity_[host] = std::max(capacity_[host], slots);
-    const auto free = without_taken(blocks);
+    const auto free = within_limits(without_taken(blocks));
     const std::int64_t free_slots = total_slots(free);
     const std::int64_t count =
         request.program.count > 0 ? request.program.count : std::max<std::int64_t>(free_slots, 1);
@@ -65,9 +71,16 @@ public:
       throw std::invalid_argument(fmt::format(
           "{} ranks do not fit in {} slots, and oversubscribing is forbidden", count, free_slots));
     }
-    const std::size_t end = ranks.size() + count;
-    fill(free, end, program);
-    while (ranks.size() < end) fill(overflow(blocks), end, program);
+    std::vector<host_index> mapped = take(free, count);
+    while (std::ssize(mapped) < count) {
+      const auto more = take(within_limits(overflow(blocks)), count - std::ssize(mapped));
+      if (more.empty())
+        throw std::invalid_argument(
+            fmt::format("{} ranks do not fit: the hosts' max_slots allow {}", count, mapped.size()));
+      mapped.insert(mapped.end(), more.begin(), more.end());
+    }
+    for (const host_index host : ranked(std::move(mapped)))
+      ranks.push_back({static_cast<std::int32_t>(ranks.size()), host, program});
   }
 
   [[nodiscard]] std::int32_t slots() const {
@@ -77,16 +90,26 @@ public:
   std::vector<protocol::rank_placement> ranks;
 
 private:
-  [[nodiscard]] bool is_round_robin() const { return policy_.map_by == mapping::node; }
+  [[nodiscard]] bool is_round_robin() const { return policy_.map_by != mapping::slot; }
+
+  void note_limits(const host_list& entries) {
+    limits_.clear();
+    for (const auto& entry : entries) {
+      if (entry.max_slots) limits_[indices_.at(entry.name)] += *entry.max_slots;
+    }
+  }
 
   [[nodiscard]] std::vector<block> blocks_of(const host_list& entries) const {
     std::vector<block> blocks;
     for (const auto& entry : entries) {
       const host_index host = indices_.at(entry.name);
-      blocks.push_back({host, entry.slots.value_or(hosts_[host].default_slots(policy_))});
+      blocks.push_back({host, hosts_[host].slots_under(policy_, entry.slots)});
     }
-    if (policy_.per_host > 0 || is_round_robin()) blocks = merged(blocks);
-    for (auto& each : blocks) each.slots = policy_.per_host > 0 ? policy_.per_host : each.slots;
+    if (policy_.per_host == 0 && policy_.per_part == 0 && policy_.cores_each == 1 && !is_round_robin())
+      return blocks;
+    blocks = merged(blocks);
+    for (auto& [host, slots] : blocks)
+      slots = hosts_[host].slots_under(policy_, std::min<std::int64_t>(slots, protocol::max_world_size));
     return blocks;
   }
 
@@ -102,10 +125,9 @@ private:
     std::erase_if(blocks, [&](const block& each) { return hosts_[each.host].loss.has_value(); });
     for (host_index host = 0; host < hosts_.size() && owed > 0; ++host) {
       if (!hosts_[host].is_spare || hosts_[host].loss) continue;
-      const std::int64_t slots = policy_.per_host > 0
-                                     ? policy_.per_host
-                                     : hosts_[host].slots.value_or(hosts_[host].default_slots(policy_));
-      owed -= blocks.emplace_back(block{host, std::min(slots, owed)}).slots;
+      owed -=
+          blocks.emplace_back(block{host, std::min<std::int64_t>(hosts_[host].slots_under(policy_), owed)})
+              .slots;
     }
     return missing;
   }
@@ -123,38 +145,104 @@ private:
     return blocks;
   }
 
+  [[nodiscard]] std::vector<block> within_limits(std::vector<block> blocks) const {
+    std::map<host_index, std::int64_t> added;
+    for (auto& [host, slots] : blocks) {
+      if (!limits_.contains(host)) continue;
+      slots = std::min(slots, std::max<std::int64_t>(limits_.at(host) - load_[host] - added[host], 0));
+      added[host] += slots;
+    }
+    return blocks;
+  }
+
   /// One more round, once all slots are taken.
   [[nodiscard]] std::vector<block> overflow(std::vector<block> blocks) const {
     for (auto& each : blocks) each.slots = is_round_robin() ? 1 : each.slots;
     return blocks;
   }
 
-  void fill(std::vector<block> blocks, std::size_t end, std::int32_t program) {
-    while (!blocks.empty() && ranks.size() < end) {
+  /// The hosts of up to `count` ranks. In its turn under `span`, a host gets a rank for each `part`.
+  [[nodiscard]] std::vector<host_index> deal(std::vector<block> blocks, std::int64_t count, mapping order,
+                                             extent part) const {
+    std::vector<host_index> dealt;
+    while (!blocks.empty() && std::ssize(dealt) < count) {
       for (auto& [host, slots] : blocks) {
-        const std::int64_t stop = is_round_robin() ? std::max<std::int64_t>(slots - 1, 0) : 0;
-        for (; slots > stop && ranks.size() < end; --slots, ++load_[host]) {
-          ranks.push_back({static_cast<std::int32_t>(ranks.size()), host, program});
-        }
+        const std::int64_t turn = order == mapping::slot ? slots
+                                  : order == mapping::node
+                                      ? 1
+                                      : std::max<std::int64_t>(count_parts(hosts_[host], policy_, part), 1);
+        const std::int64_t given = std::min({turn, slots, count - std::ssize(dealt)});
+        dealt.insert(dealt.end(), given, host);
+        slots -= given;
       }
       std::erase_if(blocks, [](const block& each) { return each.slots == 0; });
     }
+    return dealt;
+  }
+
+  std::vector<host_index> take(const std::vector<block>& blocks, std::int64_t count) {
+    auto taken = deal(blocks, count, policy_.map_by, policy_.map_to.value_or(extent{}));
+    for (const host_index host : taken) ++load_[host];
+    return taken;
+  }
+
+  /// Each host keeps its number of ranks.
+  [[nodiscard]] std::vector<host_index> ranked(std::vector<host_index> mapped) const {
+    const auto& [order, part] = policy_.ranking;
+    if (!order) return mapped;
+    std::vector<block> blocks;
+    blocks.reserve(mapped.size());
+    for (const host_index host : mapped) blocks.push_back({host, 1});
+    return deal(merged(blocks), std::ssize(mapped), *order, {part.value_or(hardware::core)});
   }
 
   const placement_policy& policy_;
   const std::vector<host_view>& hosts_;
   std::map<std::string, host_index> indices_;
   std::vector<std::int64_t> load_, capacity_;
+  std::map<host_index, std::int64_t> limits_;
 };
 
+/// Only for the first placement. After the loss of a host, going on matters more.
+void refuse_overload(std::size_t ranks, const host_view& host, const placement_policy& policy) {
+  if (policy.binding.may_overload || ranks == 0) return;
+  if (const std::size_t room = room_on(host, policy); ranks > room) {
+    throw std::invalid_argument(fmt::format(
+        "cannot give {} {} {}{} each on {}, where there is room for {} (--oversubscribe lets them share)",
+        ranks == 1 ? "1 rank" : fmt::format("{} ranks", ranks), policy.cores_each,
+        name_of(policy.processors.unit()), policy.cores_each == 1 ? "" : "s", host.name, room));
+  }
+}
+
 }  // namespace
+
+std::int32_t host_view::slots_under(const placement_policy& policy,
+                                    std::optional<std::int32_t> listed) const {
+  const auto for_each = [&](extent part, std::int64_t slots) {
+    const std::int64_t parts = std::max<std::int64_t>(count_parts(*this, policy, part), 1);
+    return static_cast<std::int32_t>(std::min<std::int64_t>(parts * slots, protocol::max_world_size));
+  };
+  if (policy.per_host > 0) return policy.per_host;
+  if (policy.per_part > 0) return for_each(policy.map_to.value_or(extent{}), policy.per_part);
+  if (!listed && policy.default_slots)
+    listed = for_each({policy.default_slots->kind}, policy.default_slots->count);
+  // A host that is not there has no cores to count.
+  if (listed && (policy.cores_each == 1 || processors.cores.empty())) return *listed;
+  const std::size_t units = policy.processors.takes_all() && !policy.processors.counts_threads
+                                ? processors.cores.size()
+                                : count_parts(*this, policy, {policy.processors.unit()});
+  const auto usable =
+      static_cast<std::int32_t>(std::min<std::size_t>(units, processors.quota.value_or(UINT32_MAX)));
+  return std::min(listed.value_or(INT32_MAX), std::max(1, usable / policy.cores_each));
+}
 
 void add_hosts(const world_request& request, std::vector<host_view>& hosts) {
   std::set<std::string> known;
   for (const auto& host : hosts) known.insert(host.name);
   for (const auto& program : request.programs) {
     for (const auto& entry : program.hosts) {
-      if (known.insert(entry.name).second) hosts.push_back({entry.name, entry.user});
+      // A host may have several entries, so `note_slots` counts its slots.
+      if (known.insert(entry.name).second) hosts.emplace_back(host_view::of(entry)).slots.reset();
     }
   }
 }
@@ -170,6 +258,7 @@ placement place(const world_request& request, const std::vector<host_view>& host
   for (auto& rank : result.ranks) by_host[rank.host].push_back(&rank);
   for (host_index host = 0; host < hosts.size(); ++host) {
     assign_cpus(by_host[host], hosts[host], request.policy);
+    refuse_overload(by_host[host].size(), hosts[host], request.policy);
     result.oversubscribed |= by_host[host].size() > hosts[host].processors.usable_cpus();
   }
   return result;

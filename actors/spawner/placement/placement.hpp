@@ -2,23 +2,10 @@
 #pragma once
 
 #include "actors/spawner/hosts/host_list.hpp"
+#include "actors/spawner/placement/policy.hpp"
 #include "protocol/messages/tree_messages.hpp"
 
 namespace troupe::spawner {
-
-/// The order in which ranks are mapped. All but `node` fill one host before the next.
-enum class mapping : std::uint8_t { slot, node, package, numa };
-enum class binding : std::uint8_t { automatic, none, hwthread, core, package, numa };
-
-struct placement_policy {
-  mapping map_by = mapping::slot;
-  binding bind_to = binding::automatic;
-  std::int32_t per_host = 0;  ///< if not 0, it stands in for every host's slots
-  std::int32_t cores_each = 1;
-  bool may_oversubscribe = true;
-  /// Slurm's --cpus-per-task: a rank's default share of its host is no more cores than this.
-  std::int32_t most_cores_each = INT32_MAX;
-};
 
 struct program_request {
   protocol::program program;
@@ -46,11 +33,19 @@ struct host_view {
   std::int64_t working = 0, last_serial = 0;
   std::optional<std::string> loss;  ///< why it is lost
   bool is_spare = false, is_draining = false;
+  std::uint16_t port = 0;
+
+  static host_view of(const host_entry& entry) {
+    return {.name = entry.name, .user = entry.user, .slots = entry.slots, .port = entry.port};
+  }
 
   [[nodiscard]] bool is_awaited() const { return processors.cores.empty() && !loss; }
   [[nodiscard]] bool takes_ranks() const { return !loss && !is_awaited() && !is_draining; }
-  [[nodiscard]] std::int32_t default_slots(const placement_policy& policy) const {
-    return std::max(1, static_cast<std::int32_t>(processors.usable_cores()) / policy.cores_each);
+  /// How many ranks it takes, if a list of hosts gives it `listed` slots.
+  [[nodiscard]] std::int32_t slots_under(const placement_policy& policy,
+                                         std::optional<std::int32_t> listed) const;
+  [[nodiscard]] std::int32_t slots_under(const placement_policy& policy) const {
+    return slots_under(policy, slots);
   }
 };
 

@@ -25,7 +25,7 @@ void relocate(placement& where, const std::vector<process_id>& originals, const 
   }
   const auto free_slots = [&](const auto& entry) {
     const host_view& host = hosts[entry.first];
-    return host.slots.value_or(host.default_slots(policy)) - std::ssize(entry.second);
+    return host.slots_under(policy) - std::ssize(entry.second);
   };
   for (const auto& [together, ranks] : displaced) {
     auto& [host, residents] = *std::ranges::max_element(by_host, {}, free_slots);
@@ -44,9 +44,8 @@ void drop_ranks_without_slots(placement& where, const std::vector<host_view>& ho
   for (const protocol::rank_placement& rank : where.ranks) ++residents[rank.host];
   std::int64_t free_slots = 0;
   for (protocol::host_index index = 0; const host_view& host : hosts) {
-    const std::int64_t slots =
-        policy.per_host > 0 ? policy.per_host : host.slots.value_or(host.default_slots(policy));
-    if (host.takes_ranks()) free_slots += std::max<std::int64_t>(slots - residents[index], 0);
+    if (host.takes_ranks())
+      free_slots += std::max<std::int64_t>(host.slots_under(policy) - residents[index], 0);
     ++index;
   }
   std::vector<protocol::rank_placement> kept;

@@ -101,7 +101,7 @@ void add(const host_list& entries, std::vector<host_view>& hosts) {
   for (const auto& entry : entries) {
     if (find_host(hosts, entry.name) != hosts.end()) continue;
     if (hosts.size() == protocol::max_hosts) decline("a job can have at most {} hosts", protocol::max_hosts);
-    hosts.push_back({.name = entry.name, .user = entry.user, .slots = entry.slots});
+    hosts.push_back(host_view::of(entry));
   }
 }
 
@@ -147,10 +147,7 @@ private:
     return find_host(hosts_, entry.name) - hosts_.begin();
   }
 
-  [[nodiscard]] std::int64_t slots(host_index host) const {
-    if (policy_.per_host > 0) return policy_.per_host;
-    return hosts_[host].slots.value_or(hosts_[host].default_slots(policy_));
-  }
+  [[nodiscard]] std::int64_t slots(host_index host) const { return hosts_[host].slots_under(policy_); }
   [[nodiscard]] bool is_full(host_index host) const { return load_[host] >= slots(host); }
 
   /// In order of preference, without repeats.

@@ -26,7 +26,7 @@ void host_changes::add(const spawner::host_entry& entry, requester answer) {
   if (hosts_.size() == protocol::max_hosts)
     return answer(fmt::format("a job can have at most {} hosts", protocol::max_hosts));
   requests_.emplace(hosts_.size(), std::move(answer));
-  hosts_.push_back({.name = entry.name, .user = entry.user, .slots = entry.slots});
+  hosts_.push_back(spawner::host_view::of(entry));
   job_.add_host(entry.name);
   out_.start_added_host();
 }

@@ -22,8 +22,7 @@ void job_dispatcher::start() {
   spawner::add_hosts(request_.first_world, hosts_);
   spawner::note_slots(request_.first_world, hosts_);
   for (const spawner::host_entry& spare : request_.spare_hosts) {
-    if (!changes_.find(spare.name))
-      hosts_.push_back({.name = spare.name, .user = spare.user, .slots = spare.slots, .is_spare = true});
+    if (!changes_.find(spare.name)) hosts_.emplace_back(spawner::host_view::of(spare)).is_spare = true;
   }
   worlds_.add(request_.first_world, std::nullopt);
 }

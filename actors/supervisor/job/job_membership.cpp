@@ -77,6 +77,11 @@ protocol::world_description job_membership::start_world(const spawner::world_req
   return planned.world;
 }
 
+protocol::host_index job_membership::input_host() const {
+  const std::vector<process_id>& ranks = state_.worlds().at(0).members;
+  return host_of(ranks[settings_.streams.reader_among(ranks.size())]);
+}
+
 bool job_membership::use_healing_timeout() {
   const auto shorter = std::exchange(settings_.healing_timeout_ms, {});
   if (shorter) settings_.failure_timeout_ms = *shorter;

@@ -63,6 +63,8 @@ public:
                                           std::vector<process_id> members = {});
   /// What the ranks would be called if they were started now, in that order.
   [[nodiscard]] std::vector<process_id> next_ids(const std::vector<protocol::rank_placement>& ranks) const;
+  /// Of the rank that reads mpiexec's input, while the first world runs.
+  [[nodiscard]] protocol::host_index input_host() const;
   /// Goes with every launch.
   protocol::launch_origin& origin() { return origin_; }
   /// No new process gets a serial number up to that one.

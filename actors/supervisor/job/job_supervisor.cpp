@@ -9,7 +9,7 @@
 #include "actors/spawner/launch/signal_step.hpp"
 #include "actors/spawner/spawner.hpp"
 #include "actors/supervisor/job/checkpoints/healing_driver.hpp"
-#include "actors/supervisor/job/console.hpp"
+#include "actors/supervisor/job/console/console.hpp"
 #include "actors/supervisor/job/detached_root.hpp"
 #include "actors/supervisor/job/host_discovery.hpp"
 #include "actors/supervisor/job/journal_writer.hpp"
@@ -150,7 +150,15 @@ private:
 
   bool take_over_launch(const spawner::world_request& world, const spawner::placement& where) override {
     if (request_.direct) return adopt_tasks(world, where), true;
+    if (const std::size_t reader = request_.settings.streams.input_rank; reader >= where.ranks.size()) {
+      job_.stop(1, fmt::format("the input is for rank {}, but the last rank is {}", reader,
+                               where.ranks.size() - 1));
+      return true;
+    }
     if (!request_.heal.resumed) report_bindings(where);
+    for (const auto& placed : where.ranks)
+      output_.create_files(author_of({0, placed.rank}, placed.host, where.ranks.size()),
+                           [this] { review_.start(); });
     if (detached_) detached_->await_launch(where);
     healing_.healer().launch_first(world, where);
     return true;
@@ -274,9 +282,21 @@ private:
                     dispatcher_.hosts()[host].name));
   }
 
+  output_author author_of(const protocol::output& text, host_index host, std::size_t world_size) {
+    return {text.world,
+            text.rank,
+            world_size,
+            text.from,
+            host,
+            dispatcher_.hosts()[host].name,
+            static_cast<std::int64_t>(inspector_.now())};
+  }
+
   void on(host_index host, protocol::output& text) {
     const protocol::output_taken credit{text.from, text.text.size()};
-    output_.print(std::move(text), [this, host, credit] {
+    const auto world = job_.state().worlds().find(text.world);
+    const std::size_t size = world == job_.state().worlds().end() ? 1 : world->second.members.size();
+    output_.print(author_of(text, host, size), text.text, [this, host, credit] {
       dispatcher_.send(host, credit);
       review_.start();
     });
@@ -389,6 +409,9 @@ private:
 
   void record(const event& news) override {
     write_to_journal(news, job_.state(), inspector_);
+    if (const auto* end = std::get_if<events::ended>(&news); end != nullptr && request_.reports_ends)
+      tell_user(fmt::format("{} {}", name_of(end->name, dispatcher_.hosts()[host_of(end->process)].name),
+                            end->status ? end->status->describe() : "has ended"));
     review_.start();
   }
 
@@ -448,7 +471,8 @@ private:
       *this, "spawner",
       [this] { return spawner::spawn(*this, [this](const auto& hosts) { start_hosts(hosts); }); }};
 
-  console_output output_{loop_, request_.tag_output, [this](int cause) { on_broken_output(cause); }};
+  console_output output_{loop_, request_.output, [this](int cause) { on_broken_output(cause); },
+                         [this](const std::string& cause) { job_.stop(1, cause); }};
   os::descriptor signals_ = os::capture_signals(signals_of_interest());
   os::watch on_signal_{loop_, signals_.get(), os::interest::reading, [this] {
                          pid_t sender = 0;

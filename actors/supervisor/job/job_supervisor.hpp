@@ -3,6 +3,7 @@
 
 #include "actors/spawner/launch/launch_agents.hpp"
 #include "actors/supervisor/job/checkpoints/checkpoint_directory.hpp"
+#include "actors/supervisor/job/console/output_format.hpp"
 #include "failover/job_directory.hpp"
 #include "inspection/format/inspection_settings.hpp"
 
@@ -35,8 +36,8 @@ struct job_request {
   protocol::job_settings settings;
   spawner::world_request first_world;
   spawner::agent_settings agents;
-  bool tag_output = false;
-  bool report_bindings = false;
+  output_format output;
+  bool report_bindings = false, reports_ends = false;
   std::optional<std::chrono::milliseconds> time_limit;
   inspection::inspection_settings inspection;
   std::optional<protocol::singleton_process> adopted;
@@ -56,8 +57,9 @@ struct job_request {
   }
   /// What the later supervisors of a detached job are given.
   auto saved_fields() {
-    return std::tie(settings, first_world, agents, tag_output, time_limit, inspection.chaos, inspection.seed,
-                    heal.takes_checkpoints, heal.interval, heal.crash_limit, discovery_command);
+    return std::tie(settings, first_world, agents, output, reports_ends, time_limit, inspection.chaos,
+                    inspection.seed, heal.takes_checkpoints, heal.interval, heal.crash_limit,
+                    discovery_command);
   }
 };
 

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "actors/detector/supervised_detector.hpp"
-#include "actors/spawner/placement/binding.hpp"
+#include "actors/spawner/hosts/topology.hpp"
 #include "actors/supervisor/node/checkpoints/host_checkpoints.hpp"
 #include "actors/supervisor/node/checkpoints/kept_parts.hpp"
 #include "actors/supervisor/node/connections/peer_job_listeners.hpp"
@@ -67,8 +67,8 @@ public:
     link_to_job(std::move(*std::exchange(first_link_, nullptr)));
     child_process::observer& parent = *this;
     auto memory = config_.adopted ? memory_of(*config_.adopted) : shm::segment::create();
-    children_ = std::make_unique<rank_processes>(loop_, std::move(memory), config_.settings.terminal_output,
-                                                 parent, sender(), output_, input_);
+    children_ = std::make_unique<rank_processes>(loop_, std::move(memory), config_.settings, parent, sender(),
+                                                 output_, input_);
     node_inspector_.emplace(loop_, children_->memory(), sender());
     if (config_.settings.heal) checkpoints();
     if (config_.settings.is_detached()) prepare_for_failover();
@@ -143,7 +143,7 @@ private:
 
   void on(const protocol::topology_query& order) {
     if (order.networked && !host_connections_) open_to_other_hosts();
-    auto processors = spawner::discover_processors();
+    auto processors = spawner::discover_processors(config_.settings.uses_hwloc);
     children_->set_processors(processors.usable_cpus());
     to_job(protocol::ready{std::move(processors),
                            host_connections_ ? host_connections_->contact() : protocol::contact{}});

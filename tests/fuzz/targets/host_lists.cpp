@@ -19,11 +19,13 @@ void require_harmless(const std::string& name) {
 
 void require_sound(const host_list& hosts) {
   std::string file;
-  for (const auto& [name, user, slots] : hosts) {
+  for (const auto& [name, user, slots, max_slots, port] : hosts) {
     require_harmless(name);
     require_harmless(user);
     require(slots.value_or(1) >= 1 && slots.value_or(1) <= protocol::max_world_size, "slots are in range");
-    file += fmt::format("[{}] slots={}{}\n", name, slots.value_or(1), user.empty() ? "" : " user=" + user);
+    file += fmt::format("[{}] slots={}{}{}{}\n", name, slots.value_or(1), user.empty() ? "" : " user=" + user,
+                        max_slots ? fmt::format(" max_slots={}", *max_slots) : "",
+                        port == 0 ? "" : fmt::format(" port={}", port));
   }
   if (hosts.empty()) return;
   host_list expected = hosts;

@@ -271,7 +271,8 @@ SCENARIO(changes_files, .by_hand = true) {
 
 static void read_numbers(long from, long to) {
   char line[32];
-  for (long expected = from; rank == 0 && expected <= to; ++expected) {
+  const int reader = getenv("READER") != NULL ? (int)strtol(getenv("READER"), NULL, 10) : 0;
+  for (long expected = from; rank == reader && expected <= to; ++expected) {
     CHECK(fgets(line, sizeof line, stdin) != NULL);
     EQUAL(strtol(line, NULL, 10), expected);
   }

@@ -156,8 +156,7 @@ bool checkpoint_coordinator::keeps_ranks_stopped() const {
 }
 
 void checkpoint_coordinator::receive(protocol::host_index host, const protocol::ranks_captured& news) {
-  if (host == host_of(state_.job.state().worlds().at(0).members[0]))
-    run_->input_read = state_.input_before + news.input_read;
+  if (host == state_.job.input_host()) run_->input_read = state_.input_before + news.input_read;
   if (run_->awaited.erase(host); !run_->awaited.empty()) return;
   run_->cut = std::chrono::steady_clock::now();
   if (keeps_ranks_stopped()) return;

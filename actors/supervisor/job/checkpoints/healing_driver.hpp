@@ -3,7 +3,7 @@
 
 #include "actors/supervisor/job/checkpoints/input_replay.hpp"
 #include "actors/supervisor/job/checkpoints/threaded_storage.hpp"
-#include "actors/supervisor/job/console.hpp"
+#include "actors/supervisor/job/console/console.hpp"
 #include "actors/supervisor/job/job_dispatcher.hpp"
 
 namespace troupe::supervisor {

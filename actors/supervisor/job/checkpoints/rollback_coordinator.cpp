@@ -215,7 +215,7 @@ void rollback_coordinator::launch() {
     restore_worlds();
   }
   state_.input_before = latest.input_read;
-  state_.out.feed_input(where_.ranks[0].host, latest.input_read);
+  state_.out.feed_input(state_.job.input_host(), latest.input_read);
   if (latest.attempt == 0) finish();
 }
 

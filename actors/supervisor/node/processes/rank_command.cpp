@@ -15,7 +15,11 @@ namespace {
 void overlay(variables& base, const std::vector<std::string>& entries) {
   for (const auto& entry : entries) {
     const auto equals = entry.find('=');
-    if (equals != std::string::npos) base[entry.substr(0, equals)] = entry.substr(equals + 1);
+    if (equals == std::string::npos) {
+      base.erase(entry);
+    } else {
+      base[entry.substr(0, equals)] = entry.substr(equals + 1);
+    }
   }
 }
 
@@ -25,9 +29,13 @@ void add_ranks(variables& all, const protocol::launch& order, std::size_t index)
     for (const char* name : names) all[name] = std::to_string(value);
   };
   set(order.ranks[index].rank, {"TROUPE_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK"});
-  set(order.world.members.size(), {"TROUPE_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"});
-  set(index, {"TROUPE_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"});
-  set(order.ranks.size(), {"TROUPE_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"});
+  set(order.world.members.size(), {"TROUPE_SIZE", "OMPI_COMM_WORLD_SIZE", "OMPI_WORLD_SIZE", "PMI_SIZE"});
+  set(index,
+      {"TROUPE_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "MPI_LOCALRANKID"});
+  set(order.ranks.size(),
+      {"TROUPE_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"});
+  set(order.world.universe_size, {"OMPI_UNIVERSE_SIZE"});
+  set(order.world.programs.size(), {"OMPI_NUM_APP_CTX"});
 }
 
 std::string path_in(const variables& all) { return all.contains("PATH") ? all.at("PATH") : "/usr/bin:/bin"; }

@@ -36,11 +36,12 @@ void discard(std::future<child_process::started> result) try {
 
 }  // namespace
 
-rank_processes::rank_processes(os::event_loop& loop, shm::segment memory, bool terminal_output,
+rank_processes::rank_processes(os::event_loop& loop, shm::segment memory, const protocol::job_settings& job,
                                child_process::observer& parent, const job_sender& send, output_relay& output,
                                input_feed& input)
     : loop_(loop),
-      terminal_output_(terminal_output),
+      terminal_output_(job.terminal_output),
+      streams_(job.streams),
       parent_(parent),
       send_(send),
       output_(output),
@@ -49,19 +50,23 @@ rank_processes::rank_processes(os::event_loop& loop, shm::segment memory, bool t
       next_start_(loop, [this] { start_next(); }),
       reap_timer_(loop, [this] { reap_ended(); }) {}
 
+bool rank_processes::reads_input(const protocol::launch& order, std::size_t placed) const {
+  return order.world.index == 0 &&
+         std::cmp_equal(order.ranks[placed].rank, streams_.reader_among(order.world.members.size()));
+}
+
 void rank_processes::launch(protocol::launch order) {
   const auto shared = std::make_shared<const protocol::launch>(std::move(order));
   for (std::size_t placed = 0; placed < shared->ranks.size(); ++placed) {
     const process_id id = shared->processes[placed];
-    const bool reads_input = shared->world.index == 0 && shared->ranks[placed].rank == 0;
     if (auto spare = spares_.extract(id)) {
       add_running(id, std::move(spare.mapped()));
     } else if (const auto unstarted = waiting_.find(id); unstarted != waiting_.end()) {
       unstarted->second.is_spare = false;
     } else {
-      waiting_[id] = {shared, placed, reads_input ? input_.open_next() : os::descriptor()};
+      waiting_[id] = {shared, placed, reads_input(*shared, placed) ? input_.open_next() : os::descriptor()};
     }
-    if (reads_input) input_.switch_to_next();
+    if (reads_input(*shared, placed)) input_.switch_to_next();
   }
   count_surplus();
   next_start_.start();
@@ -71,7 +76,7 @@ void rank_processes::start_spares(protocol::launch order) {
   const auto shared = std::make_shared<const protocol::launch>(std::move(order));
   for (std::size_t placed = 0; placed < shared->ranks.size(); ++placed) {
     waiting_[shared->processes[placed]] = {
-        shared, placed, shared->ranks[placed].rank == 0 ? input_.open_next() : os::descriptor(), true};
+        shared, placed, reads_input(*shared, placed) ? input_.open_next() : os::descriptor(), true};
   }
   next_start_.start();
 }
@@ -126,7 +131,9 @@ void rank_processes::start(process_id id, pending_start& rank) {
   const std::int32_t number = rank.order->ranks[rank.placed].rank;
   std::array streams{rank.input ? std::move(rank.input) : os::open_null(),
                      output_.open(id, {world, number, protocol::stream::out}, terminal_output_),
-                     output_.open(id, {world, number, protocol::stream::err}, false)};
+                     streams_.merges_errors
+                         ? os::descriptor()
+                         : output_.open(id, {world, number, protocol::stream::err}, false)};
   std::function make_command = [order = rank.order, placed = rank.placed] {
     return command_for(*order, placed);
   };
@@ -135,6 +142,7 @@ void rank_processes::start(process_id id, pending_start& rank) {
       [make_command = std::move(make_command), streams = std::move(streams)] {
         os::command what = make_command();
         std::ranges::transform(streams, what.streams.begin(), &os::descriptor::get);
+        if (!streams[STDERR_FILENO]) what.streams[STDERR_FILENO] = what.streams[STDOUT_FILENO];
         return child_process::start(std::move(what));
       },
       std::bind_front(&rank_processes::on_started, this, id));

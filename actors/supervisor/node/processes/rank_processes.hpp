@@ -20,7 +20,7 @@ public:
     ~command_source() = default;
   };
 
-  rank_processes(os::event_loop& loop, shm::segment memory, bool terminal_output,
+  rank_processes(os::event_loop& loop, shm::segment memory, const protocol::job_settings& job,
                  child_process::observer& parent, const job_sender& send, output_relay& output,
                  input_feed& input);
 
@@ -75,9 +75,11 @@ private:
   void reap_ended();
   void look_for_cause_of_kills();
   void count_surplus();
+  [[nodiscard]] bool reads_input(const protocol::launch& order, std::size_t placed) const;
 
   os::event_loop& loop_;
   bool terminal_output_;
+  protocol::stream_settings streams_;
   child_process::observer& parent_;
   job_sender send_;
   output_relay& output_;

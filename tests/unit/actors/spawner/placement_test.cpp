@@ -11,9 +11,11 @@ using namespace troupe::spawner;
 
 namespace {
 
+placement_policy bound_to(hardware part) { return {.binding = {binding_policy::kind::parts, {part}}}; }
+
 std::string text_of(const host_list& hosts) {
   std::string text;
-  for (const auto& [name, user, slots] : hosts) {
+  for (const auto& [name, user, slots, most, port] : hosts) {
     text.append(user).append(user.empty() ? "" : "@").append(name);
     text.append(slots ? "*" + std::to_string(*slots) : "").append(" ");
   }
@@ -88,13 +90,15 @@ BOOST_AUTO_TEST_CASE(host_files_are_read_as_people_write_them) {
   BOOST_TEST(file("10.0.0.1:2\nfd00::1\n[fd00::2]:3\nd : 5\ne user=you max-slots=6") ==
              "10.0.0.1*2 fd00::1 fd00::2*3 d*5 you@e*6 ");
   BOOST_TEST(file("a:2\r# spare\rb:3\r") == "a*2 b*3 ");
+  BOOST_TEST(file("a:2\nb:3\n^A\n") == "b*3 ");
   BOOST_TEST(file("a\nb\nA\n") == "a*1 b A*1 ");
   BOOST_TEST(file("a\nb:2", bare_host::one_slot) == "a*1 b*2 ");
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_host_file_is_refused_with_its_line) {
-  for (const std::string line : {"b slots=0", "b:x", "b slots", "b slots=", "b c", "b:2 slots=3", "b cores=2",
-                                 "-oProxyCommand", "b;c", "@b", ":2", "b:99999999999", "b:2:3"}) {
+  for (const std::string line :
+       {"b slots=0", "b:x", "b slots", "b slots=", "b c", "b:2 slots=3", "b cores=2", "-oProxyCommand", "b;c",
+        "@b", ":2", "b:99999999999", "b:2:3", "b slots=3 max_slots=2", "b ifhn=b-ib", "b port=0"}) {
     BOOST_TEST(file("a\n\n" + line).starts_with("hosts:3: "), line);
   }
   BOOST_TEST(file("# nothing\n") == "hosts names no host");
@@ -136,9 +140,9 @@ BOOST_AUTO_TEST_CASE(more_ranks_than_slots_go_round_again_unless_forbidden) {
 BOOST_AUTO_TEST_CASE(ranks_are_bound_by_default_only_if_each_can_have_a_core) {
   BOOST_TEST(cpus_for(0, {}) == "04 15 26 37 ");
   BOOST_TEST(cpus_for(5, {}) == "     ");
-  BOOST_TEST(cpus_for(5, {.bind_to = binding::core}) == "04 15 26 37 04 ");
-  BOOST_TEST(cpus_for(2, {.bind_to = binding::none}) == "  ");
-  BOOST_TEST(cpus_for(3, {.bind_to = binding::hwthread}) == "0 4 1 ");
+  BOOST_TEST(cpus_for(5, bound_to(hardware::core)) == "04 15 26 37 04 ");
+  BOOST_TEST(cpus_for(2, {.binding = {binding_policy::kind::none}}) == "  ");
+  BOOST_TEST(cpus_for(3, bound_to(hardware::hwthread)) == "0 4 1 ");
 }
 
 BOOST_AUTO_TEST_CASE(by_default_cores_are_shared_out_evenly_along_numa_nodes_and_caches) {
@@ -162,11 +166,4 @@ BOOST_AUTO_TEST_CASE(a_cpu_quota_bounds_the_slots_and_the_ranks_that_may_spin) {
   hosts[0].processors.quota = 2;
   const auto placed = [&](int count) { return place({.programs = {{{.count = count}, {{"a"}}}}}, hosts); };
   BOOST_TEST((placed(0).ranks.size() == 2 && !placed(0).oversubscribed && placed(3).oversubscribed));
-}
-
-BOOST_AUTO_TEST_CASE(packages_take_turns_and_ranks_may_have_several_cores) {
-  BOOST_TEST(cpus_for(3, {.map_by = mapping::package}) == "0145 2367 0145 ");
-  BOOST_TEST(cpus_for(3, {.map_by = mapping::numa, .bind_to = binding::core}) == "04 26 15 ");
-  BOOST_TEST(cpus_for(0, {.cores_each = 2}) == "0145 2367 ");
-  BOOST_CHECK_THROW(cpus_for(1, {.cores_each = 5}), std::invalid_argument);
 }

@@ -52,7 +52,7 @@ struct supervised_host : supervisor::child_process::observer {
   supervisor::job_sender ignore = [](const protocol::to_job&) {};
   supervisor::output_relay output{loop, ignore, [] {}};
   supervisor::input_feed input{loop, ignore};
-  supervisor::rank_processes processes{loop, shm::segment::create(), false, *this, ignore, output, input};
+  supervisor::rank_processes processes{loop, shm::segment::create(), {}, *this, ignore, output, input};
   std::function<void()> before_end = [] {};
 
   std::vector<std::string> mail;

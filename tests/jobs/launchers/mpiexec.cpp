@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "os/text.hpp"
-#include "tests/support/job.hpp"
+#include "tests/support/scripts.hpp"
 
 using namespace troupe::test;
 using troupe::os::split;
@@ -24,12 +24,6 @@ command shell_ranks(int count, const std::string& script, command flags = {}) {
 command scenario(int count, const std::string& name, command flags = {}) {
   flags.insert(flags.end(), {"-n", std::to_string(count), program("endings"), name});
   return mpiexec(flags);
-}
-
-/// With Troupe's commands in its PATH, in a directory of its own.
-command script(const std::string& text) {
-  return {"bash", "-c", "PATH=$1:$PATH; cd \"$(mktemp -d)\"; trap 'rm -rf \"$PWD\"' EXIT\n" + text, "script",
-          built("bin")};
 }
 
 std::multiset<std::string> lines_of(const std::string& text) {

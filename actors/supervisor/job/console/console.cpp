@@ -1,6 +1,5 @@
-#include "actors/supervisor/job/console.hpp"
+#include "actors/supervisor/job/console/console.hpp"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include "os/io/background_writer.hpp"
@@ -23,34 +22,16 @@ class console_output::writer : public os::background_writer {
 public:
   using background_writer::background_writer;
 
-  /// Starts each line with `tag`, and leaves no line half one author's and half another's.
-  std::string with_tags(const std::string& tag, std::string_view text) {
-    std::string result;
-    bool at_line_start = unfinished_ != tag;
-    if (at_line_start && unfinished_) result += '\n';
-    while (!text.empty()) {
-      const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
-      result.append(std::exchange(at_line_start, true) ? tag : "").append(line);
-      text.remove_prefix(line.size());
-    }
-    note_end(tag, result);
-    return result;
-  }
-
-  void note_end(const std::string& tag, std::string_view text) {
-    unfinished_ = text.ends_with('\n') ? std::nullopt : std::optional(tag);
-  }
-
-private:
-  /// The tag of the last line, if that has no end yet.
-  std::optional<std::string> unfinished_;
+  line_tagger lines;
 };
 
-console_output::console_output(os::event_loop& loop, bool tagged, std::function<void(int)> on_broken)
+console_output::console_output(os::event_loop& loop, output_format format, std::function<void(int)> on_broken,
+                               std::function<void(const std::string&)> on_broken_file)
     : loop_(loop),
-      tagged_(tagged),
+      format_(std::move(format)),
       on_broken_(std::move(on_broken)),
-      merged_(same_file(STDOUT_FILENO, STDERR_FILENO)) {}
+      merged_(same_file(STDOUT_FILENO, STDERR_FILENO)),
+      files_(loop, std::move(on_broken_file)) {}
 
 console_output::~console_output() = default;
 
@@ -60,20 +41,39 @@ console_output::writer& console_output::writer_for(protocol::stream which) {
   return *writers_[index];
 }
 
-void console_output::print(protocol::output text, std::function<void()> on_written) {
-  writer& target = writer_for(text.from);
-  if (tagged_) {
-    const char* name = text.from == protocol::stream::out ? "stdout" : "stderr";
-    text.text = target.with_tags(fmt::format("[{},{}]<{}>: ", text.world + 1, text.rank, name), text.text);
-  } else {
-    target.note_end("", text.text);
+std::string console_output::tagged(line_tagger& lines, const output_author& author,
+                                   std::string_view text) const {
+  if (!format_.prefix.empty())
+    return lines.with_tags(expand("%g %r %s", author), expand(format_.prefix, author), text);
+  lines.note_end("", text);
+  return std::string(text);
+}
+
+void console_output::print(const output_author& author, std::string_view text,
+                           std::function<void()> on_written) {
+  const std::string path = expand(format_.file_for(author.from), author);
+  if (path.empty())
+    return write(author.from, tagged(writer_for(author.from).lines, author, text), std::move(on_written));
+  if (format_.copies_files) {
+    on_written = [left = std::make_shared<int>(2), on_both = std::move(on_written)] {
+      if (--*left == 0) on_both();
+    };
+    write(author.from, tagged(writer_for(author.from).lines, author, text), on_written);
   }
-  write(text.from, text.text, std::move(on_written));
+  files_.append(path, tagged(lines_of_files_[path], author, text), std::move(on_written));
+}
+
+void console_output::create_files(output_author author, const std::function<void()>& on_created) {
+  if (!format_.creates_all_files) return;
+  for (const protocol::stream which : {protocol::stream::out, protocol::stream::err}) {
+    author.from = which;
+    files_.append(expand(format_.file_for(which), author), "", on_created);
+  }
 }
 
 void console_output::tell(const std::string& line, std::function<void()> on_written) {
   writer& target = writer_for(protocol::stream::err);
-  write(protocol::stream::err, target.with_tags("mpiexec: ", os::printable(line) + "\n"),
+  write(protocol::stream::err, target.lines.with_tags("mpiexec", "mpiexec: ", os::printable(line) + "\n"),
         std::move(on_written));
 }
 
@@ -89,7 +89,7 @@ void console_output::write(protocol::stream which, std::string_view text, std::f
 }
 
 bool console_output::idle() const {
-  return (!writers_[0] || writers_[0]->idle()) && (!writers_[1] || writers_[1]->idle());
+  return (!writers_[0] || writers_[0]->idle()) && (!writers_[1] || writers_[1]->idle()) && files_.idle();
 }
 
 console_input::console_input(os::event_loop& loop, std::function<void(std::string)> on_input)
