@@ -37,7 +37,7 @@ def c_definition(constant: Constant) -> str:
     if constant.c_type in ("macro", "alias", "int", "error class"):
         value = f"({constant.value})" if constant.value.startswith("-") else constant.value
         return f"#define {constant.name} {value}"
-    return f"#define {constant.name} (({constant.c_type}){constant.value})"
+    return f"#define {constant.name} (({constant.c_type.removeprefix('removed ')}){constant.value})"
 
 
 def core_name(constant: Constant) -> str:

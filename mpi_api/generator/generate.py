@@ -38,7 +38,8 @@ def generate(abi: str, output: Path, public_header: Path | None) -> None:
         for function in chapter.functions
     ]
     if public_header:
-        write_if_changed(public_header, header(abi, constants, prototypes))
+        current = [constant for constant in constants if not constant.c_type.startswith("removed ")]
+        write_if_changed(public_header, header(abi, current, prototypes))
     # The C layer sees no prototypes, so a new function recompiles only its own chapter.
     write_if_changed(output / "mpi_types.h", header(abi, constants, []))
     write_if_changed(output / "constant_lists.hpp", constant_lists(constants))

@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import fortran_calls
@@ -23,6 +24,7 @@ def fortran_constants() -> list[Constant]:
     found: dict[str, Constant] = {}
     for constant in read_constants(API / "abi/standard.constants"):
         name = constant.name
+        constant = replace(constant, c_type=constant.c_type.removeprefix("removed "))
         if constant.c_type == "alias":
             found[name] = Constant(found[constant.value].c_type, name, found[constant.value].value)
         elif constant.c_type in HANDLE_TYPES:

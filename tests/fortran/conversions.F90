@@ -265,6 +265,9 @@ contains
     call MPI_Type_struct(2, [1, 1], [0, 12], [MPI_INTEGER, MPI_REAL], pair, code)
     call MPI_Type_extent(pair, extent, code)
     call check(extent == 16, 'INTEGER displacements')
+    call MPI_Type_struct(3, [1, 1, 1], [-4, 0, 20], [MPI_LB, MPI_REAL, MPI_UB], pair, code)
+    call MPI_Type_extent(pair, extent, code)
+    call check(extent == 24, 'MPI_LB and MPI_UB')
   end subroutine
 #endif
 end module
