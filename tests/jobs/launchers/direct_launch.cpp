@@ -48,10 +48,11 @@ BOOST_AUTO_TEST_CASE(srun_ends_when_the_job_fails) {
 
 BOOST_AUTO_TEST_CASE(hydra_starts_one_world_even_of_programs_for_mpich) {
   check_launches(R"sh(
-    hydra="mpiexec.hydra -hosts node1,node2"
+    mpichs=$(command -pv mpiexec.hydra) # Troupe has a command of that name too.
+    hydra="$mpichs -hosts node1,node2"
     same "$(places $hydra -n 1 $place : -n 2 $place)" '0/3:node1/2:0 1/3:node2/1:1 2/3:node1/2:1'
     gives '*' $hydra -disable-auto-cleanup -n 4 shrink; same $(count 'gave 499500') 5
-    gives 0 mpiexec.hydra -n 3 surroundings share_long_messages_and_windows
+    gives 0 $mpichs -n 3 surroundings share_long_messages_and_windows
     gives 0 $hydra -n 2 surroundings spawn_and_publish node2; same $(count PASS) 3
 
     echo '#include <mpi.h>
