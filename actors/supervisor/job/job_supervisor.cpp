@@ -145,7 +145,7 @@ private:
   void to_coordinator(spawner::to_coordinator message) override { coordinator_.send(std::move(message)); }
 
   void on_launched(const spawner::world_request& /*world*/, const spawner::placement& where) override {
-    report_bindings(where);
+    report_bindings(where, static_cast<std::int32_t>(job_.state().worlds_started()));
   }
 
   bool take_over_launch(const spawner::world_request& world, const spawner::placement& where) override {
@@ -155,7 +155,7 @@ private:
                                where.ranks.size() - 1));
       return true;
     }
-    if (!request_.heal.resumed) report_bindings(where);
+    if (!request_.heal.resumed) report_bindings(where, 1);
     for (const auto& placed : where.ranks)
       output_.create_files(author_of({0, placed.rank}, placed.host, where.ranks.size()),
                            [this] { review_.start(); });
@@ -170,9 +170,8 @@ private:
     job_.start_world(world, where);
   }
 
-  void report_bindings(const spawner::placement& where) {
+  void report_bindings(const spawner::placement& where, std::int32_t world) {
     if (!request_.report_bindings) return;
-    const auto world = static_cast<std::int32_t>(job_.state().worlds_started());
     for (const auto& placed : where.ranks) tell_user(spawner::describe(placed, dispatcher_.hosts(), world));
   }
 

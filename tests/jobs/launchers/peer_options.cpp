@@ -87,6 +87,12 @@ BOOST_AUTO_TEST_CASE(mpiexec_tells_its_pid_and_how_ranks_end) {
       "0 exited with status 0\n1 exited with status 1\n");
 }
 
+BOOST_AUTO_TEST_CASE(mpiexec_displays_the_hosts_and_the_map) {
+  expect_printed(
+      R"--(mpiexec -H localhost:2 -n 1 --bind-to none --display allocation,map true 2>&1 | sed "s/ $(hostname)/ HOST/")--",
+      "mpiexec: HOST has slots=2\nmpiexec: rank 0 on HOST, not bound\n");
+}
+
 BOOST_AUTO_TEST_CASE(a_host_files_user_and_port_go_to_ssh) {
   expect_printed(
       R"(echo 'far user=me port=2222' >hosts; mpiexec --ssh echo --hostfile hosts -H far true 2>&1 | grep -o -e '-p .*far')",

@@ -13,11 +13,12 @@ constexpr std::string_view login_variables = "HOME LOGNAME PATH SHELL USER";
 std::string name_in(const std::string& entry) { return entry.substr(0, entry.find('=')); }
 
 std::optional<std::string> value_after(const std::vector<std::string>& changes, const std::string& name) {
-  for (auto entry = changes.rbegin(); entry != changes.rend(); ++entry) {
-    if (*entry == name) return std::nullopt;
-    if (entry->starts_with(name) && (*entry)[name.size()] == '=') return entry->substr(name.size() + 1);
+  auto value = os::variable(name.c_str());
+  for (const std::string& entry : changes) {
+    if (entry == name) value.reset();
+    if (entry.starts_with(name) && entry[name.size()] == '=') value = entry.substr(name.size() + 1);
   }
-  return os::variable(name.c_str());
+  return value;
 }
 
 void append(std::vector<std::string>& all, const std::vector<std::string>& more) {

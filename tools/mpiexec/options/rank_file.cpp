@@ -42,7 +42,7 @@ std::map<std::int32_t, rank_line> lines_of(const std::string& path) {
     if (!rank || os::lower_case(words[0]) != "rank" || (words.size() > 3 && !has_cores))
       refuse(line, "like rank 0=node1 slot=1:0-2");
     const std::string cores = has_cores ? os::join({words.begin() + 4, words.end()}, "") : "*";
-    if (!lines.try_emplace(*rank, words[2], cores_in(cores)).second)
+    if (!lines.try_emplace(*rank, rank_line{words[2], cores_in(cores)}).second)
       throw std::invalid_argument(fmt::format("rank {} has a line already", *rank));
   });
   return lines;
