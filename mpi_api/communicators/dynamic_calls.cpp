@@ -48,8 +48,10 @@ void run_dpm(dpm_operation& operation) {
   rank.run(operation);
 }
 
-const ref<communicator>& outcome_of(const dpm_operation& operation) {
-  if (operation.result().failed()) throw error(operation.result().error, operation.explain());
+/// `own` is the call's class of error. A supervisor that takes over does not know which call it interrupts.
+const ref<communicator>& outcome_of(const dpm_operation& operation, error_class own) {
+  const error_class kind = operation.result().error;
+  if (operation.result().failed()) throw error(kind == error_class::spawn ? own : kind, operation.explain());
   return operation.intercommunicator();
 }
 
@@ -128,7 +130,7 @@ void spawn(comm_object& comm, int root, std::optional<protocol::dpm_action> acti
     for (const auto& [wanted, started] : operation.counts())
       codes = std::fill_n(std::fill_n(codes, started, MPI_SUCCESS), wanted - started, MPI_ERR_SPAWN);
   }
-  intercomm = publish(outcome_of(operation), comm).handle();
+  intercomm = publish(outcome_of(operation, error_class::spawn), comm).handle();
 }
 
 // -- Ports --------------------------------------------------------------------------------------------------
@@ -162,7 +164,7 @@ MPI_Comm accept_or_connect(const char* port, MPI_Info hints, int root, comm_obje
   dpm_operation operation(*comm.core, root, std::move(action));
   operation.set_time_limit(time_limit);
   run_dpm(operation);
-  return publish(outcome_of(operation), comm).handle();
+  return publish(outcome_of(operation, error_class::port), comm).handle();
 }
 
 /// Keeps the rank awake, for waits on the program's own socket, which the progress engine does not watch.
@@ -221,7 +223,7 @@ ref<communicator> join_over(int socket, const std::string& port) {
       operation.withdraw({error_class::port, "the other side has closed the socket"});
     return !operation.is_pending();
   });
-  return outcome_of(operation);
+  return outcome_of(operation, error_class::port);
 }
 
 }  // namespace

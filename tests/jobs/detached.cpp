@@ -54,6 +54,13 @@ BOOST_AUTO_TEST_CASE(agreements_and_spawns_outlive_one_supervisor_after_another)
     done)sh");
 }
 
+BOOST_AUTO_TEST_CASE(an_accept_that_a_takeover_interrupts_has_an_error_of_its_own_class) {
+  check_detached_job(2, R"sh(
+    detach node1 -H node1,node2 failover accepts
+    await '[ "$(troupe tree job | grep -c MPI_Comm_accept)" -ge 2 ] || troupe why job | grep -q "ranks 0-1.*MPI_Comm_accept"'
+    kill_supervisor; ends_with 0)sh");
+}
+
 BOOST_AUTO_TEST_CASE(output_is_neither_lost_nor_repeated) {
   check_detached_job(2, R"sh(
     detach node1 -H node2,node1 failover prints; await '[ -s out ]'

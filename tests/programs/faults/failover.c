@@ -39,6 +39,14 @@ SCENARIO(agrees, .by_hand = true) {
   printf("digest %lx\n", digest);
 }
 
+/* Nobody connects, so only a takeover ends the call. */
+SCENARIO(accepts, .by_hand = true) {
+  char port[MPI_MAX_PORT_NAME] = "";
+  MPI_Comm other = MPI_COMM_NULL;
+  if (rank == 0) OK(MPI_Open_port(MPI_INFO_NULL, port));
+  CHECK(MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &other) == MPI_ERR_PORT);
+}
+
 /* Rank 0 prints numbered lines, each of which must be in the job's output once. */
 SCENARIO(prints, .by_hand = true) {
   for (int line = 1; rank == 0 && !is_open("end"); ++line) {
