@@ -59,7 +59,7 @@ PROGRAMS = {
         "hpcc",
         "grep -E '^(Success|HPL_[RAXB]normI|PTRANS_residual|MPIRandomAccess_Errors)=' hpccoutf.txt | xargs",
     ),
-    "python3-mpi4py": Program("true", "/usr/bin/python3 $INPUTS/packaged.py halo", "grep ^answer log"),
+    "python3-mpi4py": Program("true", "/usr/bin/python3 $INPUTS/packaged.py halo", "grep ^answer log | tail -n 1"),
 }
 
 
