@@ -142,7 +142,7 @@ class FaultInjector:
         hit = self._cut(hosts)
         for host in hosts:
             self.lost_supervisor.add(host.name)
-            self._kill(host.processes())
+            self._kill(self._cluster.processes_of(host))
         return hit
 
     def _ranks(self) -> list[Process]:

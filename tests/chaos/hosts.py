@@ -119,5 +119,10 @@ class Cluster:
         with self._switch:
             self.hosts[0].output_of(CLUSTER, *words)
 
+    def processes_of(self, host: Host) -> list[Process]:
+        """Without those of `rewire`, which run on the first host and may be healing an earlier cut."""
+        with self._switch:
+            return host.processes()
+
     def close(self) -> None:
         self._process.communicate()

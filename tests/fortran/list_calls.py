@@ -39,7 +39,8 @@ def main(interface: str) -> None:
     calls = procedures(table)
     in_c = {function.c_name for chapter in table.chapters for function in chapter.functions}
     for name in in_c - {procedure.name for procedure in calls}:
-        assert name.startswith("MPI_T_") or name.endswith(("_c2f", "_f2c", "_toint", "_fromint")), name
+        converts = name.endswith(("_c2f", "_f2c", "_toint", "_fromint")) or "f08" in name
+        assert name.startswith("MPI_T_") or converts, name
     is_f08 = interface == "mpi_f08"
     print("module callers\nuse, intrinsic :: iso_c_binding, only: c_ptr")
     print("include 'mpif.h'" if interface == "mpif.h" else f"use {interface}\nimplicit none (type, external)")

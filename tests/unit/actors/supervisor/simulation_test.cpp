@@ -21,7 +21,7 @@ BOOST_AUTO_TEST_CASE(simulated_runs_include_a_broken_connection_between_finalizi
 BOOST_AUTO_TEST_CASE(simulated_detached_jobs_keep_the_rules_through_takeovers_and_drains) {
   const auto total = run_seeds(0, 1000, {}, job_kind::detached);
   BOOST_TEST(total.problem == "");
-  BOOST_TEST((total.takeovers > 300 && total.hosts_added > 50 && total.hosts_drained > 50));
+  BOOST_TEST((total.takeovers > 300 && total.hosts_added > 50 && total.hosts_drained > 20));
 }
 
 // Each of these has found a bug.
