@@ -1,2 +1,2 @@
 project('user', 'c')
-executable('by_meson', '../../samples/hello.c', dependencies: dependency('mpi', language: 'c'))
+executable('by_meson', '../../samples/hello.c', dependencies: dependency('mpi', language: 'c', method: 'config-tool'))

@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(the_tarball_and_the_debian_package_run_the_demo) {
     "${dpkg[@]}" --purge troupe
     [[ $(ls root/usr/bin) == '' ]])sh"));
   BOOST_TEST((result.status == 0 && occurrences(result.out, "8400511, and takes 685 steps") == 2), result);
-  BOOST_TEST((contains(result.out, "--map-by POLICY") && contains(result.out, "--failure-timeout SECONDS")));
+  BOOST_TEST((contains(result.out, "--mapby POLICY") && contains(result.out, "--failure-timeout SECONDS")));
 }
 
 BOOST_AUTO_TEST_CASE(a_clone_builds_and_installs_and_then_runs_the_demo_without_it) {

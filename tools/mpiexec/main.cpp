@@ -104,6 +104,17 @@ int run(mpiexec::invocation request) {
 }  // namespace
 
 int main(int count, char** values) try {
+  // Actors are stopped by messages, so even a destructor can run out of memory.
+  static const std::terminate_handler previous = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
+    } catch (const std::bad_alloc& problem) {
+      os::exit_on_error(problem);
+    } catch (...) {
+      previous();
+    }
+    previous();
+  });
   try {
     return run(mpiexec::parse({values + 1, values + count}));
   } catch (const supervisor::other_build& needed) {

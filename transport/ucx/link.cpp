@@ -133,23 +133,36 @@ void link::on_address(std::span<const std::byte> bytes) {
   }
   if (endpoint_ || bytes.size() <= sizeof peers_token_) return;
   std::memcpy(&peers_token_, bytes.data(), sizeof peers_token_);
-  endpoint_ = std::make_unique<endpoint>(*local_worker_, bytes.subspan(sizeof peers_token_),
-                                         [this] { update_state(); });
+  peers_address_.assign(bytes.begin() + sizeof peers_token_, bytes.end());
+  connect();
+}
+
+void link::connect() {
+  endpoint_ = std::make_unique<endpoint>(*local_worker_, peers_address_, [this] { update_state(); });
   pending_am_ = probe_kind;
 }
 
 void link::ping() {
   awaits_pong_ = true;
+  pinged_at_ = std::chrono::steady_clock::now();
   had_failed_at_ping_ = endpoint_->has_failed();
   pending_frames_.push_back(ping_kind);
 }
 
 void link::on_pong() {
   awaits_pong_ = false;
+  if (switch_state_ != switch_state::probing) return;
+  has_been_silent_ |= std::chrono::steady_clock::now() - pinged_at_ > ping_interval;
+  const bool is_late = ++pongs_ * ping_interval >= fallback_.connect_timeout;
   // An endpoint also fails when its peer ends, but then no later ping is answered.
-  if (had_failed_at_ping_) return give_up(endpoint_->explain_failure());
-  if (++pongs_ * ping_interval >= fallback_.connect_timeout)
+  if (had_failed_at_ping_) {
+    if (is_late || !std::exchange(has_been_silent_, false)) return give_up(endpoint_->explain_failure());
+    endpoint_->abandon();
+    failed_endpoints_.push_back(std::move(endpoint_));
+    connect();
+  } else if (is_late) {
     give_up(fmt::format("no connection after {:g} s, although TCP works", fallback_.connect_timeout / 1.0s));
+  }
 }
 
 void link::give_up(const std::string& cause) {
@@ -178,6 +191,10 @@ void link::deliver_early_messages() {
 }
 
 std::unique_ptr<endpoint> link::abandon() {
+  if (!endpoint_ && !failed_endpoints_.empty()) {
+    endpoint_ = std::move(failed_endpoints_.back());
+    failed_endpoints_.pop_back();
+  }
   if (endpoint_) endpoint_->abandon();
   return std::move(endpoint_);
 }
@@ -194,7 +211,7 @@ void link::start_over() {
   sent_ = delivered_ = 0;
   switch_state_ = switch_state::probing;
   pongs_ = 0;
-  awaits_pong_ = has_sent_by_tcp_ = sends_by_ucx_ = receives_by_ucx_ = false;
+  awaits_pong_ = has_been_silent_ = has_sent_by_tcp_ = sends_by_ucx_ = receives_by_ucx_ = false;
 }
 
 }  // namespace troupe::ucx

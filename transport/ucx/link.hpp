@@ -9,7 +9,8 @@
 //
 // A peer that has no UCX refuses the address, and one that UCX cannot reach never gets the probe. Both stay
 // on TCP. A peer that computes or has died is just as silent, so a sender without a probe_ack pings over TCP,
-// and counts against UCX only the time in which the peer answers.
+// and counts against UCX only the time in which the peer answers. UCX gives up on an outage sooner than TCP,
+// so an endpoint that fails after such a silence is made again.
 #pragma once
 
 #include <map>
@@ -40,7 +41,7 @@ public:
   void advance();
   /// To be called `ping_interval` after it began to want one.
   void ping();
-  /// Gives up the endpoint, if there is one, to whoever will keep it until it can be closed.
+  /// Gives up an endpoint, while there is one, to whoever will keep it until it can be closed.
   std::unique_ptr<endpoint> abandon();
 
   /// While held, it sends no packet, and reports no loss: the peer may be shutting UCX down.
@@ -74,6 +75,7 @@ private:
 
   [[nodiscard]] bool is_holding_frames() const { return socket_.is_holding() || !pending_frames_.empty(); }
   void on_address(std::span<const std::byte> bytes);
+  void connect();
   void on_pong();
   void give_up(const std::string& cause);
   void send_pending_am();
@@ -91,6 +93,8 @@ private:
   std::optional<std::uint8_t> pending_am_;
   worker* local_worker_ = nullptr;
   std::unique_ptr<endpoint> endpoint_;
+  std::vector<std::unique_ptr<endpoint>> failed_endpoints_;
+  std::vector<std::byte> peers_address_;
   std::uint64_t token_ = 0, peers_token_ = 0;
   /// The kinds of the frames that wait for room in the socket.
   std::vector<std::uint8_t> pending_frames_;
@@ -98,6 +102,8 @@ private:
   std::map<std::uint32_t, early_message> early_;
   switch_state switch_state_ = switch_state::probing;
   int pongs_ = 0;
+  std::chrono::steady_clock::time_point pinged_at_;
+  bool has_been_silent_ = false;
   bool awaits_pong_ = false, had_failed_at_ping_ = false, has_sent_by_tcp_ = false;
   bool sends_by_ucx_ = false, receives_by_ucx_ = false, is_lost_ = false, is_held_ = false;
 };

@@ -203,7 +203,7 @@ private:
   bool progress() { return worker_ && worker_->progress(); }
 
   void retire(link& last) {
-    if (auto left = last.abandon()) closing_.push_back(std::move(left));
+    while (auto left = last.abandon()) closing_.push_back(std::move(left));
   }
 
   packet_sink& sink_;
