@@ -52,6 +52,22 @@ BOOST_AUTO_TEST_CASE(ucx_that_was_asked_for_and_cannot_connect_fails_the_shortes
   BOOST_TEST((sound.status == 0 && sound.err.empty() && occurrences(sound.out, " by ucx") == 4), sound);
 }
 
+BOOST_AUTO_TEST_CASE(ucx_that_times_out_in_an_outage_connects_afterwards,
+                     *boost::unit_test::precondition(hosts_allowed{})) {
+  // The wall holds UCX's attempts until the network is cut, and they time out before it is back.
+  const ending result = run(on_hosts(2, std::string(ways_to_break_ucx.back().first) + R"sh(
+    connecting() { for host in node1 node2; do nsenter --net=/run/netns/$host ss -Htn state syn-sent; done | grep -c ':70..\b'; }
+    for host in node1 node2; do nsenter --net=/run/netns/$host sysctl -qw net.ipv4.tcp_syn_retries=1; done
+    mpiexec -H node1,node2 --bind-to none --transport ucx $broken -x UCX_TCP_MAX_CONN_RETRIES=1 \
+      --display-comm-finalize requests one_short_exchange & job=$!
+    until (($(connecting) >= 2)); do kill -0 $job || exit; sleep 0.02; done
+    cluster cut node2
+    while (($(connecting) > 0)); do sleep 0.1; done
+    for host in node1 node2; do nsenter --net=/run/netns/$host nft delete table ip wall; done
+    cluster heal node2; wait $job)sh"));
+  BOOST_TEST((result.status == 0 && occurrences(result.out, " by ucx") == 2), result);
+}
+
 BOOST_AUTO_TEST_CASE(ucx_that_was_chosen_and_cannot_connect_costs_the_job_one_line,
                      *boost::unit_test::precondition(hosts_allowed{})) {
   // The folder is all that shows RDMA hardware. Each host has its own mounts.
