@@ -3,9 +3,9 @@
 #include <algorithm>
 
 // The linker warns of a COMMON block that a compiler has aligned more strictly than its definition.
-#define TROUPE_DEFINE(type, name) [[gnu::aligned(64)]] type troupe_##name##_;
+#define TROUPE_DEFINE(type, name) [[gnu::aligned(64)]] type troupe_##name##_
 extern "C" {
-TROUPE_COMMON_BLOCKS(TROUPE_DEFINE)
+TROUPE_COMMON_BLOCKS(TROUPE_DEFINE);
 }
 #undef TROUPE_DEFINE
 

@@ -13,17 +13,22 @@
 #ifndef TROUPE_COMMON_PREFIX
 #define TROUPE_COMMON_PREFIX "troupe_"
 #endif
-#define TROUPE_COMMON_BLOCKS(X)                                                                    \
-  X(int, bottom)                                                                                   \
-  X(int, in_place)                                                                                 \
-  X(int, buffer_automatic)                                                                         \
-  X(int, errcodes_ignore)                                                                          \
-  X(int, unweighted) X(int, weights_empty) X(char, argv_null) X(char, argvs_null)                  \
-      X(MPI_Status, status_ignore) X(MPI_Status, statuses_ignore) X(MPI_Status, f08_status_ignore) \
-          X(MPI_Status, f08_statuses_ignore)
+#define TROUPE_COMMON_BLOCKS(X)     \
+  X(int, bottom);                   \
+  X(int, in_place);                 \
+  X(int, buffer_automatic);         \
+  X(int, errcodes_ignore);          \
+  X(int, unweighted);               \
+  X(int, weights_empty);            \
+  X(char, argv_null);               \
+  X(char, argvs_null);              \
+  X(MPI_Status, status_ignore);     \
+  X(MPI_Status, statuses_ignore);   \
+  X(MPI_Status, f08_status_ignore); \
+  X(MPI_Status, f08_statuses_ignore)
 #define TROUPE_DECLARE(type, name) \
-  extern "C" [[gnu::visibility("default")]] type troupe_##name##_ asm(TROUPE_COMMON_PREFIX #name "_");
-TROUPE_COMMON_BLOCKS(TROUPE_DECLARE)
+  extern "C" [[gnu::visibility("default")]] type troupe_##name##_ asm(TROUPE_COMMON_PREFIX #name "_")
+TROUPE_COMMON_BLOCKS(TROUPE_DECLARE);
 #undef TROUPE_DECLARE
 
 namespace troupe::fortran {
