@@ -59,7 +59,9 @@ PROGRAMS = {
         "hpcc",
         "grep -E '^(Success|HPL_[RAXB]normI|PTRANS_residual|MPIRandomAccess_Errors)=' hpccoutf.txt | xargs",
     ),
-    "python3-mpi4py": Program("true", "/usr/bin/python3 $INPUTS/packaged.py halo", "grep ^answer log | tail -n 1"),
+    "python3-mpi4py": Program(
+        "true", "/usr/bin/python3 $INPUTS/packaged.py halo", "grep ^answer log | tail -n 1"
+    ),
 }
 
 
@@ -78,7 +80,9 @@ def run(program: Program, mpiexec: str) -> tuple[float, str, int]:
         shell(program.prepare, folder)
         exports = " ".join(f"-x {name}" for name in ENVIRONMENT)
         start = time.monotonic()
-        shell(f"{mpiexec} {exports} --timeout 120 -n 2 {program.job} >log 2>&1 || {{ cat log; false; }}", folder)
+        shell(
+            f"{mpiexec} {exports} --timeout 120 -n 2 {program.job} >log 2>&1 || {{ cat log; false; }}", folder
+        )
         seconds = time.monotonic() - start
         rollbacks = Path(folder, "log").read_text(errors="replace").count(" to checkpoint ")
         return seconds, shell(program.answer, folder), rollbacks
