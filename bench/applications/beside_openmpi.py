@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Run Debian's packaged programs under Open MPI's mpiexec and under Troupe's, in turns.
 
-Prints the median time of a job of two ranks, and fails if the answers differ. It needs the Debian packages lammps,
-gromacs, quantum-espresso, quantum-espresso-data, openfoam, openfoam-examples, hpcc, python3-mpi4py and
-python3-numpy. Jobs run on the hosts of tests/support/cluster, so it also needs root and sshd.
+Prints the median time of a job of two ranks, and fails if the answers differ. It needs the Debian packages
+lammps, gromacs, quantum-espresso, quantum-espresso-data, openfoam, openfoam-examples, hpcc, python3-mpi4py
+and python3-numpy. Jobs run on the hosts of tests/support/cluster, so it also needs root and sshd.
 """
 import argparse
 import os
@@ -31,7 +31,7 @@ ENVIRONMENT = {
 
 @dataclass(frozen=True)
 class Program:
-    """Shell commands: one makes the input, one is the job, and one prints its answer. The job's output is in `log`."""
+    """Shell commands that make the input, run the job with its output in `log`, and print its answer."""
 
     prepare: str
     job: str
@@ -41,7 +41,8 @@ class Program:
 PROGRAMS = {
     "lammps": Program("true", "lmp -in $INPUTS/liquid.lammps", "md5sum <atoms.dump"),
     "gromacs": Program(
-        "cp $INPUTS/water.top topol.top && gmx solvate -cs spc216 -box 3.724 -o conf -p && gmx grompp -f $INPUTS/water.mdp",
+        "cp $INPUTS/water.top topol.top && gmx solvate -cs spc216 -box 3.724 -o conf -p && "
+        "gmx grompp -f $INPUTS/water.mdp",
         "gmx_mpi mdrun -reprod -ntomp 1 -pin off",
         "md5sum <confout.gro",
     ),

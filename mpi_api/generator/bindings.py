@@ -117,7 +117,8 @@ def definition(function: Function, abi: str) -> str:
     aliases = ", ".join([function.c_name, *others, *(f"P{name}" for name in others)])
     return (
         f'{exported} {prototype(function, "P", raw)} {{\n{lines}}}\n'
-        f'{exported} [[gnu::weak, gnu::alias("P{function.c_name}")]] decltype(P{function.c_name}) {aliases};\n'
+        f'{exported} [[gnu::weak, gnu::alias("P{function.c_name}")]] '
+        f"decltype(P{function.c_name}) {aliases};\n"
     )
 
 

@@ -4,7 +4,8 @@ import re
 
 # Version 4 has the persistent collectives as an extension.
 EXTENSION = re.compile(
-    r"MPI_(Barrier|Bcast|Gatherv?|Scatterv?|(Neighbor_a|A)ll(gatherv?|toall[vw]?)|Allreduce|Reduce\w*|Scan|Exscan)_init"
+    r"MPI_(Barrier|Bcast|Gatherv?|Scatterv?|(Neighbor_a|A)ll(gatherv?|toall[vw]?)"
+    r"|Allreduce|Reduce\w*|Scan|Exscan)_init"
 )
 # MPI_Sizeof has a procedure for each of these types, and each rank of array.
 SIZES = {

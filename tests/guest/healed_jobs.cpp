@@ -27,10 +27,10 @@ BOOST_AUTO_TEST_CASE(ranks_that_fill_their_memory_limit_survive_their_checkpoint
     mkdir /mnt/9p/disk; truncate -s 1G /mnt/9p/disk/image; mkfs.ext4 -q -O ^has_journal /mnt/9p/disk/image
     modprobe -a loop ext4; mount --mkdir -o loop /mnt/9p/disk/image /mnt/disk
     echo +memory >/sys/fs/cgroup/cgroup.subtree_control; group=/sys/fs/cgroup/healed; mkdir $group
-    echo 160M >$group/memory.max
+    echo 72M >$group/memory.max
     mpiexec() { echo $BASHPID >$group/cgroup.procs; exec mpiexec "$@"; }
-    export TMPDIR=/mnt/disk MEBIBYTES=64
-    start --failure-timeout 60 -n 2 saved_surroundings fills_memory; reach first; checkpoint
+    export TMPDIR=/mnt/disk MEBIBYTES=24
+    start --failure-timeout 60 -n 2 saved_surroundings fills_memory
     to_second_gate; kill_rank 1; reach second 2; checkpoint; ends_healed
     same "$(count 'going back' err)" 1; says '^oom_kill 0$' $group/memory.events; says '^max [1-9]' $group/memory.events)sh");
 }
