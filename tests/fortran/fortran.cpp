@@ -29,7 +29,7 @@ BOOST_AUTO_TEST_SUITE(fortran)
 BOOST_AUTO_TEST_CASE(every_function_of_the_table_is_in_each_interface) {
   expect_passes(R"sh(
     for interface in mpif.h mpi mpi_f08; do
-      PYTHONPATH=$SOURCE/mpi_api/generator python3 -B "$HERE/list_calls.py" $interface >calls.f90
+      PYTHONPATH=$SOURCE/mpi_api/generator python3 -B "$HERE/write_calls.py" $interface >calls.f90
       mpifort -w calls.f90 -o calls
       LD_BIND_NOW=1 ./calls
     done)sh",
