@@ -16,6 +16,7 @@ std::vector<std::vector<Value>> gather_lists(communicator& comm, std::vector<Val
   std::vector<buffer> places;
   for (const std::size_t size : gather_from_everyone(comm, own.size())) all.emplace_back(size);
   if (std::ranges::all_of(all, [](const auto& list) { return list.empty(); })) return all;
+  places.reserve(all.size());
   for (std::vector<Value>& list : all) places.push_back(bytes_of(list));
   perform(comm.owner(), collective(comm, [&](const team& everyone) {
             return algorithm::allgather(everyone, bytes_of(own), blocks::listed(places));

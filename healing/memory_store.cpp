@@ -61,8 +61,7 @@ recovery_plan memory_store::recover(int copies, bool was_any_committed) {
   std::vector<part_label> labels;
   labels.reserve(found.size());
   for (const checkpoint_part& part : found) labels.push_back(part.label());
-  const recovery_plan plan =
-      plan_recovery(gather_lists(ranks_, std::move(labels)), holders_, was_any_committed);
+  recovery_plan plan = plan_recovery(gather_lists(ranks_, std::move(labels)), holders_, was_any_committed);
   const part_label& wanted = plan.checkpoint;
   for (checkpoint_part& part : found) {
     const part_label label = part.label();

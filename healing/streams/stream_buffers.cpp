@@ -76,10 +76,11 @@ void search_private_memory(std::uintptr_t wanted, Visitor visit) {
   const std::span words(reinterpret_cast<const std::uintptr_t*>(room.data()), piece / sizeof wanted);
   std::array<unsigned char, 64> is_resident{};
   // The stack first, where most are.
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+  std::ranges::reverse(lines);
+  for (const std::string& line : lines) {
     std::uintptr_t start = 0, end = 0;
-    if (line->find(" rw-p ") == std::string::npos ||
-        std::sscanf(line->c_str(), "%" SCNxPTR "-%" SCNxPTR, &start, &end) != 2)
+    if (line.find(" rw-p ") == std::string::npos ||
+        std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR, &start, &end) != 2)
       continue;
     for (std::size_t size = 0; (size = std::min(piece, end - start)) > 0; start += size) {
       is_resident = {};

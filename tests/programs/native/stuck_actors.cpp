@@ -36,6 +36,7 @@ void crash(const std::vector<double>& /*values*/, const std::string& /*path*/, c
 /// Runs a hundred short tasks, so that the odd one is inside a batch.
 void solve_all(troupe::pool& workers, const std::string& how) {
   std::vector<std::future<int>> results;
+  results.reserve(100);
   for (int from = 0; from < 100; ++from) results.push_back(workers.submit<solve>(range{from, from + 1}, how));
   for (auto& each : results) each.get();
 }

@@ -30,7 +30,7 @@ void network::try_once(const actor& from, actor& to, action effect) {
 }
 
 // A handshake crosses the network both ways before the callee knows who calls.
-void network::ask(actor& caller, actor& callee, std::function<bool()> question, action on_yes) {
+void network::ask(actor& caller, actor& callee, const std::function<bool()>& question, const action& on_yes) {
   try_once(caller, callee, [=, this, &caller, &callee] {
     try_once(callee, caller, [=, this, &caller, &callee] {
       try_once(caller, callee, [=, this, &caller, &callee] {

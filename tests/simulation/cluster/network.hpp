@@ -28,7 +28,7 @@ public:
   /// The same, but it is dropped if the way is cut.
   void try_once(const actor& from, actor& to, action effect);
   /// On a new connection, with one try.
-  void ask(actor& caller, actor& callee, std::function<bool()> question, action on_yes);
+  void ask(actor& caller, actor& callee, const std::function<bool()>& question, const action& on_yes);
   /// What is sent that way until then is held up, and may come as late again, as TCP backs off.
   void cut(end from, end to, instant until);
 

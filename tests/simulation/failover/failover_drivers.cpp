@@ -57,7 +57,7 @@ void follower_driver::ask_for_support(host_index index, bool has_found_silence, 
   host& voter = node_.all.hosts[index];
   node_.all.net.ask(
       node_, voter, [&voter, has_found_silence] { return voter.follower_->core.supports(has_found_silence); },
-      std::move(on_yes));
+      on_yes);
 }
 
 void follower_driver::start_candidate(const failover::candidacy& own) {

@@ -44,7 +44,7 @@ void log_writer::commit(failover::log_record record, action on_stored, action on
   const bool is_superseded = directory_.leader > log.epoch();
   const auto counts = std::make_shared<bool>();
   run([this, counts, record = std::move(record)]() mutable { *counts = log.commit(std::move(record)); },
-      [=, this](bool /*is_done*/) {
+      [=, this, on_stored = std::move(on_stored), on_refused = std::move(on_refused)](bool /*is_done*/) {
         if (*counts && is_superseded) directory_.object(name, "two supervisors never both commit");
         *counts ? on_stored() : on_refused();
       });

@@ -30,7 +30,7 @@ std::string file(std::string_view content, bare_host meaning = bare_host::slot_f
 
 /// Each host has two packages of two cores, and core n has the CPUs n and n + 4.
 struct plan {
-  plan(const host_list& hosts, const std::vector<int>& counts, placement_policy policy = {}) {
+  plan(const host_list& hosts, const std::vector<int>& counts, const placement_policy& policy = {}) {
     world_request request{.policy = policy};
     for (const int count : counts) request.programs.push_back({{.count = count}, hosts});
     add_hosts(request, views);
@@ -43,14 +43,15 @@ struct plan {
   placement result;
 };
 
-std::string hosts_for(std::string_view hosts, const std::vector<int>& counts, placement_policy policy = {}) {
+std::string hosts_for(std::string_view hosts, const std::vector<int>& counts,
+                      const placement_policy& policy = {}) {
   const plan made(parse_host_list(hosts), counts, policy);
   std::string text;
   for (const auto& placed : made.result.ranks) text += made.views[placed.host].name;
   return text;
 }
 
-std::string cpus_for(int count, placement_policy policy) {
+std::string cpus_for(int count, const placement_policy& policy) {
   const plan made({{"a"}}, {count}, policy);
   std::string text;
   for (const auto& placed : made.result.ranks) {
