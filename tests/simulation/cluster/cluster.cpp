@@ -295,10 +295,10 @@ void host::watch_host(host_index other) {
 void host::probe(host_index peer, std::function<void()> on_answer) {
   if (peer != auth::the_job)
     return all.net.ask(
-        *this, all.hosts[peer], [] { return true; }, std::move(on_answer));
+        *this, all.hosts[peer], [] { return true; }, on_answer);
   launcher& root = link_->root;
   all.net.ask(
-      *this, root, [this, &root] { return root.core().on_probe(place); }, std::move(on_answer));
+      *this, root, [this, &root] { return root.core().on_probe(place); }, on_answer);
 }
 
 void host::on_finding(const detector::finding& news) try {
