@@ -69,6 +69,8 @@ void actor_system::lead(const std::function<void()>& body) const {
   // another's work from here on, so later deaths do not count as survived.
   runtime.agree(actor_runtime::in_lead);
   runtime.port.stop_reporting();
+  // No rank returns while another would still count its death as survived.
+  runtime.agree(actor_runtime::in_lead);
   if (thrown) throw_failure(thrown);
 }
 
