@@ -277,7 +277,7 @@ constexpr option table[] = {
   {"--with-ft", "ulfm|no", "go on, or end, after a death (default: go on if the program handles errors)",
    with_ft},
   {"-disable-auto-cleanup --enable-recovery", "", "the same as --with-ft ulfm",
-   [](draft& to, values) { to.job.settings.on_death = fault_policy::go_on; }},
+   [](draft& to, values) { to.job.settings.on_death = fault_policy::go_on; }, "mpi_ft_enable orte_enable_recovery prte_enable_recovery"},
   {"-enable-auto-cleanup --disable-recovery", "", "the same as --with-ft no",
    [](draft& to, values) { to.job.settings.on_death = fault_policy::stop; }},
   {"--initial-errhandler", "HANDLER", "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
@@ -313,11 +313,12 @@ constexpr option table[] = {
   {"", "NAME,...", "tcp does so too", choose_btl, "btl"},
 
   heading("Accepted, and not needed"),
-  {"--allow-run-as-root --noprefix --no-app-prefix --novm --hetero-nodes --do-not-resolve --leave-session-attached --fwd-mpirun-port", "",
+  {"--allow-run-as-root --noprefix --no-app-prefix --novm --hetero-nodes --do-not-resolve --leave-session-attached --fwd-mpirun-port "
+   "--hetero-apps --no-daemonize --show-progress --debug-daemons", "",
    "of Open MPI", do_nothing},
   {"--get-stack-traces --report-state-on-timeout", "", "--timeout says who waits for whom", do_nothing},
   {"-disable-x -disable-hostname-propagation -enable-hostname-propagation -pmi-port", "", "of MPICH", do_nothing},
-  {"-demux -topolib -localhost --tmpdir", "VALUE", "for the other launchers' own workings", do_nothing,
+  {"-demux -topolib -localhost --tmpdir --personality -branch-count -memory-alloc-kinds", "VALUE", "for the other launchers' own workings", do_nothing,
    "plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn plm_rsh_num_concurrent orte_keep_fqdn_hostnames rmaps_base_inherit "
    "rmaps_default_inherit hwloc_base_mem_bind_failure_action"},
 
