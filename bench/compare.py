@@ -2,7 +2,8 @@
 """Time an installed Troupe beside Open MPI 5 and MPICH 5 on the same programs, in turns.
 
 Prints medians (microseconds, or KiB) and Troupe's over the better peer's (below 1 is ahead), then the
-geometric mean of each suite. The peers run with their fastest settings, and with fault tolerance
+geometric mean, median and worst ratio of each suite.
+The peers run with their fastest settings, and with fault tolerance
 off except in the recovery suite. They are installed from conda-forge on first use, with micromamba.
 Jobs run on the hosts of tests/support/cluster, so this needs root and sshd.
 """
@@ -25,6 +26,11 @@ PEERS = {"openmpi": "openmpi=5.0.11", "mpich": "mpich=5.0.2"}
 SHM = "--mca pml ob1 --mca btl self,sm"
 TCP = "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include eth0"
 OVERSUB = "--oversubscribe --bind-to none"
+OVER_TCP = {
+    "troupe": "-H node1,node2 --bind-to none --transport tcp",
+    "openmpi": f"-H node1,node2 --bind-to none {TCP}",
+    "mpich": "-hosts node1,node2",
+}
 
 
 @dataclass
@@ -41,16 +47,10 @@ SUITES = {
     "window": Suite(
         "-n 2 ./windows", {"troupe": "", "openmpi": f"{SHM} --mca osc ^ucx", "mpich": "-bind-to core"}
     ),
+    "threads": Suite("-n 2 ./threads", {"troupe": "", "openmpi": SHM, "mpich": "-bind-to core"}),
     "file": Suite("-n 2 ./files", {"troupe": "", "openmpi": SHM, "mpich": "-bind-to core"}, seconds=60),
-    "tcp": Suite(
-        "-n 2 ./own-core ./traffic wire",
-        hosts=2,
-        flags={
-            "troupe": "-H node1,node2 --bind-to none --transport tcp",
-            "openmpi": f"-H node1,node2 --bind-to none {TCP}",
-            "mpich": "-hosts node1,node2",
-        },
-    ),
+    "tcp": Suite("-n 2 ./own-core ./traffic wire", OVER_TCP, hosts=2),
+    "overlap": Suite("-n 2 ./own-core ./overlap", OVER_TCP, hosts=2),
     "ucx": Suite(
         "-n 2 ./own-core ./traffic wire",
         hosts=2,
@@ -150,8 +150,8 @@ def report(title: str, times: dict[str, dict[str, list[float]]]) -> dict[str, fl
             cells += f"{ratios[row]:8.2f}"
         print(f"{title + '/' + row:44}{cells}")
     if ratios:
-        mean, worst = geometric_mean(ratios.values()), max(ratios.values())
-        print(f"{title}: geometric mean {mean:.3f}, worst {worst:.3f}", flush=True)
+        mean, middle, worst = geometric_mean(ratios.values()), median(ratios.values()), max(ratios.values())
+        print(f"{title}: geometric mean {mean:.3f}, median {middle:.3f}, worst {worst:.3f}", flush=True)
     return ratios
 
 

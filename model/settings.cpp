@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include "model/collective_algorithms.hpp"
 #include "model/error.hpp"
 
 namespace troupe {
@@ -18,6 +19,11 @@ constexpr std::array<std::string_view, 2> off_on{"off", "on"};
 constexpr std::array<std::string_view, 3> transports{"auto", "tcp", "ucx"};
 constexpr std::array<std::string_view, 4> abis{"auto", "mpich", "standard", "openmpi"};
 constexpr std::int64_t kibi = 1024, mebi = kibi * kibi;
+
+constexpr setting_definition algorithm_setting(std::string_view name, std::string_view meaning,
+                                               std::span<const std::string_view> algorithms) {
+  return {.name = name, .meaning = meaning, .measure = choice, .initial = 0, .choices = algorithms};
+}
 
 // In the order of `setting`.
 constexpr std::array<setting_definition, setting_count> definitions{{
@@ -40,7 +46,8 @@ constexpr std::array<setting_definition, setting_count> definitions{{
      .initial = 0,
      .choices = abis},
     {.name = "async_progress",
-     .meaning = "Gives each rank a thread that answers other hosts while the rank computes.",
+     .meaning =
+         "Gives each rank a thread that polls all the time, so that nonblocking collectives advance too.",
      .measure = choice,
      .initial = 0,
      .choices = off_on},
@@ -96,6 +103,23 @@ constexpr std::array<setting_definition, setting_count> definitions{{
      .initial = 32,
      .least = 1,
      .most = 1 << 14},
+    algorithm_setting("barrier_algorithm", "The algorithm of MPI_Barrier, where it applies.",
+                      barrier_algorithms),
+    algorithm_setting("bcast_algorithm", "The algorithm of MPI_Bcast, where it applies.", bcast_algorithms),
+    algorithm_setting("reduce_algorithm", "The algorithm of MPI_Reduce, where it applies.",
+                      reduce_algorithms),
+    algorithm_setting("allreduce_algorithm", "The algorithm of MPI_Allreduce, where it applies.",
+                      allreduce_algorithms),
+    algorithm_setting("reduce_scatter_algorithm", "The algorithm of MPI_Reduce_scatter, where it applies.",
+                      reduce_scatter_algorithms),
+    algorithm_setting("gather_algorithm", "The algorithm of MPI_Gather, where it applies.",
+                      gather_algorithms),
+    algorithm_setting("scatter_algorithm", "The algorithm of MPI_Scatter, where it applies.",
+                      scatter_algorithms),
+    algorithm_setting("allgather_algorithm", "The algorithm of MPI_Allgather, where it applies.",
+                      allgather_algorithms),
+    algorithm_setting("alltoall_algorithm", "The algorithm of MPI_Alltoall, where it applies.",
+                      alltoall_algorithms),
 }};
 
 constexpr std::array<std::int64_t, setting_count> initial_values() {

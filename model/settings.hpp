@@ -24,8 +24,17 @@ enum class setting : std::uint8_t {
   crash_limit,
   force_resume,
   fan_out,
+  barrier_algorithm,
+  bcast_algorithm,
+  reduce_algorithm,
+  allreduce_algorithm,
+  reduce_scatter_algorithm,
+  gather_algorithm,
+  scatter_algorithm,
+  allgather_algorithm,
+  alltoall_algorithm,
 };
-inline constexpr std::size_t setting_count = 13;
+inline constexpr std::size_t setting_count = 22;
 
 inline constexpr int most_checkpoint_copies = 7;
 

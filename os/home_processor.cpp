@@ -8,7 +8,8 @@ void home_processor::go_home() {
   cpu_set_t allowed;
   if (::sched_getcpu() == home_ || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
   home_ = -1;
-  for (auto skipped = number_ % CPU_COUNT(&allowed) + 1; skipped > 0;) {
+  const std::uint64_t processors = CPU_COUNT(&allowed);
+  for (auto skipped = (first_ + index_ * processors / count_) % processors + 1; skipped > 0;) {
     if (CPU_ISSET(++home_, &allowed)) --skipped;
   }
   if (::sched_getcpu() == home_) return;

@@ -8,14 +8,16 @@ namespace troupe::os {
 
 class home_processor {
 public:
-  /// Consecutive numbers get different processors, of those that the calling thread may use.
-  explicit home_processor(std::uint32_t number) : number_(number) {}
+  /// The caller is the `index`th of `count` ranks, which share out the processors that it may use. Neighbours
+  /// get the same one, where each turn of one lets the next go on. The first rank gets processor `first`.
+  home_processor(std::uint32_t first, std::uint32_t index, std::uint32_t count)
+      : first_(first), index_(index), count_(count) {}
 
   /// Moves the calling thread to its processor. It stays unbound, so the kernel may move it again.
   void go_home();
 
 private:
-  std::uint32_t number_;
+  std::uint32_t first_, index_, count_;
   int home_ = -1;
 };
 

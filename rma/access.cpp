@@ -31,8 +31,8 @@ void access::refuse_fit(std::size_t size, std::size_t room, const char* source, 
        room);
 }
 
-access access::accumulate(const buffer& operand, const buffer* result, const target_buffer& target,
-                          const reduction& op) {
+access access::unusual_accumulate(const buffer& operand, const buffer* result, const target_buffer& target,
+                                  const reduction& op) {
   if (!op.basic()) fail(error_class::op, "only the predefined operations can be used on a window");
   const auto element = target.type->sole_basic_type();
   if (!element) fail(error_class::type, "the target's datatype mixes basic types");

@@ -57,10 +57,26 @@ struct access {
   }
   /// `result` may be null. With `no_op`, the operand is ignored.
   static access accumulate(const buffer& operand, const buffer* result, const target_buffer& target,
-                           const reduction& op);
+                           const reduction& op) {
+    const std::optional<basic_op> basic = op.basic();
+    const auto is_like_target = [&](const buffer& data) {
+      return data.type == target.type && data.count == target.count;
+    };
+    if (!basic || basic == basic_op::no_op || !target.type->is_predefined() || target.count == 0 ||
+        !is_like_target(operand) || (result != nullptr && !is_like_target(*result)))
+      return unusual_accumulate(operand, result, target, op);
+    op.check(*target.type);
+    return {{action::update, result != nullptr, *basic, target.type->content().basic},
+            target,
+            operand.size(),
+            &operand,
+            result};
+  }
   static access compare_and_swap(const buffer& operand, const buffer& result, const target_buffer& target);
 
 private:
+  static access unusual_accumulate(const buffer& operand, const buffer* result, const target_buffer& target,
+                                   const reduction& op);
   static void check_fit(std::size_t size, std::size_t room, const char* source, const char* destination) {
     if (size > room) refuse_fit(size, room, source, destination);
   }

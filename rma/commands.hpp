@@ -1,8 +1,10 @@
-// What an origin sends to a remote target: batches of commands, which the target executes in order. Each
-// batch gets one answer, which is an `error_class` and then the bytes that its commands fetched. So a lock,
-// some small accesses and the unlock take one round trip together.
+// What an origin sends to a target: batches of commands, which the target executes in order. A remote target
+// gives each batch one answer, which is an `error_class` and then the bytes that its commands fetched. So a
+// lock, some small accesses and the unlock take one round trip together.
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "actors/rank/p2p/send_operation.hpp"
@@ -10,7 +12,7 @@
 
 namespace troupe::rma {
 
-enum message_tag : int { batch_tag, answer_tag, doorbell_tag };
+enum message_tag : int { batch_tag, answer_tag, put_tag, get_tag };
 
 /// For batches and answers alike.
 inline constexpr std::size_t largest_message = 64 << 10;
@@ -18,7 +20,8 @@ inline constexpr std::size_t runs_per_command = 256;
 
 enum class opcode : std::uint16_t {
   apply,
-  verify,  ///< that the runs are attached, before any piece of a long access is applied
+  verify,    ///< that the runs are attached, before any piece of a long access is applied
+  transfer,  ///< a long put or get of one run, whose bytes are a message between the users' buffers
   lock_shared,
   lock_exclusive,
   unlock_shared,
@@ -37,6 +40,18 @@ struct command {
   /// The same for all the commands of one access.
   std::uint32_t serial = 0;
 
+  static command of(opcode what, const access& whole, const piece& part, std::uint32_t serial = 0) {
+    return {what, static_cast<std::uint16_t>(part.runs.size()), whole.how,
+            static_cast<std::uint32_t>(part.size), serial};
+  }
+
+  /// Writes it with all that follows it.
+  void write(const access& whole, const piece& part, std::byte* place) const {
+    std::memcpy(place, this, sizeof *this);
+    std::ranges::copy(part.runs, reinterpret_cast<run*>(place + sizeof *this));
+    if (operand_size() > 0) whole.operand->pack(part.offset, {place + operand_offset(), operand_size()});
+  }
+
   [[nodiscard]] std::size_t operand_size() const {
     return what == opcode::apply ? how.operand_size(size) : 0;
   }
@@ -47,6 +62,24 @@ struct command {
   }
 };
 static_assert(sizeof(command) == 16 && std::has_unique_object_representations_v<command>);
+
+inline constexpr std::size_t largest_overhead =
+    sizeof(command) + runs_per_command * sizeof(run) + alignof(run);
+
+/// The first of some commands.
+struct command_view {
+  explicit command_view(std::span<const std::byte> commands) : start(commands.data()) {
+    std::memcpy(&head, start, sizeof head);
+  }
+
+  [[nodiscard]] piece part() const {
+    return {{reinterpret_cast<const run*>(start + sizeof head), head.run_count}, head.size};
+  }
+  [[nodiscard]] const std::byte* operand() const { return start + head.operand_offset(); }
+
+  const std::byte* start;
+  command head{};
+};
 
 /// The bytes must last for ever.
 inline void send_and_forget(communicator& comm, int receiver, message_tag tag, const buffer& bytes) {

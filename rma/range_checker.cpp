@@ -1,6 +1,6 @@
 #include "rma/range_checker.hpp"
 
-#include "rma/remote/commands.hpp"
+#include "rma/commands.hpp"
 
 namespace troupe::rma {
 

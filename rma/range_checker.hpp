@@ -17,9 +17,16 @@ public:
   /// What this process has attached. Null unless the window is dynamic.
   region_log* attached() { return attached_ ? &*attached_ : nullptr; }
 
-  /// The access's displacement in bytes. Fails with MPI_ERR_RMA_RANGE if it is outside. A remote target of a
+  struct location {
+    /// The access's displacement in bytes.
+    std::int64_t start;
+    /// From its lowest byte to its highest.
+    run span;
+  };
+
+  /// Fails with MPI_ERR_RMA_RANGE if it is outside. A remote target of a
   /// dynamic window does that check itself.
-  [[nodiscard]] std::int64_t locate(const access& whole);
+  [[nodiscard]] location locate(const access& whole);
 
 private:
   void check_attached(const access& whole, std::int64_t start, const run& span);
@@ -30,7 +37,7 @@ private:
   std::unordered_map<int, region_mirror> mirrors_;
 };
 
-inline std::int64_t range_checker::locate(const access& whole) {
+inline range_checker::location range_checker::locate(const access& whole) {
   using wide = __int128;
   const target_buffer& where = whole.target;
   const member& owner = members_[where.rank];
@@ -42,10 +49,10 @@ inline std::int64_t range_checker::locate(const access& whole) {
   if (low < 0 || high > (attached_ ? INT64_MAX : owner.size) || start != static_cast<std::int64_t>(start)) {
     refuse_range(where);
   }
-  if (attached_ && members_.is_local(where.rank))
-    check_attached(whole, static_cast<std::int64_t>(start),
-                   {static_cast<std::int64_t>(low), static_cast<std::int64_t>(high - low)});
-  return static_cast<std::int64_t>(start);
+  const location found{static_cast<std::int64_t>(start),
+                       {static_cast<std::int64_t>(low), static_cast<std::int64_t>(high - low)}};
+  if (attached_ && members_.is_local(where.rank)) check_attached(whole, found.start, found.span);
+  return found;
 }
 
 }  // namespace troupe::rma

@@ -17,8 +17,10 @@ window::window(communicator& parent, const specification& own) : members_(copy_o
   if (kind_ == flavour::created) os::count_as_initialised(own.base, own.size);
   if (kind_ == flavour::dynamic) ranges_.make_dynamic();
   for (int rank = 0; rank < members_.size(); ++rank) {
-    if (members_.is_local(rank) && !members_[rank].is_mapped && !copy_assistant_)
-      copy_assistant_.emplace(members_);
+    if (members_.is_local(rank) && !members_[rank].is_mapped && !offer_server_) {
+      offer_server_.emplace(members_);
+      targets_.note_offers();
+    }
     if (members_.is_local(rank) || server_) continue;
     targets_.note_remote();
     const region_log* own_regions = ranges_.attached();
@@ -54,9 +56,14 @@ void window::close() {
 }
 
 void window::leave() {
+  offer_server_.reset();
+  if (server_) server_->stop();
   server_.reset();
-  copy_assistant_.reset();
   for (int rank = 0; rank < members_.size(); ++rank) {
+    if (const auto& link = targets_[rank].link) {
+      link->give_up();
+      link->finish(false);
+    }
     targets_[rank].link.reset();
     if (!members_.is_local(rank)) send_leave(rank);
   }
@@ -75,20 +82,16 @@ region_log& window::attached() {
   return *ranges_.attached();
 }
 
-void window::perform(const access& whole) {
-  members_.check_revocation();
-  const int rank = whole.target.rank;
-  if (rank == proc_null) return;
-  admit(rank);
-  if (whole.size == 0) return;
-  std::byte* const there = locate_run(whole.target);
-  if (there == nullptr || !local_memory(members_, rank).try_perform_at(whole, there)) perform_slowly(whole);
-}
-
 [[gnu::noinline]] void window::perform_slowly(const access& whole) {
   const int rank = whole.target.rank;
-  const std::int64_t start = ranges_.locate(whole);
-  if (members_.is_local(rank)) return local_memory(members_, rank).perform(whole, start);
+  const auto [start, span] = ranges_.locate(whole);
+  if (members_.is_local(rank)) {
+    const local_memory memory(members_, rank);
+    if (members_[rank].is_mapped) return memory.perform(whole, start);
+    if (!members_.may_be_in_heap(rank, span) || !memory.try_perform_in_heap(whole, start, span))
+      targets_.offers_to(rank).perform(whole, start);
+    return;
+  }
   passive_.lock_on_demand(rank);
   targets_.link_to(rank).perform(whole, start, kind_ == flavour::dynamic);
 }
@@ -102,38 +105,16 @@ std::unique_ptr<request> window::begin(const access& whole) {
     pending->conclude(problem.kind());
     return pending;
   }
-  if (whole.how.fetches && whole.size > 0 && whole.target.rank != proc_null &&
-      !members_.is_local(whole.target.rank)) {
-    targets_[whole.target.rank].link->conclude_when_fetched(*pending);
-  } else {
-    pending->conclude(error_class::success);
-    targets_.make_progress();
+  const int rank = whole.target.rank;
+  if (whole.size > 0 && rank != proc_null && !members_.is_local(rank) &&
+      targets_[rank].link->holds_buffers_of(whole)) {
+    targets_[rank].link->conclude_when_released(*pending);
+    return pending;
   }
+  const bool awaits_offer = whole.how.fetches && rank != proc_null && targets_[rank].offers;
+  pending->conclude(awaits_offer ? targets_.complete(rank, true) : error_class::success);
+  targets_.make_progress();
   return pending;
-}
-
-inline void window::admit(int rank) {
-  target_state& state = targets_[rank];
-  if (!state.is_locked && !open_.has_locked_all && !state.is_started) {
-    if (open_.fence == fence_state::closed) members_.refuse(rank, "is not in an open access epoch");
-    open_.fence = fence_state::in_use;
-  }
-  targets_.list(rank);
-  const bool is_gone = members_.is_gone(rank);
-  if (is_gone || members_.is_local(rank)) state.is_accessed = true;
-  if (is_gone) members_.fail_for(rank);
-}
-
-/// Null unless the target buffer is one run within a mapped part. A dynamic window's parts are empty.
-inline std::byte* window::locate_run(const target_buffer& where) const {
-  const member& owner = members_[where.rank];
-  std::int64_t offset = 0;
-  if (!owner.is_mapped || !where.type->is_dense() ||
-      __builtin_mul_overflow(where.displacement, owner.unit, &offset) ||
-      __builtin_add_overflow(offset, where.type->true_lower_bound(), &offset))
-    return nullptr;
-  const bool fits = offset >= 0 && static_cast<std::int64_t>(where.size()) <= owner.size - offset;
-  return fits ? owner.base + offset : nullptr;
 }
 
 }  // namespace troupe::rma

@@ -10,7 +10,7 @@
 #include "rma/epochs/fence_epochs.hpp"
 #include "rma/epochs/passive_epochs.hpp"
 #include "rma/epochs/pscw_epochs.hpp"
-#include "rma/local/assisted_copy.hpp"
+#include "rma/local/local_memory.hpp"
 #include "rma/range_checker.hpp"
 #include "rma/remote/server.hpp"
 #include "rma/window_allocation.hpp"
@@ -60,8 +60,8 @@ private:
   range_checker ranges_{members_};
   /// Null if every member is local.
   std::unique_ptr<server> server_;
-  /// Only if local members reach this one by CMA.
-  std::optional<copy_assistant> copy_assistant_;
+  /// Only if local members do not map this one's part.
+  std::optional<offer_server> offer_server_;
 
   open_epochs open_;
   fence_epochs fences_{members_, targets_, open_};
@@ -70,5 +70,42 @@ private:
   /// Every member has entered MPI_Win_free.
   bool is_closed_ = false;
 };
+
+// The way of an access to a mapped part is inline, so that the compiler knows its kind.
+
+[[gnu::always_inline]] inline void window::perform(const access& whole) {
+  members_.check_revocation();
+  const int rank = whole.target.rank;
+  if (rank == proc_null) return;
+  admit(rank);
+  if (whole.size == 0) return;
+  if (whole.how.what == action::put) targets_.note_plain_store();
+  std::byte* const there = locate_run(whole.target);
+  if (there == nullptr || !local_memory(members_, rank).try_perform_at(whole, there)) perform_slowly(whole);
+}
+
+[[gnu::always_inline]] inline void window::admit(int rank) {
+  target_state& state = targets_[rank];
+  if (!state.is_locked && !open_.has_locked_all && !state.is_started) {
+    if (open_.fence == fence_state::closed) members_.refuse(rank, "is not in an open access epoch");
+    open_.fence = fence_state::in_use;
+  }
+  targets_.list(rank);
+  const bool is_gone = members_.is_gone(rank);
+  if (is_gone || members_.is_local(rank)) state.is_accessed = true;
+  if (is_gone) members_.fail_for(rank);
+}
+
+/// Null unless the target buffer is one run within a mapped part. A dynamic window's parts are empty.
+[[gnu::always_inline]] inline std::byte* window::locate_run(const target_buffer& where) const {
+  const member& owner = members_[where.rank];
+  std::int64_t offset = 0;
+  if (!owner.is_mapped || !where.type->is_dense() ||
+      __builtin_mul_overflow(where.displacement, owner.unit, &offset) ||
+      __builtin_add_overflow(offset, where.type->true_lower_bound(), &offset))
+    return nullptr;
+  const bool fits = offset >= 0 && static_cast<std::int64_t>(where.size()) <= owner.size - offset;
+  return fits ? owner.base + offset : nullptr;
+}
 
 }  // namespace troupe::rma

@@ -7,7 +7,7 @@
 #include "actors/collective/constructors/construction.hpp"
 #include "model/checked.hpp"
 #include "os/memory/memory_file.hpp"
-#include "transport/shm/cma_memory.hpp"
+#include "transport/shm/peer_memory.hpp"
 
 namespace troupe::rma {
 namespace {
@@ -176,7 +176,7 @@ private:
 
   [[nodiscard]] os::memory_file open_file_of(int rank) const {
     const os::memory_file::locator& where = all_[rank].file;
-    os::memory_file file(os::memory_file::open(where.pid, where.descriptor), where);
+    os::memory_file file(where);
     if (file.is_open()) return file;
     const auto reply =
         parent_.owner().ask_node(protocol::open_window_file{(*parent_.everyone())[rank], where.descriptor});

@@ -31,6 +31,8 @@ void window_members::fail_for(int rank) const {
 
 void window_members::fail_as(const first_error& first) const {
   if (is_revoked() || is_fault(first.kind)) fail_for(first.rank);
+  if (first.kind != error_class::rma_range)
+    fail(first.kind, "an access could not reach the memory of rank {}, or its own buffer", first.rank);
   fail(first.kind, "an access was outside the memory that rank {} has attached", first.rank);
 }
 

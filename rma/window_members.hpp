@@ -54,6 +54,13 @@ public:
     const member& other = members_[rank];
     return other.has_ended || other.has_sent_leave || (other.control && other.control->has_left);
   }
+  /// Whether those bytes of a local member's part are in its shared heap, which this process may fail to map.
+  [[nodiscard]] bool may_be_in_heap(int rank, const run& bytes) const {
+    peer& owner = comm_->peer_at(rank);
+    return !owner.has_ended() &&
+           owner.page().heap.contains(
+               reinterpret_cast<std::uint64_t>(members_[rank].base) + bytes.displacement, bytes.length);
+  }
   [[nodiscard]] bool has_ended_members() const { return has_ended_members_; }
 
   /// How many fences the rank has entered, if all members are local. The counts share cache lines, so the

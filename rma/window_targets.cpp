@@ -1,11 +1,11 @@
 #include "rma/window_targets.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 namespace troupe::rma {
 namespace {
 
-/// A program may spin on calls that never wait, while other ranks need this one to make progress or to give
-/// up its core.
-constexpr unsigned calls_between_polls = 64;
+using small_list = boost::container::small_vector<int, 16>;
 
 }  // namespace
 
@@ -15,6 +15,12 @@ remote_link& window_targets::link_to(int rank) {
   return *link;
 }
 
+offer_batch& window_targets::offers_to(int rank) {
+  std::unique_ptr<offer_batch>& offers = targets_[rank].offers;
+  if (!offers) offers = std::make_unique<offer_batch>(members_, rank);
+  return *offers;
+}
+
 [[gnu::noinline]] void window_targets::add_to_list(int rank) {
   listed_.push_back(rank);
   targets_[rank].is_listed = true;
@@ -22,30 +28,27 @@ remote_link& window_targets::link_to(int rank) {
 
 error_class window_targets::complete(int rank, bool origin_only) {
   target_state& state = targets_[rank];
-  const error_class result = state.link ? state.link->finish(origin_only) : error_class::success;
+  complete_offers(rank);
+  const error_class result = state.link     ? state.link->finish(origin_only)
+                             : state.offers ? state.offers->take_error()
+                                            : error_class::success;
   const bool was_accessed = origin_only ? state.is_accessed : std::exchange(state.is_accessed, false);
   return was_accessed && members_.is_gone(rank) ? error_class::proc_failed : result;
 }
 
 first_error window_targets::complete_all(bool origin_only) {
   first_error first;
-  // Other threads may change the list during a wait, and only a window with remote members waits.
-  const std::vector<int> copy = has_remote_ ? listed_ : std::vector<int>{};
-  for (const int rank : has_remote_ ? copy : listed_) first.note(complete(rank, origin_only), rank);
+  // Other threads may change the list during a wait.
+  const bool may_wait = has_remote_ || expects_offers_;
+  const small_list copy = may_wait ? small_list(listed_.begin(), listed_.end()) : small_list();
+  for (const int rank : may_wait ? std::span<const int>(copy.data(), copy.size()) : listed_)
+    first.note(complete(rank, origin_only), rank);
   std::erase_if(listed_, [&](int rank) {
     target_state& state = targets_[rank];
     state.is_listed = state.is_accessed || (state.link && !state.link->is_idle());
     return !state.is_listed;
   });
   return first;
-}
-
-void window_targets::make_progress() {
-  if (++calls_without_progress_ % calls_between_polls == 0) {
-    members_.progress().poll_or_yield();
-  } else if (has_remote_) {
-    members_.progress().poll();
-  }
 }
 
 }  // namespace troupe::rma

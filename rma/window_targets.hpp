@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "rma/local/locks.hpp"
+#include "rma/local/offers.hpp"
 #include "rma/remote/remote_link.hpp"
 
 namespace troupe::rma {
@@ -23,6 +24,8 @@ struct target_state {
   std::optional<lock_kind> held;
   /// Null until the first command to a remote target.
   std::unique_ptr<remote_link> link;
+  /// Null until the first access to a local target's private memory.
+  std::unique_ptr<offer_batch> offers;
 };
 
 class window_targets {
@@ -31,9 +34,23 @@ public:
 
   target_state& operator[](int rank) { return targets_[rank]; }
   remote_link& link_to(int rank);
+  offer_batch& offers_to(int rank);
+  /// It must come before anything that tells others of the accesses to a local target, such as an unlock.
+  void complete_offers(int rank) {
+    if (targets_[rank].offers) targets_[rank].offers->complete();
+  }
 
   [[nodiscard]] bool has_remote() const { return has_remote_; }
   void note_remote() { has_remote_ = true; }
+  /// Local origins may make offers to this process.
+  void note_offers() { expects_offers_ = true; }
+
+  void note_plain_store() { has_plain_stores_ = true; }
+  /// Orders the puts so far before all that follows. An update is in order already, by its lock or its atomic
+  /// instruction.
+  void fence_stores() {
+    if (std::exchange(has_plain_stores_, false)) os::full_fence();
+  }
 
   /// Has `complete_all` include the target.
   void list(int rank) {
@@ -47,15 +64,25 @@ public:
   first_error complete_all(bool origin_only);
 
   /// For the end of a call that may not have waited.
-  void make_progress();
+  void make_progress() {
+    if (++calls_without_progress_ % calls_between_polls == 0) {
+      members_.progress().poll_or_yield();
+    } else if (has_remote_ || expects_offers_) {
+      members_.progress().poll();
+    }
+  }
 
 private:
+  /// A program may spin on calls that never wait, while other ranks need this one to make progress or to give
+  /// up its core.
+  static constexpr unsigned calls_between_polls = 64;
+
   void add_to_list(int rank);
 
   const window_members& members_;
   std::vector<target_state> targets_;
   std::vector<int> listed_;
-  bool has_remote_ = false;
+  bool has_remote_ = false, expects_offers_ = false, has_plain_stores_ = false;
   unsigned calls_without_progress_ = 0;
 };
 

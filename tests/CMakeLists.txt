@@ -113,7 +113,7 @@ file(GLOB guest_tests CONFIGURE_DEPENDS guest/*.cpp)
 add_executable(guest_tests ${guest_tests})
 target_link_libraries(guest_tests PRIVATE test_support test_main)
 add_dependencies(guest_tests mpiexec troupe-node troupe-adopter program_file_clients program_file_faults program_files
-                 troupe program_saved_mpi program_saved_surroundings)
+                 troupe program_overlap program_collectives program_saved_mpi program_saved_surroundings)
 
 add_subdirectory(fuzz)
 

@@ -15,7 +15,7 @@ namespace troupe {
 
 class direct_copier;
 namespace shm {
-class cma_memory;
+class peer_memory;
 struct process_page;
 }  // namespace shm
 
@@ -50,6 +50,9 @@ public:
   struct limits {
     std::size_t eager;   ///< the eager limit: longer messages use the rendezvous protocol
     std::size_t stream;  ///< the largest payload of `stream_kind`
+    /// If it is more than `eager`: a message up to this size may be tried as an eager one. The channel can
+    /// refuse it for good.
+    std::size_t opportunistic = 0;
   };
 
   channel(limits sizes, bool may_hold) : limits_(sizes), may_hold_(may_hold) {}
@@ -69,9 +72,10 @@ public:
     return std::nullopt;
   }
 
-  /// Null unless the peer shares this host, so that CMA may work.
+  /// Null unless the peer's memory may be within reach, by CMA or RDMA.
   virtual direct_copier* copier() { return nullptr; }
-  [[nodiscard]] virtual const shm::cma_memory* memory() const { return nullptr; }
+  /// Null unless the peer shares this host.
+  [[nodiscard]] virtual const shm::peer_memory* memory() const { return nullptr; }
 
   /// Wakes a peer of this host, for a change in shared memory that comes with no packet.
   virtual void wake() {}

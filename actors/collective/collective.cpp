@@ -5,6 +5,7 @@
 #include "actors/collective/constructors/context_ids.hpp"
 #include "actors/collective/team.hpp"
 #include "os/process/limits.hpp"
+#include "os/processor.hpp"
 
 namespace troupe {
 
@@ -45,22 +46,16 @@ void collective::receive(int position, const buffer& data, copied_by copier, boo
   receiver.start(is_last && awaits_one_transfer());
 }
 
-/// The lower rank chooses the copy method for both messages, since a mixture is slower than either method. A
-/// stream needs its sender to poll, which only a blocking call on a core of its own guarantees.
-void collective::long_swap(int position, const buffer& out, const buffer& in) {
-  peer& partner = comm_->peer_at(position);
-  const bool chooses = comm_->position() < position && is_awaited_ && !is_oversubscribed(comm_->context()) &&
-                       partner.ready_channel() != nullptr && partner.get_channel().copier() != nullptr;
-  copy_method_selector* const selector = chooses ? &partner.swap_selector(in.size()) : nullptr;
-
-  auto& sender = add_child<send_operation>(sends_, position, out);
-  if (chooses && selector->next() == copy_method::stream) sender.force_streaming();
-  sender.start();
-  auto& receiver = add_child<receive_operation>(receives_, position, in);
-  receiver.copy_alone();
-  if (chooses) receiver.use_swap_selector(*selector);
-  timed_swap_ = selector;
-  receiver.start();
+/// With nothing else to do, it spins for about a round trip.
+bool collective::is_board_ready_soon() {
+  constexpr int spin_polls = 64;
+  if (is_failing()) return false;
+  for (int polls = comm_->owner().progress().is_idle() ? spin_polls : 0; !awaited_board_->is_ready();
+       --polls) {
+    if (polls == 0) return false;
+    os::relax();
+  }
+  return true;
 }
 
 void collective::delete_finished_children() {
@@ -99,6 +94,10 @@ void collective::on_start() {
 }
 
 bool collective::run() {
+  if (awaited_ == awaited::board && !is_failing() && !awaited_board_->is_ready_or_enlist()) {
+    comm_->owner().progress().schedule(*this);
+    return false;
+  }
   advance();
   return true;
 }
@@ -146,8 +145,6 @@ void collective::on_child_complete(const request& done) {
       report(kind, done.explain());
     }
   }
-  if (timed_swap_ != nullptr && has(awaited::transfers))
-    std::exchange(timed_swap_, nullptr)->note_end(std::chrono::steady_clock::now());
   if (awaited_ != awaited::nothing && has(awaited_)) comm_->owner().progress().schedule(*this);
 }
 
@@ -213,7 +210,8 @@ void collective::give_up(error_class fault) {
 }
 
 void collective::describe_wait(wait_description& description) const {
-  std::vector<std::int32_t> partners;
+  std::vector<std::int32_t> partners =
+      awaited_ == awaited::board ? awaited_board_->awaited() : std::vector<std::int32_t>();
   for (child& each : children_) {
     if (each.operation().is_pending()) partners.push_back(each.operation().partner());
   }

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/collective/board.hpp"
 #include "actors/collective/routine.hpp"
 #include "actors/rank/p2p/receive_operation.hpp"
 #include "actors/rank/p2p/send_operation.hpp"
@@ -92,7 +93,7 @@ private:
     deadline limit;
   };
 
-  enum class awaited : std::uint8_t { nothing, receives, transfers };
+  enum class awaited : std::uint8_t { nothing, receives, transfers, board };
 
   /// What a routine awaits.
   struct [[nodiscard]] awaiter {
@@ -106,6 +107,14 @@ private:
     }
     void await_resume() const {
       if (!actor.children_.empty()) actor.delete_finished_children();
+    }
+  };
+
+  struct [[nodiscard]] board_awaiter : awaiter {
+    [[nodiscard]] bool await_ready() const { return actor.is_board_ready_soon(); }
+    void await_suspend(std::coroutine_handle<> resume_point) const {
+      awaiter::await_suspend(resume_point);
+      actor.comm_->owner().progress().schedule(actor);
     }
   };
 
@@ -126,7 +135,7 @@ private:
   }
   void start_send(int position, const buffer& data, bool is_last);
   void receive(int position, const buffer& data, copied_by copier, bool is_last);
-  void long_swap(int position, const buffer& out, const buffer& in);
+  bool is_board_ready_soon();
   template <class Transfer>
   Transfer& add_child(int& in_flight, int position, const buffer& data);
   void report(error_class kind, std::string cause);
@@ -136,6 +145,7 @@ private:
     return receives_ == 0 && (sends_ == 0 || what == awaited::receives);
   }
   [[nodiscard]] bool awaits_one_transfer() const { return is_awaited_ && sends_ + receives_ == 1; }
+  [[nodiscard]] bool is_blocking() const { return is_awaited_ && tag_ < nonblocking_tags; }
   [[nodiscard]] bool is_failing() const { return fault_ != error_class::success; }
   [[nodiscard]] bool is_revoked() const;
 
@@ -171,7 +181,7 @@ private:
   awaited awaited_ = awaited::nothing;
   mutable linked_list<child> children_;
   int sends_ = 0, receives_ = 0;
-  copy_method_selector* timed_swap_ = nullptr;
+  board* awaited_board_ = nullptr;
 
   /// Never reset, so that a persistent collective cannot match the messages of an aborted run in its next
   /// one.

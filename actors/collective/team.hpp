@@ -4,6 +4,7 @@
 #include <span>
 
 #include "actors/collective/collective.hpp"
+#include "actors/collective/locality.hpp"
 
 namespace troupe {
 
@@ -13,11 +14,19 @@ class team {
 public:
   /// Everyone in the actor's communicator, by position.
   explicit team(collective& actor)
-      : actor_(&actor), size_(actor.comm().everyone()->size()), rank_(actor.comm().position()) {}
+      : actor_(&actor),
+        size_(actor.comm().everyone()->size()),
+        rank_(actor.comm().position()),
+        locality_(size_ >= board::least_members ? &locality::of(actor.comm()) : nullptr) {}
 
   /// The members at these positions of the communicator. The caller is the one of that rank.
   [[nodiscard]] team part(std::span<const int> positions, int rank) const {
     return {actor_, positions.data(), {0, static_cast<int>(positions.size())}, rank};
+  }
+  [[nodiscard]] team part(locality& group, int rank) const {
+    team members = part(group.positions(), rank);
+    members.locality_ = &group;
+    return members;
   }
   /// The two groups of an intercommunicator. In both, `rank()` is the caller's in its own.
   [[nodiscard]] team local() const { return {actor_, nullptr, comm().local(), comm().rank()}; }
@@ -29,11 +38,18 @@ public:
   /// Around the ring, by no more than its size.
   [[nodiscard]] int ahead(int distance) const { return wrapped(rank_ + distance); }
   [[nodiscard]] int behind(int distance) const { return wrapped(rank_ + size_ - distance); }
-  [[nodiscard]] bool is_everyone() const {
-    return positions_ == nullptr && size_ == comm().everyone()->size();
+  [[nodiscard]] facts known_facts() const {
+    const facts of_cores = is_oversubscribed(comm().context()) ? oversubscribed : 0;
+    if (locality_ == nullptr) return of_cores;
+    return of_cores | locality_->known_facts() |
+           (locality_->shared_board && actor_->is_blocking() ? has_board : 0);
   }
-  /// Whether members share cores, so that a round of messages costs a context switch for each.
-  [[nodiscard]] bool is_oversubscribed() const { return troupe::is_oversubscribed(comm().context()); }
+  /// Requires `has_groups` or `fits_a_board`.
+  [[nodiscard]] locality& placement() const { return *locality_; }
+  /// If so, the caller must await `open_board` before all else.
+  [[nodiscard]] bool is_board_due() const {
+    return locality_ != nullptr && actor_->is_blocking() && locality_->is_board_due(actor_->tag_);
+  }
   [[nodiscard]] bool shares_host_with(int rank) const {
     const group& all = *comm().everyone();
     return node_of(all[position_of(rank)]) == node_of(all[comm().position()]);
@@ -49,16 +65,12 @@ public:
   void receive_last(int from, const buffer& data, copied_by copier = copied_by::both) const {
     actor_->take(position_of(from), data, copier);
   }
-  /// A send and the last receive, of about one size. Use it only with a few regular partners, as each may
-  /// cost a ring of 512 KiB.
+  /// A send and the last receive, of about one size. The partner has a message of its own to copy.
   void swap(int partner, const buffer& out, const buffer& in) const {
-    if (is_long_swap(out, in)) return actor_->long_swap(position_of(partner), out, in);
     send(partner, out);
     receive_last(partner, in, copied_by::receiver);
   }
-  static bool is_long_swap(const buffer& out, const buffer& in) {
-    return in.size() > longest_short_swap && out.size() > longest_short_swap;
-  }
+
   /// A message from the caller to itself.
   void copy_to_self(const buffer& from, const buffer& to) const {
     if (from.size() <= to.size()) return copy(from, to);
@@ -69,6 +81,25 @@ public:
   /// Await these for the end of every receive, or every transfer, that the collective has begun.
   [[nodiscard]] auto received() const { return collective::awaiter{*actor_, collective::awaited::receives}; }
   [[nodiscard]] auto settled() const { return collective::awaiter{*actor_, collective::awaited::transfers}; }
+
+  // These require `has_board`.
+  [[nodiscard]] board& begin_round() const {
+    actor_->awaited_board_ = locality_->shared_board.get();
+    actor_->awaited_board_->begin_round(actor_->tag_);
+    return *actor_->awaited_board_;
+  }
+  [[nodiscard]] collective::board_awaiter room_for(std::size_t size) const {
+    locality_->shared_board->want_room(size);
+    return board_ready();
+  }
+  [[nodiscard]] collective::board_awaiter post_of(int member) const {
+    locality_->shared_board->want_post_of(member);
+    return board_ready();
+  }
+  [[nodiscard]] collective::board_awaiter all_posts() const {
+    locality_->shared_board->want_all_posts();
+    return board_ready();
+  }
 
   /// Ends a plain function that has started transfers. Short ones have usually completed, and then it costs
   /// no coroutine.
@@ -99,9 +130,6 @@ public:
   void report(error_class kind, std::string cause) const { actor_->report(kind, std::move(cause)); }
 
 private:
-  /// Up to here, messages within a host go through the ring in any case.
-  static constexpr std::size_t longest_short_swap = 16 << 10;
-
   team(collective* actor, const int* positions, side span, int rank)
       : actor_(actor), positions_(positions), first_(span.first), size_(span.size), rank_(rank) {}
 
@@ -115,6 +143,9 @@ private:
   [[nodiscard]] int position_of(int rank) const {
     return positions_ != nullptr ? positions_[rank] : first_ + rank;
   }
+  [[nodiscard]] collective::board_awaiter board_ready() const {
+    return {{*actor_, collective::awaited::board}};
+  }
   [[nodiscard]] int wrapped(int rank) const { return rank < size_ ? rank : rank - size_; }
 
   collective* actor_;
@@ -122,6 +153,8 @@ private:
   int first_ = 0;
   int size_;
   int rank_;
+  /// Null for a team that is too small to gain from it, or made for one collective.
+  locality* locality_ = nullptr;
 };
 
 }  // namespace troupe

@@ -17,7 +17,7 @@
 
 namespace troupe {
 
-class host_layout;
+class locality;
 class rank_actor;
 
 /// Consecutive positions.
@@ -102,7 +102,7 @@ public:
   [[nodiscard]] std::string describe_failures() const;
 
   /// Worked out by the first collective that needs it.
-  std::shared_ptr<const host_layout> hosts;
+  std::shared_ptr<locality> placement;
 
 private:
   friend class failure_dispatcher;

@@ -86,7 +86,8 @@ private:
     if (const auto earlier = duplicate_of(open.number, file)) return target::duplicate{*earlier};
 
     // Its pid and number are on their way to other ranks.
-    if (os::memory_file::is_one(path)) throw obstacle("is making a window", true);
+    if (os::memory_file::is_one(path, os::memory_file::use::passing))
+      throw obstacle("is sharing memory with another rank", true);
     if (S_ISREG(status.st_mode) && is_deleted(path)) return target::nameless_file{file};
     if (S_ISREG(status.st_mode) || (S_ISDIR(status.st_mode) && !is_deleted(path))) {
       const std::string own = fmt::format("/proc/{}/", pid_);

@@ -5,7 +5,7 @@
 namespace troupe::api {
 
 void held_blocks::append(const buffer& block) {
-  if (!list_) list_ = std::make_unique<list>();
+  if (!list_) list_ = std::make_unique_for_overwrite<list>();
   list_->each.push_back(block);
   if (list_->types.empty() || list_->types.back() != block.type) list_->types.emplace_back(block.type);
 }

@@ -1,6 +1,7 @@
 // The arguments of collectives: as they were given, and checked and held for as long as the operation lasts.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -28,12 +29,14 @@ public:
 
   void append(const buffer& block);
 
-  [[nodiscard]] blocks view() const { return list_ ? blocks::listed(list_->each) : blocks::in_a_row(first_); }
+  [[nodiscard]] blocks view() const {
+    return list_ ? blocks::listed({list_->each.data(), list_->each.size()}) : blocks::in_a_row(first_);
+  }
 
 private:
-  struct list {
-    std::vector<buffer> each;
-    std::vector<ref<const datatype>> types;
+  struct list : os::pooled {
+    boost::container::small_vector<buffer, 16> each;
+    boost::container::small_vector<ref<const datatype>, 2> types;
   };
 
   held_buffer first_;
@@ -152,7 +155,7 @@ collective collective_on(comm_object& comm, Algorithm&& make_routine) {
   return {*comm.core, std::forward<Algorithm>(make_routine)};
 }
 
-/// For a member of the root's group that is not the root.
+/// For a reduction of nothing, and for a member of the root's group that is not the root.
 inline collective empty_collective(comm_object& comm) {
   return collective_on(comm, [](const team& /*everyone*/) { return routine(); });
 }

@@ -39,9 +39,9 @@ struct operands {
 
 collective scatter_reduced(operands data, held_blocks parts, comm_object& comm) {
   return collective_on(comm, [data = std::move(data), parts = std::move(parts)](const team& everyone) {
-    const auto method =
-        everyone.comm().is_inter() ? algorithm::across::reduce_scatter : algorithm::reduce_scatter_whole;
-    return method(everyone, data.in, parts.view(), data.out, *data.op);
+    if (everyone.comm().is_inter())
+      return algorithm::across::reduce_scatter(everyone, data.in, parts.view(), data.out, *data.op);
+    return algorithm::reduce_scatter_whole(everyone, data.in, parts.view(), data.out, *data.op);
   });
 }
 
@@ -57,6 +57,7 @@ collective scatter_reduced(operands data, held_blocks parts, comm_object& comm) 
   } else {
     data.take_output(given.out);
   }
+  if (data.in.count == 0) return empty_collective(comm);
   return collective_on(comm, [data = std::move(data), root](const team& everyone) {
     if (!everyone.comm().is_inter())
       return algorithm::reduce(everyone, data.in, data.out, *data.op, root.rank);
@@ -68,6 +69,7 @@ collective scatter_reduced(operands data, held_blocks parts, comm_object& comm) 
 [[gnu::flatten]] collective allreduce(const given_operands& given, comm_object& comm) {
   operands data(given);
   data.take_both(given, comm);
+  if (data.in.count == 0) return empty_collective(comm);
   return collective_on(comm, [data = std::move(data)](const team& everyone) {
     if (everyone.comm().is_inter())
       return algorithm::across::allreduce(everyone, data.in, data.out, *data.op);

@@ -101,7 +101,7 @@ info& own_info(MPI_Info handle, const char* name);
 const datatype& any_datatype(MPI_Datatype handle, const char* name);
 const datatype& committed_derived_datatype(MPI_Datatype handle, const char* name);
 
-inline const datatype& committed_datatype(MPI_Datatype handle, const char* name) {
+[[gnu::always_inline]] inline const datatype& committed_datatype(MPI_Datatype handle, const char* name) {
   const auto basic = basic_type_of(handle);
   return basic ? predefined(*basic) : committed_derived_datatype(handle, name);
 }

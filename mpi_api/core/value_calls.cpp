@@ -2,12 +2,11 @@
 #include "calls/values.hpp"
 
 #include <bit>
-#include <cstdlib>
-#include <unordered_set>
 
 #include "actors/rank/rank_actor.hpp"
 #include "model/topology.hpp"
 #include "mpi_api/core/status.hpp"
+#include "rma/alloc_mem.hpp"
 
 namespace troupe::api {
 namespace {
@@ -16,11 +15,6 @@ std::vector<int> ranks_in(const group& whole, std::span<int[3]> triplets) {
   std::vector<rank_range> ranges;
   for (const auto& [first, last, stride] : triplets) ranges.push_back({first, last, stride});
   return troupe::ranks_in(whole, ranges);
-}
-
-std::unordered_set<void*>& allocations() {
-  static auto& live = *new std::unordered_set<void*>;
-  return live;
 }
 
 }  // namespace
@@ -152,15 +146,13 @@ void alloc_mem(MPI_Aint size, const info& hints, void*& base) {
   const long long alignment = hints.find_number("mpi_minimum_memory_alignment").value_or(cache_line);
   if (alignment < 1 || !std::has_single_bit(static_cast<std::size_t>(alignment)))
     fail(error_class::info_value, "mpi_minimum_memory_alignment is {}, which is no power of two", alignment);
-  if (::posix_memalign(&base, std::max(alignment, cache_line), size) != 0)
-    fail(error_class::no_mem, "there is no memory for {} bytes", size);
-  allocations().insert(base);
+  base = rma::alloc_mem(running_rank, size, std::max(alignment, cache_line));
+  if (base == nullptr) fail(error_class::no_mem, "there is no memory for {} bytes", size);
 }
 
 void free_mem(void* base) {
-  if (base != nullptr && allocations().erase(base) == 0)
+  if (base != nullptr && !rma::free_mem(base))
     fail(error_class::base, "base is not from MPI_Alloc_mem, or has been freed");
-  std::free(base);
 }
 
 void dims_create(int nnodes, int ndims, std::span<int> dims) {

@@ -78,6 +78,7 @@ void remove_user() {
   }
   running_rank->page().phase = shm::mpi_phase::finalized;
   stop_progress_thread();
+  process->background().stop();
 }
 
 bool is_of_first_world() { return process->is_of_first_world(); }

@@ -45,7 +45,8 @@ void pready(int partition, MPI_Request request) { pready_range(partition, partit
 void pready_range(int partition_low, int partition_high, MPI_Request request) {
   with_operation<partitioned_send>(request, [&](partitioned_send& send, bool is_active) {
     if (!is_active) fail(error_class::request, "the request has not been started");
-    for (int partition = partition_low; partition <= partition_high; ++partition) send.mark_ready(partition);
+    send.mark_ready(partition_low, partition_high);
+    this_rank().progress().demand().note_departure();
   });
 }
 
@@ -59,7 +60,8 @@ void parrived(MPI_Request request, int partition, int& flag) {
   with_operation<partitioned_receive>(request, [&](const partitioned_receive& receive, bool is_active) {
     if (receive.is_pending()) this_rank().progress().poll_or_yield();
     flag = static_cast<int>(receive.has_arrived(partition));
-    if (is_active && receive.result().failed() && flag != 0) fail_as(receive, receive.result().error);
+    if (is_active && !receive.is_pending() && receive.result().failed())
+      fail_as(receive, receive.result().error);
   });
 }
 

@@ -77,6 +77,14 @@ inline exchange_operation sendrecv(const buffer& out, const address& to, const b
   return {*comm.core, to, out, from, in};
 }
 
+/// MPI_Sendrecv. Once its message has left, it is a plain receive.
+inline void exchange_directly(const buffer& out, const address& to, const buffer& in, const address& from,
+                              comm_object& comm, MPI_Status* status) {
+  informed_rank();
+  if (send_operation::try_at_once(*comm.core, to, out)) return receive_directly(in, from, comm, status);
+  run_to_end(sendrecv(out, to, in, from, comm), status);
+}
+
 inline exchange_operation sendrecv_replace(const buffer& data, const address& to, const address& from,
                                            comm_object& comm) {
   return {*comm.core, to, from, data};

@@ -89,6 +89,7 @@ void start(MPI_Request& request) {
   informed_rank().messages().count_transfer();
   object.operation->start();
   object.is_active = true;
+  this_rank().progress().demand().note_departure();
 }
 
 void startall(int /*count*/, std::span<MPI_Request> handles) {

@@ -53,8 +53,9 @@ inline rank_actor& informed_rank() {
 /// These two take ownership. The generated code makes the operation in place, since it cannot move.
 [[gnu::always_inline]] inline MPI_Request launch(request* operation, error_subject* subject) {
   auto object = std::make_unique<request_object>(std::unique_ptr<request>(operation), subject, false);
-  informed_rank();
+  progress_demand& demand = informed_rank().progress().demand();
   operation->start();
+  demand.note_departure();
   return requests.add(std::move(object));
 }
 

@@ -12,24 +12,6 @@ bool has(int assertion, int mode) { return (assertion & mode) != 0; }
 
 }  // namespace
 
-rma::access put(const buffer& origin, const rma::target_buffer& target, window_object& /*win*/) {
-  return rma::access::put(origin, target);
-}
-
-rma::access get(const buffer& origin, const rma::target_buffer& target, window_object& /*win*/) {
-  return rma::access::get(target, origin);
-}
-
-rma::access accumulate(const buffer& origin, const rma::target_buffer& target, const reduction& op,
-                       window_object& /*win*/) {
-  return rma::access::accumulate(origin, nullptr, target, op);
-}
-
-rma::access get_accumulate(const buffer& origin, const buffer& result, const rma::target_buffer& target,
-                           const reduction& op, window_object& /*win*/) {
-  return rma::access::accumulate(origin, &result, target, op);
-}
-
 void fetch_and_op(const void* origin, void* result, const rma::target_buffer& target, const reduction& op,
                   window_object& win) {
   const buffer operand = arg::is_no_op(op) ? buffer{} : one_element(origin, target, "origin_addr");
@@ -39,10 +21,15 @@ void fetch_and_op(const void* origin, void* result, const rma::target_buffer& ta
 
 void compare_and_swap(const void* origin, const void* expected, void* result,
                       const rma::target_buffer& target, window_object& win) {
-  const scratch both(2, *target.type);
-  const buffer operand = both.view(), fetched = one_element(result, target, "result_addr");
-  copy(one_element(origin, target, "origin_addr"), operand.items(0, 1));
-  copy(one_element(expected, target, "compare_addr"), operand.items(1, 1));
+  const buffer fresh = one_element(origin, target, "origin_addr"),
+               old = one_element(expected, target, "compare_addr"),
+               fetched = one_element(result, target, "result_addr");
+  // Enough for the integers, which alone can be compared.
+  std::array<std::byte, 2 * sizeof(__int128)> both;
+  const std::size_t size = std::min(fresh.size(), sizeof(__int128));
+  fresh.pack(0, {both.data(), size});
+  old.pack(0, {both.data() + size, size});
+  const buffer operand{both.data(), 2, target.type};
   win.core.perform(rma::access::compare_and_swap(operand, fetched, target));
 }
 

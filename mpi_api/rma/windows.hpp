@@ -72,4 +72,25 @@ inline const datatype& predefined_datatype(MPI_Datatype handle, const char* name
 inline bool is_no_op(const reduction& op) { return op.basic() == basic_op::no_op; }
 
 }  // namespace arg
+
+// Inline, so that a put or a get goes from the C function to the copy without a call.
+
+inline rma::access put(const buffer& origin, const rma::target_buffer& target, window_object& /*win*/) {
+  return rma::access::put(origin, target);
+}
+
+inline rma::access get(const buffer& origin, const rma::target_buffer& target, window_object& /*win*/) {
+  return rma::access::get(target, origin);
+}
+
+inline rma::access accumulate(const buffer& origin, const rma::target_buffer& target, const reduction& op,
+                              window_object& /*win*/) {
+  return rma::access::accumulate(origin, nullptr, target, op);
+}
+
+inline rma::access get_accumulate(const buffer& origin, const buffer& result,
+                                  const rma::target_buffer& target, const reduction& op,
+                                  window_object& /*win*/) {
+  return rma::access::accumulate(origin, &result, target, op);
+}
 }  // namespace troupe::api

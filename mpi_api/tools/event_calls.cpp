@@ -44,7 +44,7 @@ MPI_Count nanoseconds() {
 }
 
 MPI_T_cb_safety required_safety() {
-  return the_lock.is_enabled() ? MPI_T_CB_REQUIRE_THREAD_SAFE : MPI_T_CB_REQUIRE_MPI_RESTRICTED;
+  return the_lock.is_threaded() ? MPI_T_CB_REQUIRE_THREAD_SAFE : MPI_T_CB_REQUIRE_MPI_RESTRICTED;
 }
 
 /// Uses the least restricted callback that is safe here. With none, the event is dropped.
@@ -87,6 +87,7 @@ struct event_source final : failure_listener {
 
 void watch_faults() {
   static event_source source;
+  join_job().progress().keep_mail_from_background();
   if (!source.is_linked()) join_job().faults().listen(source);
 }
 

@@ -15,7 +15,8 @@ public:
   mapping(int file, std::uint64_t offset, std::size_t size);
   /// Zeros that belong to no file, and to this process alone.
   static mapping anonymous(std::size_t size);
-  mapping(mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
+  mapping(mapping&& other) noexcept
+      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
   mapping& operator=(mapping other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);

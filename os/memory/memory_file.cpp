@@ -16,7 +16,9 @@
 namespace troupe::os {
 namespace {
 
-constexpr const char* memory_file_name = "troupe-window";
+const char* name_for(memory_file::use purpose) {
+  return purpose == memory_file::use::heap ? "troupe-heap" : "troupe-shared";
+}
 
 rlimit file_size_limit() {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -49,16 +51,19 @@ void resize_memory_file(int file, std::uint64_t size) {
   if (problem != 0) throw_error(problem, "cannot size shared memory");
 }
 
-memory_file memory_file::create() { return memory_file(::memfd_create(memory_file_name, MFD_CLOEXEC)); }
+memory_file memory_file::create(use purpose) {
+  return memory_file(::memfd_create(name_for(purpose), MFD_CLOEXEC));
+}
 
-bool memory_file::is_one(const std::string& path) {
-  return path.starts_with(fmt::format("/memfd:{} ", memory_file_name));
+bool memory_file::is_one(const std::string& path, use purpose) {
+  return path.starts_with(fmt::format("/memfd:{} ", name_for(purpose)));
 }
 
 descriptor memory_file::open(pid_t pid, int number) {
   const std::string path = fmt::format("/proc/{}/fd/{}", pid, number);
   std::error_code denied;
-  if (!is_one(std::filesystem::read_symlink(path, denied))) return {};
+  const std::string target = std::filesystem::read_symlink(path, denied);
+  if (!is_one(target, use::passing) && !is_one(target, use::heap)) return {};
   return descriptor(::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
 }
 

@@ -52,6 +52,11 @@ struct route_settings {
   bool display_at_finalize;  ///< --display-comm-finalize
 };
 
+struct numa_binding {
+  process_id process;
+  std::uint32_t node;
+};
+
 /// The node supervisor's answer to a new rank. The host's shared memory comes with it.
 struct welcome {
   process_id self;
@@ -69,6 +74,9 @@ struct welcome {
   std::vector<std::string> host_names;  ///< indexed by `host_of`
   std::vector<process_id> parents;      ///< of a spawned world
   std::int32_t world_number = 1;        ///< as in a `process_name`
+  /// The ranks of its world and host that are bound within a NUMA node, by id. Empty if the host has only
+  /// one.
+  std::vector<numa_binding> numa_nodes;
 };
 
 struct revoked {

@@ -25,6 +25,7 @@ bool passive_epochs::acquire(int rank, lock_kind kind) {
 }
 
 void passive_epochs::release(int rank) {
+  targets_.complete_offers(rank);
   const std::optional<lock_kind> held = std::exchange(targets_[rank].held, std::nullopt);
   // After a revocation the data may be half written, so the lock stays held. The revocation ends all waits
   // for it.
@@ -99,17 +100,17 @@ void passive_epochs::flush_all(bool origin_only) {
 }
 
 void passive_epochs::complete_at(int rank, bool origin_only) {
-  if (!origin_only) os::full_fence();
-  if (members_.is_local(rank) && !members_.is_gone(rank)) {
+  if (!origin_only) targets_.fence_stores();
+  if (members_.is_local(rank) && !members_.is_gone(rank) && !targets_[rank].offers) {
     targets_[rank].is_accessed &= origin_only;
     members_.raise({});
   } else {
-    complete_remote_or_gone(rank, origin_only);
+    complete_slowly(rank, origin_only);
   }
   targets_.make_progress();
 }
 
-[[gnu::noinline]] void passive_epochs::complete_remote_or_gone(int rank, bool origin_only) {
+[[gnu::noinline]] void passive_epochs::complete_slowly(int rank, bool origin_only) {
   const bool was_gone = members_.is_gone(rank);
   const error_class result = targets_.complete(rank, origin_only);
   if (was_gone) members_.fail_for(rank);
@@ -117,7 +118,7 @@ void passive_epochs::complete_at(int rank, bool origin_only) {
 }
 
 void passive_epochs::complete_everywhere(bool origin_only) {
-  os::full_fence();
+  if (!origin_only) targets_.fence_stores();
   members_.raise(targets_.complete_all(origin_only));
   targets_.make_progress();
 }

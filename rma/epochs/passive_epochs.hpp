@@ -38,7 +38,7 @@ private:
   void release(int rank);
   void release_remote(int rank, lock_kind kind);
   void complete_at(int rank, bool origin_only);
-  void complete_remote_or_gone(int rank, bool origin_only);
+  void complete_slowly(int rank, bool origin_only);
   void complete_everywhere(bool origin_only);
 
   const window_members& members_;

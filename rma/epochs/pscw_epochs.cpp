@@ -60,6 +60,7 @@ void pscw_epochs::complete() {
   first_error first;
   for (const int rank : ranks) {
     targets_[rank].is_started = false;
+    if (members_.is_local(rank)) first.note(targets_.complete(rank, false), rank);
     if (members_.is_gone(rank)) first.note(error_class::proc_failed, rank);
     signal(rank, opcode::complete);
   }

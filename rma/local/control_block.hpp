@@ -27,31 +27,6 @@ struct region_log_header {
   std::array<std::atomic<std::uint64_t>, 2> addresses;
 };
 
-/// The copy that a member has asked its target to help with. See assisted_copy.hpp.
-struct copy_request {
-  struct claim_state {
-    /// The target, as a holder, or 0 once the request is over.
-    std::uint32_t assistant;
-    /// The first run that nobody has claimed, or `taken` while the target copies all the rest.
-    std::uint32_t next;
-  };
-  static constexpr std::uint32_t taken = UINT32_MAX;
-
-  [[nodiscard]] bool is_being_served_by(int target) const {
-    const claim_state now = state;
-    return now.assistant == as_holder(target) && now.next == taken;
-  }
-
-  std::atomic<claim_state> state;
-  /// Addresses in the origin.
-  std::uint64_t runs, bytes;
-  std::uint64_t size;
-  std::uint32_t run_count;
-  bool writes;
-  /// One of the origin's threads is using this request.
-  bool is_in_use;
-};
-
 struct control_words {
   static constexpr unsigned counts_per_line = os::cache_line / sizeof(std::uint64_t);
 
@@ -65,11 +40,12 @@ struct control_words {
   alignas(os::cache_line) holder_word updater;
   /// How many fences some of the members have entered: see `window_members::fences_of`.
   alignas(os::cache_line) std::array<std::atomic<std::uint64_t>, counts_per_line> fences;
-  /// The member whose private memory the owner is copying to or from by CMA.
-  alignas(os::cache_line) holder_word cma_target;
+  /// The member whose own memory, which is not the window's file, the owner is reading or writing.
+  alignas(os::cache_line) holder_word copy_target;
   /// The member on whose memory the owner is doing a hardware atomic, without the update lock.
   holder_word atomic_target;
-  copy_request assist;
+  /// The origin whose offer the owner is carrying out.
+  holder_word served_origin;
 };
 
 /// A view of the words and of the sets after them, whose length depends on the size of the window.
@@ -90,7 +66,7 @@ public:
 
   [[nodiscard]] rank_set readers() const { return set(0); }
   [[nodiscard]] rank_set token_queue() const { return set(1); }
-  /// Remote members that are gone, and whose commands the owner no longer executes.
+  /// Members that are gone, and whose commands the owner no longer executes.
   [[nodiscard]] rank_set dropped_origins() const { return set(2); }
   [[nodiscard]] rank_set update_sleepers() const { return set(3); }
   /// Used in the block of rank 0 alone.
@@ -100,12 +76,11 @@ public:
   [[nodiscard]] rank_set completed() const { return set(6); }
   /// Members that have ever had the owner as their `atomic_target`.
   [[nodiscard]] rank_set atomic_users() const { return set(7); }
-  /// Members that may have a `copy_request` for the owner, and those whose doorbell it has yet to receive.
-  [[nodiscard]] rank_set copy_requesters() const { return set(8); }
-  [[nodiscard]] rank_set doorbell_ringers() const { return set(9); }
+  /// Origins that have withdrawn an offer which the owner has yet to see.
+  [[nodiscard]] rank_set stale_offers() const { return set(8); }
 
 private:
-  static constexpr std::size_t set_count = 10;
+  static constexpr std::size_t set_count = 9;
   static constexpr std::size_t words_per_line = os::cache_line / sizeof(rank_set::word);
 
   static std::size_t words_for(int ranks) { return (ranks + rank_set::word_bits - 1) / rank_set::word_bits; }

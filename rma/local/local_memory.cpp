@@ -2,7 +2,6 @@
 
 #include "actors/collective/algorithms/blocks.hpp"
 #include "model/reduction/reduction_kernels.hpp"
-#include "rma/local/assisted_copy.hpp"
 
 namespace troupe::rma {
 namespace {
@@ -49,19 +48,54 @@ Word change_word(const effect& how, Word& place, const std::byte* operand) {
 }  // namespace
 
 template <class Word>
-bool local_memory::try_update_word(const access& whole, std::byte* address) const {
-  if (whole.size != sizeof(Word) || reinterpret_cast<std::uintptr_t>(address) % sizeof(Word) != 0)
+bool local_memory::try_update_word(const effect& how, std::span<std::byte> element, const std::byte* operand,
+                                   std::byte* result) const {
+  if (element.size() != sizeof(Word) || reinterpret_cast<std::uintptr_t>(element.data()) % sizeof(Word) != 0)
     return false;
   return update_lock(members_, target_).try_bypass([&] {
-    const Word old = change_word(whole.how, *reinterpret_cast<Word*>(address), first_byte(whole.operand));
-    if (whole.how.fetches) std::memcpy(whole.result->data(), &old, sizeof old);
+    const Word old = change_word(how, *reinterpret_cast<Word*>(element.data()), operand);
+    if (how.fetches) std::memcpy(result, &old, sizeof old);
   });
 }
 
-[[gnu::flatten]] bool local_memory::try_update_element(const access& whole, std::byte* address) const {
-  return whole.size == traits_of(whole.how.element).size && is_dense(whole.operand) &&
-         is_dense(whole.result) &&
-         (try_update_word<std::uint64_t>(whole, address) || try_update_word<std::uint32_t>(whole, address));
+inline bool local_memory::try_update_element(const effect& how, std::span<std::byte> element,
+                                             const std::byte* operand, std::byte* result) const {
+  return element.size() == traits_of(how.element).size &&
+         (try_update_word<std::uint64_t>(how, element, operand, result) ||
+          try_update_word<std::uint32_t>(how, element, operand, result) ||
+          try_update_word<std::uint16_t>(how, element, operand, result) ||
+          try_update_word<std::uint8_t>(how, element, operand, result));
+}
+
+[[gnu::flatten]] bool local_memory::try_update_at(const access& whole, std::byte* address) const {
+  if (!is_dense(whole.operand) || !is_dense(whole.result)) return false;
+  if (try_update_element(whole.how, {address, whole.size}, first_byte(whole.operand),
+                         first_byte(whole.result)))
+    return true;
+  if (whole.how.fetches || whole.how.op == basic_op::replace || whole.size > largest_piece) return false;
+  update_lock lock(members_, target_);
+  if (!lock.try_lock()) return false;
+  reduce(whole.how, whole.operand->data(), address, address, whole.size);
+  return true;
+}
+
+bool local_memory::try_perform_in_heap(const access& whole, std::int64_t start, const run& span) const {
+  bool is_in_heap = false, is_done = false;
+  check(guard_copy([&](const shm::peer_memory& memory) {
+    std::byte* const there =
+        memory.mapped(reinterpret_cast<std::uint64_t>(owner_.base) + span.displacement, span.length);
+    is_in_heap = there != nullptr;
+    if (is_in_heap && whole.target.type->is_dense()) {
+      is_done = try_perform_at(whole, there);
+    } else if (is_in_heap && !whole.how.is_atomic()) {
+      const buffer items = whole.target.at(displaced(there, start - span.displacement));
+      whole.how.fetches ? transfer(items, *whole.result) : transfer(*whole.operand, items);
+      is_done = true;
+    }
+    return shm::copy_result::copied;
+  }));
+  if (is_in_heap && !is_done) perform_in_pieces(whole, start);
+  return is_in_heap;
 }
 
 void local_memory::perform_in_pieces(const access& whole, std::int64_t start) const {
@@ -93,6 +127,18 @@ void local_memory::perform_piece(const effect& how, const piece& part, const std
   apply(how, part, operand, result);
 }
 
+bool local_memory::try_apply(const effect& how, const piece& part, const std::byte* operand,
+                             std::byte* result) const {
+  if (how.is_atomic() && part.runs.size() == 1 &&
+      try_update_element(how, {displaced(owner_.base, part.runs[0].displacement), part.size}, operand,
+                         result))
+    return true;
+  update_lock lock(members_, target_);
+  if (how.is_atomic() && !lock.try_lock()) return false;
+  apply(how, part, operand, result);
+  return true;
+}
+
 void local_memory::acquire(update_lock& lock) const {
   if (window_members::spin_until([&] { return lock.try_lock(); }, contention_turns, contention_pause)) return;
   if (!members_.wait_for(target_, [&] { return lock.try_lock_or_queue(); })) members_.fail_for(target_);
@@ -102,9 +148,22 @@ void local_memory::apply(const effect& how, const piece& part, const std::byte* 
                          std::byte* result) const {
   if (how.operand_size(part.size) == 0) return read(part, result);
   if (how.op == basic_op::replace && !how.fetches) return write(part, operand);
-  if (how.fetches || !owner_.is_mapped || part.runs.size() > 1) return update(how, part, operand, result);
-  std::byte* const values = displaced(owner_.base, part.runs[0].displacement);
-  reduce(how, operand, values, values, part.size);
+  if (how.fetches || part.runs.size() > 1 || !try_reduce_in_place(how, part.runs[0], operand))
+    update(how, part, operand, result);
+}
+
+bool local_memory::try_reduce_in_place(const effect& how, const run& place, const std::byte* operand) const {
+  std::byte* values = displaced(owner_.base, place.displacement);
+  if (owner_.is_mapped) {
+    reduce(how, operand, values, values, place.length);
+    return true;
+  }
+  check(guard_copy([&](const shm::peer_memory& memory) {
+    values = memory.mapped(reinterpret_cast<std::uint64_t>(values), place.length);
+    if (values != nullptr) reduce(how, operand, values, values, place.length);
+    return shm::copy_result::copied;
+  }));
+  return values != nullptr;
 }
 
 /// The result is written last, because programs let it share memory with the operand.
@@ -125,7 +184,11 @@ void local_memory::update(const effect& how, const piece& part, const std::byte*
 }
 
 void local_memory::read(const piece& part, std::byte* into) const {
-  if (!owner_.is_mapped) return copy_by_cma(part, into, false);
+  if (!owner_.is_mapped) {
+    return check(guard_copy([&](const shm::peer_memory& memory) {
+      return memory.gather(owner_.base, part.runs, {into, part.size});
+    }));
+  }
   for (const run& next : part.runs) {
     move_bytes(into, displaced(owner_.base, next.displacement), next.length);
     into += next.length;
@@ -133,44 +196,35 @@ void local_memory::read(const piece& part, std::byte* into) const {
 }
 
 void local_memory::write(const piece& part, const std::byte* from) const {
-  if (!owner_.is_mapped) return copy_by_cma(part, const_cast<std::byte*>(from), true);
+  if (!owner_.is_mapped) {
+    return check(guard_copy([&](const shm::peer_memory& memory) {
+      return memory.scatter(owner_.base, part.runs, {from, part.size});
+    }));
+  }
   for (const run& next : part.runs) {
     move_bytes(displaced(owner_.base, next.displacement), from, next.length);
     from += next.length;
   }
 }
 
-void local_memory::copy_by_cma(const piece& part, std::byte* bytes, bool writes) const {
-  assisted_copy work(members_, target_, part, bytes, writes);
-  for (piece share = work.claim(); share.size > 0; share = work.claim()) {
-    const std::span here(bytes + share.offset, share.size);
-    const shm::copy_result result = guard_cma([&](const shm::cma_memory& memory) {
-      return writes ? memory.scatter(owner_.base, share.runs, here)
-                    : memory.gather(owner_.base, share.runs, here);
-    });
-    if (result != shm::copy_result::copied) work.cancel();
-    check(result);
-  }
-}
-
 bool local_memory::peek(std::uint64_t address, std::span<std::byte> into) const {
-  const auto result = guard_cma([&](const shm::cma_memory& memory) { return memory.read(address, into); });
+  const auto result = guard_copy([&](const shm::peer_memory& memory) { return memory.read(address, into); });
   if (result == shm::copy_result::faulted) return false;
   check(result);
   return true;
 }
 
-/// `cma_target` is a hazard pointer. A member that frees its window early gives the memory back to its
+/// `copy_target` is a hazard pointer. A member that frees its window early gives the memory back to its
 /// program, so it must wait for the copies under way (fault rule 1).
 template <class Copy>
-shm::copy_result local_memory::guard_cma(Copy copy) const {
-  holder_word& cma_target = members_.own().control->cma_target;
-  const shm::cma_memory* memory =
+shm::copy_result local_memory::guard_copy(Copy copy) const {
+  holder_word& copy_target = members_.own().control->copy_target;
+  const shm::peer_memory* memory =
       owner_.has_ended ? nullptr : members_.comm().peer_at(target_).get_channel().memory();
-  cma_target = as_holder(target_);
+  copy_target = as_holder(target_);
   const shm::copy_result result =
       owner_.has_ended || owner_.control->is_closed ? shm::copy_result::vanished : copy(*memory);
-  cma_target = 0;
+  copy_target = 0;
   if (owner_.control->is_closed) members_.wake(target_);
   return result;
 }
@@ -183,7 +237,7 @@ void local_memory::stop_incoming_copies(const window_members& members) {
     members.wake(rank);
     const member& other = members[rank];
     members.wait_until(
-        [&] { return other.has_ended || other.control->cma_target != as_holder(members.self()); });
+        [&] { return other.has_ended || other.control->copy_target != as_holder(members.self()); });
   }
 }
 

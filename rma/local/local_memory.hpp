@@ -1,10 +1,10 @@
-// The memory of a local member, which is reached without its help: by load and store if it is mapped here,
-// and otherwise by cross-memory attach (CMA).
+// The memory of a local member, which is reached without its help: by load and store if it is in the window's
+// file or in that member's shared heap, and otherwise by cross-memory attach (CMA).
 #pragma once
 
 #include "rma/access.hpp"
 #include "rma/local/locks.hpp"
-#include "transport/shm/cma_memory.hpp"
+#include "transport/shm/peer_memory.hpp"
 
 namespace troupe::rma {
 
@@ -22,14 +22,22 @@ public:
   }
 
   /// The fast path, for a target buffer that is one run of mapped bytes. False if it has done nothing.
-  [[nodiscard]] bool try_perform_at(const access& whole, std::byte* there) const {
-    if (whole.how.is_atomic()) return try_update_element(whole, there);
+  [[nodiscard, gnu::always_inline]] bool try_perform_at(const access& whole, std::byte* there) const {
+    if (whole.how.is_atomic()) return try_update_at(whole, there);
     const buffer& here = whole.how.fetches ? *whole.result : *whole.operand;
     if (!here.is_dense()) return false;
     move_bytes(whole.how.fetches ? here.data() : there, whole.how.fetches ? there : here.data(), whole.size);
     return true;
   }
 
+  /// Performs the access if `span`, which holds all its bytes, is in the member's shared heap.
+  [[nodiscard]] bool try_perform_in_heap(const access& whole, std::int64_t start, const run& span) const;
+
+  /// It waits for the update lock, if the effect is atomic.
+  void perform_piece(const effect& how, const piece& part, const std::byte* operand, std::byte* result) const;
+  /// For this process's own part. False if the update lock is taken.
+  [[nodiscard]] bool try_apply(const effect& how, const piece& part, const std::byte* operand,
+                               std::byte* result) const;
   /// For an atomic effect the caller holds the update lock.
   void apply(const effect& how, const piece& part, const std::byte* operand, std::byte* result) const;
 
@@ -56,19 +64,21 @@ private:
     }
   }
 
-  bool try_update_element(const access& whole, std::byte* address) const;
+  bool try_update_at(const access& whole, std::byte* address) const;
+  bool try_update_element(const effect& how, std::span<std::byte> element, const std::byte* operand,
+                          std::byte* result) const;
   template <class Word>
-  bool try_update_word(const access& whole, std::byte* address) const;
+  bool try_update_word(const effect& how, std::span<std::byte> element, const std::byte* operand,
+                       std::byte* result) const;
+  bool try_reduce_in_place(const effect& how, const run& place, const std::byte* operand) const;
   void perform_in_pieces(const access& whole, std::int64_t start) const;
-  void perform_piece(const effect& how, const piece& part, const std::byte* operand, std::byte* result) const;
   void acquire(update_lock& lock) const;
   void update(const effect& how, const piece& part, const std::byte* operand, std::byte* result) const;
   void read(const piece& part, std::byte* into) const;
   void write(const piece& part, const std::byte* from) const;
-  void copy_by_cma(const piece& part, std::byte* bytes, bool writes) const;
 
   template <class Copy>
-  shm::copy_result guard_cma(Copy copy) const;
+  shm::copy_result guard_copy(Copy copy) const;
   void check(shm::copy_result result) const;
 
   const window_members& members_;

@@ -48,7 +48,9 @@ bool epoch_lock::has_readers() const {
 bool epoch_lock::may_break_locks_of(int origin) const {
   // The target may still be carrying out a dead origin's writes.
   if (!members_.is_local(origin)) return control_.dropped_origins().contains(origin);
-  return members_.is_gone(origin) && !members_[origin].control->assist.is_being_served_by(target_);
+  if (!members_.is_gone(origin)) return false;
+  control_.dropped_origins().keep(origin);
+  return control_->served_origin != as_holder(origin);
 }
 
 void epoch_lock::drop_origin(int origin) const {
@@ -64,16 +66,14 @@ void epoch_lock::wake_waiters() const {
 
 bool update_lock::try_lock() {
   std::uint32_t holder = control_->updater;
-  if (holder != 0) {
-    const member& other = members_[rank_of_holder(holder)];
-    if (!other.has_ended || other.control->assist.is_being_served_by(target_)) return false;
-  }
+  if (holder != 0 && !members_[rank_of_holder(holder)].has_ended) return false;
   if (!control_->updater.compare_exchange_strong(holder, as_holder(members_.self()))) return false;
   is_held_ = window_members::spin_until([&] { return !is_bypassed(); });
   if (is_held_) return true;
-  // The sleepers stay listed, this process among them, so that the end of the bypass wakes them.
+  // The end of a bypass wakes nobody, which saves it a fence. So those that wait for the lock must not sleep.
   control_->updater = 0;
   control_.update_sleepers().for_each([&](int sleeper) { members_.wake(sleeper); });
+  members_.progress().stay_awake();
   return false;
 }
 

@@ -84,8 +84,7 @@ public:
     atomic_target = as_holder(target_);
     const bool is_free = control_->updater == 0;
     if (is_free) change();
-    atomic_target = 0;
-    wake_sleepers();
+    atomic_target.store(0, std::memory_order_release);
     return is_free;
   }
 

@@ -5,11 +5,6 @@
 #include "actors/collective/algorithms/blocks.hpp"
 
 namespace troupe::rma {
-namespace {
-
-constexpr std::size_t largest_overhead = sizeof(command) + runs_per_command * sizeof(run) + alignof(run);
-
-}  // namespace
 
 std::string access_request::explain() const {
   switch (result_.error) {
@@ -23,11 +18,12 @@ std::string access_request::explain() const {
 remote_link::remote_link(const window_members& members, int target)
     : members_(members),
       target_(target),
-      capacity_(std::clamp(members.comm().peer_at(target).get_channel().sizes().eager, 2 * largest_overhead,
-                           largest_message)) {}
+      eager_limit_(members.comm().peer_at(target).get_channel().sizes().eager),
+      capacity_(std::clamp(eager_limit_, 2 * largest_overhead, largest_message)) {}
 
 void remote_link::perform(const access& whole, std::int64_t start, bool needs_verifying) {
   const std::uint32_t serial = ++accesses_;
+  if (is_long(whole)) return begin_transfer(whole, start, serial);
   const std::size_t largest = capacity_ - largest_overhead;
   if (needs_verifying && (whole.size > largest || !whole.target.at(nullptr).is_dense())) {
     piece_cutter pieces(whole, start, UINT32_MAX, runs_per_command);
@@ -39,16 +35,39 @@ void remote_link::perform(const access& whole, std::int64_t start, bool needs_ve
     append_piece(opcode::apply, whole, part, serial);
 }
 
+bool remote_link::is_long(const access& whole) const {
+  return whole.size > eager_limit_ && !whole.how.is_atomic() && whole.target.at(nullptr).is_dense();
+}
+
+/// The transfer starts with its command in the batch, so the two are in the same order among threads.
+void remote_link::begin_transfer(const access& whole, std::int64_t start, std::uint32_t serial) {
+  const troupe::run all{start + whole.target.type->true_lower_bound(), static_cast<std::int64_t>(whole.size)};
+  const piece part{{&all, 1}, 0};
+  const command next = command::of(opcode::transfer, whole, part, serial);
+  next.write(whole, part, append(next));
+
+  communicator& comm = members_.comm();
+  auto& transfers = batches_.back().transfers;
+  if (whole.how.fetches) {
+    transfers.push_back(
+        std::make_unique<receive_operation>(comm, address{target_, get_tag, comm.context()}, *whole.result));
+  } else {
+    transfers.push_back(
+        std::make_unique<send_operation>(comm, address{target_, put_tag, comm.context()}, *whole.operand));
+  }
+  transfers.back()->notify(*this);
+  transfers.back()->start();
+  last_holding_batch_ = batches_begun();
+  send_open_batch();
+  members_.progress().demand().note_departure();
+}
+
 void remote_link::append_piece(opcode what, const access& whole, const piece& part, std::uint32_t serial) {
-  const command next{what, static_cast<std::uint16_t>(part.runs.size()), whole.how,
-                     static_cast<std::uint32_t>(part.size), serial};
-  std::byte* const place = append(next);
-  std::memcpy(place + sizeof next, part.runs.data(), part.runs.size_bytes());
-  if (next.operand_size() > 0)
-    whole.operand->pack(part.offset, {place + next.operand_offset(), next.operand_size()});
+  const command next = command::of(what, whole, part, serial);
+  next.write(whole, part, append(next));
   if (next.fetched_size() == 0) return;
   batches_.back().destinations.push_back({*whole.result, whole.result->type, part.offset, part.size});
-  last_fetching_batch_ = batches_begun();
+  last_holding_batch_ = batches_begun();
 }
 
 std::byte* remote_link::append(const command& next) {
@@ -90,10 +109,15 @@ bool remote_link::run() {
 }
 
 void remote_link::take_answers() {
-  while (!batches_.empty() && batches_.front().receive && !batches_.front().receive->is_pending()) {
-    const batch& oldest = batches_.front();
-    if (oldest.receive->result().failed()) {
-      end_oldest(fault());
+  while (!batches_.empty()) {
+    batch& oldest = batches_.front();
+    if (!oldest.is_abandoned && (!oldest.receive || oldest.receive->is_pending())) return;
+    if (!oldest.is_abandoned && oldest.receive->result().failed()) abandon(oldest, fault());
+    if (std::ranges::any_of(oldest.transfers, &request::is_pending)) return;
+    const auto failed =
+        std::ranges::find_if(oldest.transfers, [](const auto& each) { return each->result().failed(); });
+    if (oldest.is_abandoned || failed != oldest.transfers.end()) {
+      end_oldest(oldest.is_abandoned ? fault() : (*failed)->result().error);
       continue;
     }
     const std::byte* const answer = oldest.answer.view().base;
@@ -106,31 +130,36 @@ void remote_link::take_answers() {
   }
 }
 
+void remote_link::abandon(batch& failed, error_class cause) {
+  failed.is_abandoned = true;
+  if (failed.receive) failed.receive->abort(cause);
+  for (const auto& each : failed.transfers) each->abort(cause);
+}
+
 void remote_link::end_oldest(error_class outcome) {
-  batch& oldest = batches_.front();
   if (error_ == error_class::success) error_ = outcome;
-  if (oldest.receive) oldest.receive->abort(outcome);
-  oldest.requests.clear_and_dispose([&](access_request* pending) { pending->conclude(outcome); });
+  batches_.front().requests.clear_and_dispose([&](access_request* pending) { pending->conclude(outcome); });
   batches_.pop_front();
   ++batches_ended_;
 }
 
 void remote_link::give_up() {
   take_answers();
-  while (!batches_.empty()) end_oldest(fault());
+  for (batch& each : batches_) abandon(each, fault());
+  take_answers();
 }
 
-void remote_link::conclude_when_fetched(access_request& pending) {
-  if (last_fetching_batch_ <= batches_ended_) return pending.conclude(error_);
-  std::next(batches_.begin(), last_fetching_batch_ - batches_ended_ - 1)->requests.push_back(pending);
+void remote_link::conclude_when_released(access_request& pending) {
+  if (last_holding_batch_ <= batches_ended_) return pending.conclude(error_);
+  std::next(batches_.begin(), last_holding_batch_ - batches_ended_ - 1)->requests.push_back(pending);
 }
 
-error_class remote_link::finish(bool only_fetches) {
-  const std::uint64_t last = only_fetches ? last_fetching_batch_ : batches_begun();
+error_class remote_link::finish(bool only_buffers) {
+  const std::uint64_t last = only_buffers ? last_holding_batch_ : batches_begun();
   if (last == batches_begun()) send_open_batch();
   // A fault ends every batch.
   members_.progress().wait_until([&] { return batches_ended_ >= last; });
-  return only_fetches ? error_ : std::exchange(error_, error_class::success);
+  return only_buffers ? error_ : std::exchange(error_, error_class::success);
 }
 
 }  // namespace troupe::rma

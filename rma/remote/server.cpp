@@ -20,10 +20,27 @@ server::server(window_members& members, const region_map* attached, std::functio
   members.comm().owner().faults().listen(*this);
   receive_.notify(*this);
   receive_.start();
+  members.progress().demand().add();
+  members.progress().demand().note_departure();
+}
+
+server::~server() {
+  members_.progress().demand().remove();
+  receive_.abort(error_class::other);
+  for (const auto& [origin, each] : transfers_) each->abort(error_class::other);
+}
+
+void server::stop() {
+  is_stopped_ = true;
+  for (const auto& [origin, each] : transfers_) each->abort(error_class::other);
+  members_.progress().wait_until([&] {
+    return std::ranges::none_of(transfers_, [](const auto& entry) { return entry.second->is_pending(); });
+  });
 }
 
 bool server::run() {
-  if (members_.is_revoked()) return false;
+  if (members_.is_revoked() || is_stopped_) return false;
+  if (!transfers_.empty()) end_transfers_of_dropped_origins();
   bool happened = resume_waiting_batches();
   for (int taken = 0; taken < batches_per_poll && !receive_.is_pending(); ++taken) {
     if (const outcome& result = receive_.result(); !result.failed())
@@ -85,6 +102,7 @@ bool server::execute(int origin, const command& next, received_batch& work) {
     case opcode::unlock_exclusive: lock.unlock(origin, lock_kind::exclusive); return true;
     case opcode::post: members_.own().control.posted().add(origin); return true;
     case opcode::complete: members_.own().control.completed().add(origin); return true;
+    case opcode::transfer: return await_transfer(origin, command_view(work.rest), work);
     default: return apply(origin, next, work);
   }
 }
@@ -93,8 +111,7 @@ bool server::apply(int origin, const command& next, received_batch& work) {
   update_lock lock(members_, members_.self());
   if (next.how.is_atomic() && !lock.try_lock_or_queue()) return false;
 
-  const piece part{{reinterpret_cast<const troupe::run*>(work.rest.data() + sizeof next), next.run_count},
-                   next.size};
+  const piece part = command_view(work.rest).part();
   const std::size_t fetched_before = work.answer.size();
   work.answer.resize(fetched_before + next.fetched_size());
   if (attached_ != nullptr && !attached_->covers(part.runs)) refused_[origin] = next.serial;
@@ -108,9 +125,42 @@ bool server::apply(int origin, const command& next, received_batch& work) {
   return true;
 }
 
+bool server::await_transfer(int origin, const command_view& next, received_batch& work) {
+  std::unique_ptr<transfer>& bytes = transfers_[origin];
+  if (!bytes) {
+    const troupe::run place = next.part().runs[0];
+    const bool is_inside = attached_ == nullptr || attached_->covers(place);
+    if (!is_inside) work.answer[0] = static_cast<std::byte>(error_class::rma_range);
+    const buffer memory =
+        raw_bytes(displaced(members_.own().base, place.displacement), is_inside ? place.length : 0);
+    communicator& comm = members_.comm();
+    if (next.head.how.fetches) {
+      bytes = std::make_unique<send_operation>(comm, address{origin, get_tag, comm.context()}, memory);
+    } else {
+      bytes = std::make_unique<receive_operation>(comm, address{origin, put_tag, comm.context()}, memory);
+    }
+    bytes->notify(*this);
+    bytes->start();
+  }
+  if (bytes->is_pending()) return false;
+  transfers_.erase(origin);
+  return true;
+}
+
 void server::drop_origin(int origin) {
   waiting_.erase(origin);
+  if (transfers_.contains(origin)) return members_.progress().schedule(*this);
   epoch_lock(members_, members_.self()).drop_origin(origin);
+}
+
+void server::end_transfers_of_dropped_origins() {
+  std::erase_if(transfers_, [&](const auto& entry) {
+    const auto& [origin, bytes] = entry;
+    if (!members_.is_gone(origin)) return false;
+    bytes->abort(error_class::proc_failed);
+    if (!bytes->is_pending()) epoch_lock(members_, members_.self()).drop_origin(origin);
+    return !bytes->is_pending();
+  });
 }
 
 void server::on_down(process_id process) {

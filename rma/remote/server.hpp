@@ -1,5 +1,5 @@
 // The target's half of the protocol in commands.hpp. It is a task of the progress engine, so it runs in
-// whichever MPI call waits or polls.
+// whichever MPI call waits or polls, and in the background while the program computes.
 #pragma once
 
 #include <functional>
@@ -8,8 +8,8 @@
 #include <unordered_map>
 
 #include "actors/rank/p2p/receive_operation.hpp"
+#include "rma/commands.hpp"
 #include "rma/regions.hpp"
-#include "rma/remote/commands.hpp"
 
 namespace troupe::rma {
 
@@ -17,7 +17,10 @@ class server final : private task, private request::observer, private failure_li
 public:
   /// `attached` is null unless the window is dynamic. `on_leave` is given the rank that has left.
   server(window_members& members, const region_map* attached, std::function<void(int)> on_leave);
-  ~server() { receive_.abort(error_class::other); }
+  ~server();
+
+  /// Takes no more commands, and returns once no transfer uses the window's memory.
+  void stop();
 
 private:
   struct received_batch {
@@ -29,6 +32,7 @@ private:
   };
 
   bool run() override;
+  [[nodiscard]] bool may_run_in_background() const override { return true; }
   void on_complete(request& /*done*/) override { members_.progress().schedule(*this); }
   void on_down(process_id process) override;
   void on_revoked(context_id context) override;
@@ -39,7 +43,10 @@ private:
   bool work_on(int origin, received_batch& work);
   bool execute(int origin, const command& next, received_batch& work);
   bool apply(int origin, const command& next, received_batch& work);
+  bool await_transfer(int origin, const command_view& next, received_batch& work);
   void drop_origin(int origin);
+  /// An origin keeps its locks until its transfer has let go of the memory.
+  void end_transfers_of_dropped_origins();
 
   window_members& members_;
   const region_map* attached_;
@@ -50,7 +57,10 @@ private:
   std::map<int, std::list<received_batch>> waiting_;
   /// The serial number of each origin's latest access outside the attached memory.
   std::unordered_map<int, std::uint32_t> refused_;
+  /// By origin: the long access that its oldest batch waits for.
+  std::map<int, std::unique_ptr<transfer>> transfers_;
   std::list<outgoing_message> answers_;
+  bool is_stopped_ = false;
 };
 
 }  // namespace troupe::rma

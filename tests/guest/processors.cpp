@@ -28,6 +28,12 @@ BOOST_AUTO_TEST_CASE(hwloc_finds_the_packages_and_numa_nodes_that_options_name) 
   BOOST_TEST(result.out == "0 2 1 3\n0,1 2,3\n1 2,3\n", result);
 }
 
+BOOST_AUTO_TEST_CASE(collectives_work_numa_node_by_numa_node) {
+  const ending result = run(mpiexec({"-n", "6", "--map-by", "numa", "--allgather-algorithm", "hierarchical",
+                                     program("collectives"), "short_collectives_match_the_reference"}));
+  BOOST_TEST((result.status == 0 && occurrences(result.out, "PASS\n") == 6), result);
+}
+
 BOOST_AUTO_TEST_CASE(a_cpu_quota_bounds_the_default_number_of_ranks) {
   const ending result = run({"sh", "-ec", R"(
     cd /sys/fs/cgroup

@@ -9,6 +9,7 @@
 
 #include "model/final_state.hpp"
 #include "os/memory/mapping.hpp"
+#include "os/memory/memory_file.hpp"
 #include "os/process/liveness_mutex.hpp"
 #include "transport/host/activity.hpp"
 
@@ -21,6 +22,34 @@ enum class mpi_phase : std::uint32_t { unused, active, finalized };
 
 /// How a process waits, and so how it is woken.
 enum sleep_mode : std::uint32_t { awake, on_futex, on_sockets };
+
+/// Where the owner's `shared_heap` is. The rest is valid once `size` is not 0.
+struct heap_location {
+  std::atomic<std::uint64_t> size;
+  std::uint64_t base;
+  os::memory_file::locator file;
+
+  [[nodiscard]] bool contains(std::uint64_t address, std::size_t bytes) const {
+    const std::uint64_t known = size.load(std::memory_order_acquire);
+    return bytes <= known && address - base <= known - bytes;
+  }
+};
+
+/// For the window accesses that the owner offers to their target: see rma/local/offers.hpp.
+struct offer_box {
+  static constexpr std::size_t capacity = 64 << 10;
+
+  struct alignas(8) receipt {
+    std::uint32_t offer, bytes_executed;
+  };
+
+  /// The number of the latest offer. Only the owner uses it.
+  alignas(os::cache_line) std::uint32_t latest;
+  /// The number of the latest offer that has been taken or withdrawn.
+  alignas(os::cache_line) std::atomic<std::uint32_t> settled;
+  alignas(os::cache_line) std::atomic<receipt> answered;
+  std::array<std::byte, capacity> fetched;
+};
 
 struct process_page {
   // Written by peers and the node supervisor, to notify the owner.
@@ -45,6 +74,7 @@ struct process_page {
   /// Held once the owner handles errors. The kernel releases it before it frees the process's memory, which
   /// takes 0.15 s for each GiB, so the node supervisor sees a death that much sooner.
   os::liveness_mutex liveness;
+  alignas(os::cache_line) heap_location heap;
 
   // Written by the owner. The node supervisor reads these when the owner ends.
   alignas(os::cache_line) std::atomic<mpi_phase> phase;
@@ -73,6 +103,8 @@ struct process_page {
     [[nodiscard]] vote content() const { return {flag, failures_known, failures_acknowledged}; }
   };
   std::array<vote_slot, 4096> votes;
+
+  offer_box offers;
 
   [[nodiscard]] final_state read_final_state() const {
     final_state result;

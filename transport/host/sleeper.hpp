@@ -16,6 +16,7 @@ public:
   sleeper(process_id self, process_page& page, int link) : self_(self), page_(page), link_(link) {}
 
   void watch(int link) { link_ = link; }
+  [[nodiscard]] int link() const { return link_; }
   /// -1 if there is none yet. A restored process opens it anew, since its name has changed.
   [[nodiscard]] int wake_socket() const { return wake_socket_.get(); }
   void reopen_wake_socket();

@@ -65,14 +65,15 @@ byte_range claim_front(copy_slot& slot, const exposed_buffer& exposed, const pie
 
 }  // namespace
 
-std::optional<exposed_buffer> cma_copier::expose(const std::byte* source) {
+std::optional<exposed_buffer> cma_copier::expose(std::span<const std::byte> source) {
   if (free_slots_.empty()) {
     if (slots_used_ == slot_count) return std::nullopt;
     free_slots_.push_back(slots_used_++);
   }
   const std::uint32_t slot = free_slots_.back();
   free_slots_.pop_back();
-  return exposed_buffer{reinterpret_cast<std::uint64_t>(source), slot,
+  huge_pages_.note_copy(source);
+  return exposed_buffer{reinterpret_cast<std::uint64_t>(source.data()), slot,
                         static_cast<std::uint32_t>(outgoing_[slot].state.load().generation)};
 }
 
@@ -101,19 +102,20 @@ void cma_copier::push(const exposed_buffer& exposed, std::uint64_t destination, 
   }
 }
 
-void cma_copier::reclaim(const exposed_buffer& exposed) {
+void cma_copier::reclaim(const exposed_buffer& exposed, bool /*is_released*/) {
   // It need only come before the program's next write to the buffer, so the cache miss is not waited for.
   outgoing_[exposed.slot].state.store({.generation = exposed.generation + 1U}, std::memory_order_relaxed);
   std::atomic_thread_fence(std::memory_order_release);
   free_slots_.push_back(exposed.slot);
 }
 
-bool cma_copier::can_read(const exposed_buffer& exposed) {
+readability cma_copier::probe(const exposed_buffer& exposed, std::size_t size) {
+  if (peer_.is_self() || peer_.mapped(exposed.address, size) != nullptr) return readability::direct;
   if (!may_read_) {
     std::byte sample{};
     may_read_ = peer_.read(exposed.address, {&sample, 1}) != copy_result::denied;
   }
-  return *may_read_;
+  return *may_read_ ? readability::by_kernel : readability::denied;
 }
 
 bool cma_copier::is_worth_sharing(std::size_t size) const {
@@ -121,8 +123,16 @@ bool cma_copier::is_worth_sharing(std::size_t size) const {
   return !peer_.is_self() && size > smallest_piece && free_slots_.size() == slots_used_;
 }
 
-pull_state cma_copier::pull(const exposed_buffer& exposed, std::span<std::byte> destination, bool is_shared) {
-  if (peer_vanished_) return pull_state::waiting;
+/// Bytes are good only if the sender kept its buffer exposed throughout the copy. The fence keeps the copy's
+/// loads before this one.
+copy_state cma_copier::state_after_reading(const exposed_buffer& exposed) const {
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return incoming_[exposed.slot].state;
+}
+
+pull_result cma_copier::pull(const exposed_buffer& exposed, std::span<std::byte> destination,
+                             bool is_shared) {
+  if (peer_vanished_) return {pull_state::waiting};
   const pieces cut(destination.size());
   copy_slot& slot = incoming_[exposed.slot];
   // What is taken alone and in one go needs no claim, so the slot can travel here during the copy.
@@ -133,16 +143,24 @@ pull_state cma_copier::pull(const exposed_buffer& exposed, std::span<std::byte> 
   const copy_result result =
       begin < end ? peer_.read(exposed.address + begin, destination.subspan(begin, end - begin))
                   : copy_result::copied;
-  // The bytes are good only if the sender kept its buffer exposed throughout the copy.
-  const copy_state state = slot.state;
-  if (state.generation != exposed.generation) return pull_state::withdrawn;
+
+  const copy_state state = state_after_reading(exposed);
+  if (state.generation != exposed.generation) return {pull_state::withdrawn};
   peer_vanished_ = result == copy_result::vanished;
-  if (peer_vanished_) return pull_state::waiting;
-  if (result != copy_result::copied) return pull_state::faulted;
-  if (!takes_all && !cut.are_all_claimed(state)) return pull_state::copying;
-  if (state.pushing) return pull_state::waiting;
-  if (state.pushed > 0) os::count_as_initialised(destination.data(), destination.size());
-  return pull_state::complete;
+  if (peer_vanished_) return {pull_state::waiting};
+  if (result != copy_result::copied) return {pull_state::faulted};
+  if (!takes_all && !cut.are_all_claimed(state)) return {pull_state::copying, end - begin};
+  if (state.pushing) return {pull_state::waiting, end - begin};
+  if (state.pushed > 0) {
+    os::count_as_initialised(destination.data(), destination.size());
+    huge_pages_.note_copy(destination);
+  }
+  return {pull_state::complete, end - begin};
+}
+
+bool cma_copier::read_ahead(const exposed_buffer& exposed, std::size_t offset, std::span<std::byte> into) {
+  const auto is_exposed = [&] { return state_after_reading(exposed).generation == exposed.generation; };
+  return is_exposed() && peer_.read(exposed.address + offset, into) == copy_result::copied && is_exposed();
 }
 
 bool cma_copier::stop(const exposed_buffer& exposed) {

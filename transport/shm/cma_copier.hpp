@@ -7,8 +7,9 @@
 #include <functional>
 #include <vector>
 
+#include "os/memory/huge_pages.hpp"
 #include "transport/direct_copier.hpp"
-#include "transport/shm/cma_memory.hpp"
+#include "transport/shm/peer_memory.hpp"
 
 namespace troupe::shm {
 
@@ -29,25 +30,29 @@ class cma_copier final : public direct_copier {
 public:
   static constexpr std::uint32_t slot_count = 1024;
 
-  cma_copier(cma_memory peer, std::function<void()> wake_peer)
-      : peer_(peer), wake_peer_(std::move(wake_peer)) {}
+  cma_copier(peer_memory peer, os::huge_page_advisor& huge_pages, std::function<void()> wake_peer)
+      : peer_(std::move(peer)), huge_pages_(huge_pages), wake_peer_(std::move(wake_peer)) {}
 
-  [[nodiscard]] const cma_memory& memory() const { return peer_; }
+  [[nodiscard]] const peer_memory& memory() const { return peer_; }
 
   void expose_through(copy_slot* slots) { outgoing_ = slots; }
   void read_through(copy_slot* slots) { incoming_ = slots; }
 
-  std::optional<exposed_buffer> expose(const std::byte* source) override;
+  std::optional<exposed_buffer> expose(std::span<const std::byte> source) override;
   void push(const exposed_buffer& exposed, std::uint64_t destination, std::size_t size) override;
-  void reclaim(const exposed_buffer& exposed) override;
+  void reclaim(const exposed_buffer& exposed, bool is_released) override;
 
-  bool can_read(const exposed_buffer& exposed) override;
+  readability probe(const exposed_buffer& exposed, std::size_t size) override;
   [[nodiscard]] bool is_worth_sharing(std::size_t size) const override;
-  pull_state pull(const exposed_buffer& exposed, std::span<std::byte> destination, bool is_shared) override;
+  pull_result pull(const exposed_buffer& exposed, std::span<std::byte> destination, bool is_shared) override;
+  bool read_ahead(const exposed_buffer& exposed, std::size_t offset, std::span<std::byte> into) override;
   bool stop(const exposed_buffer& exposed) override;
 
 private:
-  cma_memory peer_;
+  [[nodiscard]] copy_state state_after_reading(const exposed_buffer& exposed) const;
+
+  peer_memory peer_;
+  os::huge_page_advisor& huge_pages_;
   std::function<void()> wake_peer_;
   copy_slot* outgoing_ = nullptr;
   copy_slot* incoming_ = nullptr;

@@ -37,8 +37,7 @@ bool ring_writer::find_room_and_write(const packet_header& header, const payload
   const bool is_busy = area_ + 1 < last_area && travelled_ > laps_before_growing * areas[area_].size();
   if (area_ < last_area && (free < needed || is_busy || smallest_area_for(footprint) > area_)) {
     const std::uint32_t larger = std::max(area_ + 1, smallest_area_for(footprint));
-    // Such traffic will touch every page, and one fault for each would cost several times as much.
-    if (is_busy) ::madvise(memory_ + areas[larger].begin, areas[larger].size(), MADV_POPULATE_WRITE);
+    if (is_busy) populate(areas[larger]);
     clear_until_ = areas[larger].end;
     stale_payloads_until_ = areas[larger].size();  // Zeros too can pass for a commit word.
     jump_and_append(larger, header, bytes);
@@ -54,7 +53,7 @@ bool ring_writer::find_room_and_write(const packet_header& header, const payload
     // `append` looks at the payloads of the last lap, of which a program may have left some bytes unset.
     os::count_as_initialised(memory_ + areas[area_].begin, areas[area_].size());
     clear_until_ = areas[area_].begin + free - until_end;
-    if (bytes.size >= least_streamed) measure_distance();
+
     jump_and_append(area_, header, bytes);
   } else {
     clear_until_ = offset_ + std::min(free, until_end);
@@ -63,17 +62,8 @@ bool ring_writer::find_room_and_write(const packet_header& header, const payload
   return true;
 }
 
-/// To write a line of the ring, the sender must first take it from the reader's cache. Between chiplets or
-/// sockets that is several times slower than non-temporal stores, which go through memory. Topology cannot
-/// tell the distance in a virtual machine, so after each 512 KiB the sender times both on 8 KiB of free room,
-/// at the start of the next lap.
-void ring_writer::measure_distance() {
-  const std::uint32_t start = areas[area_].begin;
-  written_since_measuring_ = std::min(written_since_measuring_ + areas[area_].size(), areas.back().size());
-  if (written_since_measuring_ < areas.back().size() || clear_until_ - start < os::streaming_trial_size)
-    return;
-  written_since_measuring_ = 0;
-  is_reader_far_ = is_far_(memory_ + start);
+void ring_writer::populate(const area& room) const {
+  ::madvise(memory_ + room.begin, room.size(), MADV_POPULATE_WRITE);
 }
 
 void ring_writer::jump_and_append(std::uint32_t area, const packet_header& header, const payload& bytes) {

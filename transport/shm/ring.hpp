@@ -9,7 +9,6 @@
 #include <cstdint>
 
 #include "os/memory/mapping.hpp"
-#include "os/memory/streaming_copy.hpp"
 #include "os/processor.hpp"
 #include "transport/transport.hpp"
 
@@ -89,10 +88,7 @@ class ring_writer : public ring_cursor {
 public:
   static constexpr std::size_t payload_limit = areas.back().size() / 4;
 
-  using distance_test = bool (*)(std::byte* last_read_by_peer);
-
-  explicit ring_writer(std::byte* memory, distance_test is_far = os::does_streaming_pay)
-      : ring_cursor(memory), is_far_(is_far) {}
+  using ring_cursor::ring_cursor;
 
   bool write(const packet_header& header, const payload& bytes) {
     // The line after a record must be free too, so that there is always room for a jump.
@@ -103,6 +99,10 @@ public:
     return true;
   }
 
+  /// For traffic that will touch every page of that area. One fault for each would cost several times as
+  /// much.
+  void populate(const area& room) const;
+
   /// For a burst of records: takes a later line from the reader's cache now, so that the misses overlap.
   void prepare_for_more() const {
     const std::uint32_t ahead = offset_ + 4 * cache_line;
@@ -110,9 +110,6 @@ public:
   }
 
 private:
-  /// Non-temporal stores wait for memory once, which a few lines do not repay.
-  static constexpr std::size_t least_streamed = 1 << 10;
-
   static constexpr std::uint64_t commit_word_of(std::uint32_t sequence, std::size_t size, std::uint8_t kind) {
     return std::uint64_t{sequence} << 32 | size << 8 | kind;
   }
@@ -129,11 +126,7 @@ private:
       if (next.load(std::memory_order_relaxed) >> 32 == sequence_)
         next.store(commit_word, std::memory_order_relaxed);
     }
-    if (bytes.size >= least_streamed && is_reader_far_ && bytes.data.is_dense()) {
-      os::streaming_copy(entry.payload_of(bytes.size), bytes.data.data() + bytes.offset, bytes.size);
-    } else {
-      bytes.pack(entry.payload_of(bytes.size));
-    }
+    bytes.pack(entry.payload_of(bytes.size));
     entry.key = header.key;
     entry.source = header.source;
     entry.tag = header.tag;
@@ -142,15 +135,12 @@ private:
 
   bool find_room_and_write(const packet_header& header, const payload& bytes);
   void jump_and_append(std::uint32_t area, const packet_header& header, const payload& bytes);
-  void measure_distance();
+
   [[nodiscard]] std::uint32_t free_bytes() const;
 
   std::uint32_t clear_until_ = areas[0].end;
   /// After a whole lap of short records, every line starts with an old commit word.
   std::uint64_t stale_payloads_until_ = 0;
-  std::uint32_t written_since_measuring_ = 0;
-  bool is_reader_far_ = false;
-  distance_test is_far_;
 };
 
 class ring_reader : public ring_cursor {

@@ -9,8 +9,10 @@
 namespace troupe::shm {
 namespace {
 
-constexpr channel::limits ring_limits{.eager = 16 << 10, .stream = 32 << 10};
-static_assert(ring_limits.stream <= ring_writer::payload_limit);
+constexpr channel::limits ring_limits{.eager = 16 << 10, .stream = 32 << 10, .opportunistic = 64 << 10};
+/// Each needs a ring of the largest size.
+constexpr unsigned most_wide_channels = 8;
+static_assert(std::max(ring_limits.stream, ring_limits.opportunistic) <= ring_writer::payload_limit);
 static_assert(areas.back().end <= ring_space);
 static_assert(copy_slots_offset + cma_copier::slot_count * sizeof(copy_slot) <= areas.back().begin);
 
@@ -20,14 +22,30 @@ copy_slot* copy_slots_of(const os::mapping& ring) {
 
 }  // namespace
 
-shm_channel::shm_channel(const local_state& own, process_id peer)
+shm_channel::shm_channel(local_state& own, process_id peer)
     : channel(ring_limits, false),
       own_(own),
       peer_(peer),
       page_(own.memory.map_page(peer)),
-      copier_({own.page, page(), peer == own.self}, [this] { wake(); }) {}
+      copier_({own.page, page(), peer == own.self}, own.huge_pages, [this] { wake(); }) {}
+
+/// Two copies of this size cost less than the kernel's one, but more than one from the shared heap.
+bool shm_channel::admits_opportunistic(const payload& bytes) {
+  if (bytes.data.is_dense() &&
+      own_.page.heap.contains(reinterpret_cast<std::uint64_t>(bytes.data.data()), bytes.size))
+    return false;
+  if (!is_wide_ && own_.wide_channels < most_wide_channels) {
+    is_wide_ = true;
+    ++own_.wide_channels;
+    writer_.populate(areas.back());
+  }
+  return is_wide_;
+}
 
 bool shm_channel::send(const packet_header& header, const payload& bytes) {
+  if (bytes.size > ring_limits.eager && header.kind != stream_kind && !admits_opportunistic(bytes))
+      [[unlikely]]
+    return false;
   if (!writer_.write(header, bytes)) return false;
   if (std::exchange(polls_at_last_send_, own_.polls) == own_.polls) writer_.prepare_for_more();
   // Where readers sleep all the time, a late wake-up would cost more than the fence (see
@@ -90,6 +108,7 @@ void shm_channel::open_incoming(std::size_t ring) {
 }
 
 void shm_channel::release() {
+  if (std::exchange(is_wide_, false)) --own_.wide_channels;
   // The supervisor has done this too, but a send since then may have brought pages back.
   // Unless this process has been restored on another host, where that place is another's.
   if (node_of(current_id(peer_)) == node_of(current_id(own_.self))) own_.memory.release(peer_);

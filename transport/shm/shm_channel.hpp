@@ -13,14 +13,14 @@ namespace troupe::shm {
 
 class shm_channel final : public channel {
 public:
-  shm_channel(const local_state& own, process_id peer);
+  shm_channel(local_state& own, process_id peer);
 
   bool send(const packet_header& header, const payload& bytes) override;
   std::optional<std::size_t> take_next(const packet_header& wanted, std::span<std::byte> into,
                                        int most_polls) override;
   direct_copier* copier() override { return &copier_; }
   [[nodiscard]] std::string_view route() const override { return "shm"; }
-  [[nodiscard]] const cma_memory* memory() const override { return &copier_.memory(); }
+  [[nodiscard]] const peer_memory* memory() const override { return &copier_.memory(); }
   void wake() override;
 
   void open_outgoing();
@@ -42,10 +42,12 @@ public:
 private:
   [[nodiscard]] std::size_t claim_ring() const;
   void ring_doorbell();
+  bool admits_opportunistic(const payload& bytes);
 
   ring_reader reader_{nullptr};
   ring_writer writer_{nullptr};
-  const local_state& own_;
+  local_state& own_;
+  bool is_wide_ = false;
   unsigned polls_at_last_send_ = 0;
   process_id peer_;
   os::mapping page_, outgoing_, incoming_;

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "os/memory/huge_pages.hpp"
 #include "transport/host/segment.hpp"
 #include "transport/transport.hpp"
 
@@ -20,6 +21,9 @@ struct local_state {
   process_page& page;
   const host_page& host;
   unsigned polls = 0;
+  /// How many channels take opportunistic eager messages.
+  unsigned wide_channels = 0;
+  os::huge_page_advisor huge_pages;
 };
 
 class shm_transport final : public transport {

@@ -58,6 +58,22 @@ endpoint::send_result endpoint::post_send(const void* head, std::span<const std:
   return has_failed() ? send_result::refused : send_result::sent;
 }
 
+endpoint::remote_key endpoint::unpack(const std::string& key) {
+  ucp_rkey_h unpacked = nullptr;
+  return remote_key(!has_failed() && api_.ep_rkey_unpack(handle_, key.data(), &unpacked) == UCS_OK ? unpacked
+                                                                                                   : nullptr);
+}
+
+ucs_status_t endpoint::get(std::span<std::byte> into, std::uint64_t address, const remote_key& key,
+                           ucp_send_nbx_callback_t on_done, void* argument) {
+  if (has_failed()) return status_;
+  const ucp_request_param_t params{
+      .op_attr_mask = with_callback, .cb = {.send = on_done}, .user_data = argument};
+  return is_under_way(api_.get_nbx(handle_, into.data(), into.size(), address, key.get(), &params))
+             ? UCS_INPROGRESS
+             : status_;
+}
+
 bool endpoint::is_flushed() {
   if (!has_failed() && control_operations_ == 0 && std::exchange(has_sent_since_flush_, false)) {
     const ucp_request_param_t params = control_params();

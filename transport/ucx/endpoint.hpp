@@ -1,5 +1,5 @@
-// Sends active messages to one peer's worker. What UCX may keep after the call is a copy, never a user's
-// buffer, so a transfer can be aborted without the peer's help.
+// Sends active messages to one peer's worker, and gets its memory. What UCX may keep of a message after the
+// call is a copy, never a user's buffer, so a transfer can be aborted without the peer's help.
 #pragma once
 
 #include <array>
@@ -16,6 +16,23 @@ public:
 
   /// False if there is no room now, or it has failed.
   bool send(const am_header& head, const payload& bytes);
+  struct key_deleter {
+    void operator()(ucp_rkey_h key) const { ucp().rkey_destroy(key); }
+  };
+  using remote_key = std::unique_ptr<ucp_rkey, key_deleter>;
+
+  /// Null if the key is of no use on this connection.
+  remote_key unpack(const std::string& key);
+  /// With UCS_INPROGRESS, `on_done` is called later.
+  ucs_status_t get(std::span<std::byte> into, std::uint64_t address, const remote_key& key,
+                   ucp_send_nbx_callback_t on_done, void* argument);
+  void fail(ucs_status_t status) { on_error(this, handle_, status); }
+  /// Has UCX fail all that is under way.
+  void close_now() {
+    fail(UCS_ERR_CANCELED);
+    try_to_close();
+  }
+
   /// Whether the peer's UCX has all that was sent. Starts to find out, if need be.
   bool is_flushed();
   /// No more calls of `on_change`.

@@ -67,6 +67,13 @@ library load() {
           .ep_flush_nbx = find("ucp_ep_flush_nbx"),
           .ep_close_nbx = find("ucp_ep_close_nbx"),
           .am_send_nbx = find("ucp_am_send_nbx"),
+          .get_nbx = find("ucp_get_nbx"),
+          .mem_map = find("ucp_mem_map"),
+          .mem_unmap = find("ucp_mem_unmap"),
+          .rkey_pack = find("ucp_rkey_pack"),
+          .rkey_buffer_release = find("ucp_rkey_buffer_release"),
+          .ep_rkey_unpack = find("ucp_ep_rkey_unpack"),
+          .rkey_destroy = find("ucp_rkey_destroy"),
           .request_free = find("ucp_request_free"),
           .status_string = find("ucs_status_string")};
 }

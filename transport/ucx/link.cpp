@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "transport/ucx/hardware.hpp"
+
 namespace troupe::ucx {
 namespace {
 
@@ -16,7 +18,8 @@ enum private_kind : std::uint8_t {
   switch_kind,
   marker_kind,
   ping_kind,
-  pong_kind
+  pong_kind,
+  note_kind
 };
 
 /// A socket that is being read has room for this much.
@@ -41,17 +44,15 @@ bool link::send(const packet_header& header, const payload& bytes) {
   bool is_taken = false;
   if (sends_by_ucx_) {
     if (bytes.size > surely_fits) local_worker_->avoid_pacing();
-    const auto sequence = static_cast<std::uint32_t>(sent_);
-    is_taken =
-        endpoint_->send({peers_token_, header.key, header.source, header.tag, sequence, header.kind}, bytes);
-    if (is_taken) ++sent_;
+    send_notes();
+    is_taken = !has_notes() && send_in_order(header, bytes);
     // What a socket does not take of a one-step message stays with UCX, which refuses the next message until
     // that has left. So an empty marker tells when it has. A flush would tell as much, but only with the
     // peer's help.
     if (is_taken && bytes.size > surely_fits && local_worker_->sends_in_one_step()) {
       pending_am_ = marker_kind;
       send_pending_am();
-      if (pending_am_ && std::ranges::count(unsettled_, this) == 0) unsettled_.push_back(this);
+      if (pending_am_) mark_unsettled();
     }
   } else {
     // The switch goes first, or a steady sender would never leave room for it.
@@ -62,6 +63,27 @@ bool link::send(const packet_header& header, const payload& bytes) {
   }
   update_state();
   return is_taken;
+}
+
+bool link::send_in_order(const packet_header& header, const payload& bytes) {
+  const auto sequence = static_cast<std::uint32_t>(sent_);
+  if (!endpoint_->send({peers_token_, header.key, header.source, header.tag, sequence, header.kind}, bytes))
+    return false;
+  ++sent_;
+  return true;
+}
+
+void link::send_notes() {
+  for (; has_notes() && sends_by_ucx_ && !is_held_; copier_->notes().pop_front()) {
+    const rdma_copier::note& next = copier_->notes().front();
+    const packet_header header{next.value, static_cast<std::int32_t>(next.slot),
+                               static_cast<std::int32_t>(next.what), note_kind};
+    if (!send_in_order(header, {raw_bytes(next.key.data(), next.key.size()), 0, next.key.size()})) return;
+  }
+}
+
+void link::mark_unsettled() {
+  if (std::ranges::count(unsettled_, this) == 0) unsettled_.push_back(this);
 }
 
 bool link::is_flushed() {
@@ -90,6 +112,7 @@ void link::send_pending_am() {
 
 void link::advance() {
   send_pending_am();
+  send_notes();
   while (!pending_frames_.empty() && send_control_frame(pending_frames_.front()))
     pending_frames_.erase(pending_frames_.begin());
   update_state();
@@ -140,6 +163,8 @@ void link::on_address(std::span<const std::byte> bytes) {
 void link::connect() {
   endpoint_ = std::make_unique<endpoint>(*local_worker_, peers_address_, [this] { update_state(); });
   pending_am_ = probe_kind;
+  if (has_rdma_hardware() && fallback_.may_register())
+    copier_ = std::make_unique<rdma_copier>(*local_worker_, *endpoint_, [this] { mark_unsettled(); });
 }
 
 void link::ping() {
@@ -158,6 +183,7 @@ void link::on_pong() {
   if (had_failed_at_ping_) {
     if (is_late || !std::exchange(has_been_silent_, false)) return give_up(endpoint_->explain_failure());
     endpoint_->abandon();
+    copier_.reset();
     failed_endpoints_.push_back(std::move(endpoint_));
     connect();
   } else if (is_late) {
@@ -178,19 +204,30 @@ void link::on_am_message(const am_header& head, std::span<const std::byte> bytes
     early_.emplace(head.sequence, early_message{head.header(), {bytes.begin(), bytes.end()}});
     return;
   }
-  ++delivered_;
-  sink_.receive(peer_, head.header(), bytes);
+  deliver(head.header(), bytes);
   if (!early_.empty()) deliver_early_messages();
 }
 
 void link::deliver_early_messages() {
   while (const auto next = early_.extract(static_cast<std::uint32_t>(delivered_))) {
-    ++delivered_;
-    sink_.receive(peer_, next.mapped().header, next.mapped().bytes);
+    deliver(next.mapped().header, next.mapped().bytes);
+  }
+}
+
+void link::deliver(const packet_header& header, std::span<const std::byte> bytes) {
+  ++delivered_;
+  if (header.kind != note_kind) return sink_.receive(peer_, header, bytes);
+  if (copier_) {
+    copier_->on_note({static_cast<rdma_copier::note::kind>(header.tag),
+                      static_cast<std::uint32_t>(header.source),
+                      header.key,
+                      {reinterpret_cast<const char*>(bytes.data()), bytes.size()}});
   }
 }
 
 std::unique_ptr<endpoint> link::abandon() {
+  if (endpoint_) endpoint_->abandon();
+  copier_.reset();
   if (!endpoint_ && !failed_endpoints_.empty()) {
     endpoint_ = std::move(failed_endpoints_.back());
     failed_endpoints_.pop_back();

@@ -18,6 +18,7 @@
 
 #include "transport/network.hpp"
 #include "transport/ucx/endpoint.hpp"
+#include "transport/ucx/rdma_copier.hpp"
 #include "transport/ucx/ucx_transport.hpp"
 
 namespace troupe::ucx {
@@ -32,6 +33,7 @@ public:
 
   bool send(const packet_header& header, const payload& bytes) override;
   bool is_flushed() override;
+  direct_copier* copier() override { return sends_by_ucx_ ? copier_.get() : nullptr; }
   [[nodiscard]] std::string_view route() const override { return sends_by_ucx_ ? "ucx" : socket_.route(); }
 
   void send_address(worker& local_worker, std::uint64_t token);
@@ -52,7 +54,7 @@ public:
   void start_over();
 
   [[nodiscard]] bool is_settled() const {
-    return sends_by_ucx_ && receives_by_ucx_ && !is_holding_frames() && !pending_am_;
+    return sends_by_ucx_ && receives_by_ucx_ && !is_holding_frames() && !pending_am_ && !has_notes();
   }
   [[nodiscard]] bool wants_ping() const {
     return endpoint_ && switch_state_ == switch_state::probing && !awaits_pong_;
@@ -74,6 +76,11 @@ private:
   };
 
   [[nodiscard]] bool is_holding_frames() const { return socket_.is_holding() || !pending_frames_.empty(); }
+  [[nodiscard]] bool has_notes() const { return copier_ && !copier_->notes().empty(); }
+  bool send_in_order(const packet_header& header, const payload& bytes);
+  void send_notes();
+  void deliver(const packet_header& header, std::span<const std::byte> bytes);
+  void mark_unsettled();
   void on_address(std::span<const std::byte> bytes);
   void connect();
   void on_pong();
@@ -94,6 +101,8 @@ private:
   worker* local_worker_ = nullptr;
   std::unique_ptr<endpoint> endpoint_;
   std::vector<std::unique_ptr<endpoint>> failed_endpoints_;
+  /// Only with RDMA.
+  std::unique_ptr<rdma_copier> copier_;
   std::vector<std::byte> peers_address_;
   std::uint64_t token_ = 0, peers_token_ = 0;
   /// The kinds of the frames that wait for room in the socket.

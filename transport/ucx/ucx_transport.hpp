@@ -17,6 +17,8 @@ struct fallback_rules {
   bool is_error = false;
   /// How long two processes that both poll may take to connect.
   std::chrono::milliseconds connect_timeout{10'000};
+  /// Whether users' buffers may be registered for RDMA. A checkpoint could not save them.
+  std::function<bool()> may_register = [] { return true; };
   /// Told of a peer that lives and that UCX cannot reach, or with none, that UCX cannot start.
   std::function<void(std::optional<process_id> peer, const std::string& cause)> report = [](auto, auto&) {};
 };

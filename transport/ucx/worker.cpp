@@ -66,7 +66,8 @@ void worker::create_context(int socket) {
     if (sends_in_one_step_) api_.check(api_.config_modify(read, name, "inf"), "cannot configure UCX");
   }
   const ucp_params_t params{.field_mask = UCP_PARAM_FIELD_FEATURES,
-                            .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
+                            .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP |
+                                        (has_rdma_hardware() ? unsigned{UCP_FEATURE_RMA} : 0U)};
   ucp_context_h context = nullptr;
   api_.check(api_.init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, read, &context), "cannot start UCX");
   context_.reset(context);

@@ -22,6 +22,7 @@ public:
   worker(const worker&) = delete;
 
   [[nodiscard]] ucp_worker_h handle() const { return worker_.get(); }
+  [[nodiscard]] ucp_context_h context() const { return context_.get(); }
   [[nodiscard]] const std::string& address() const { return address_; }
   block_pool& blocks() { return blocks_; }
 

@@ -1,23 +1,18 @@
-// The collective operations on a team. Each picks an algorithm from what all members know alike: the sizes of
-// the team and the data, the hosts, and whether they are oversubscribed. So results repeat from run to run.
+// The collective operations on a team. Each picks its algorithm from the table in selection.hpp, so results
+// repeat from run to run.
 //
 // An operation may begin as soon as it is called, so await its routine at once. To work in place, pass the
 // same memory as input and as output.
 #pragma once
 
 #include "actors/collective/algorithms/blocks.hpp"
+#include "actors/collective/algorithms/selection.hpp"
+#include "actors/collective/algorithms/tree.hpp"
 #include "actors/collective/team.hpp"
 #include "model/reduction/reduction.hpp"
 #include "model/topology.hpp"
 
 namespace troupe::algorithm {
-
-/// The most members with which one member has transfers in flight at a time.
-inline constexpr int batch_size = 64;
-/// Up to this many members, talking to each costs no more than forwarding through others.
-inline constexpr int small_team = 8;
-/// The operands and the result of a reduction of this size fit in a core's own cache.
-inline constexpr std::size_t cached_slice = 256 << 10;
 
 /// Whether another member's operand can be received straight into the result buffer.
 inline bool has_room(const reduction& op, const buffer& mine, const buffer& out) {
@@ -65,11 +60,15 @@ routine neighbour_alltoall(team members, const neighbourhood& neighbours, bool i
 
 /// Operands are combined in the order of the ranks, unless the operation is commutative.
 routine reduce(const team& members, const buffer& in, const buffer& out, const reduction& op, int root);
+/// Up a tree. A flat one combines the operands from the root on, around the ring.
+routine reduce_in_tree(const team& members, const buffer& in, const buffer& out, const reduction& op,
+                       int root, tree_shape shape);
 routine allreduce(const team& members, const buffer& in, const buffer& out, const reduction& op);
 /// `out` is the caller's own block of `in`, or apart from all of them.
-routine reduce_scatter(team members, blocks in, buffer out, const reduction& op);
+routine reduce_scatter(const team& members, const blocks& in, const buffer& out, const reduction& op);
 /// `in` is the whole of the `parts`, and `out` may overlap it.
-routine reduce_scatter_whole(team members, buffer in, blocks parts, buffer out, const reduction& op);
+routine reduce_scatter_whole(const team& members, const buffer& in, const blocks& parts, const buffer& out,
+                             const reduction& op);
 routine scan(team members, buffer in, buffer out, const reduction& op);
 routine exclusive_scan(team members, buffer in, buffer out, const reduction& op);
 

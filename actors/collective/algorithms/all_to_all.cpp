@@ -1,24 +1,14 @@
 // Allgather, all-to-all and their neighbourhood forms.
 #include "actors/collective/algorithms/algorithms.hpp"
-#include "actors/collective/algorithms/host_layout.hpp"
+#include "actors/collective/algorithms/levels.hpp"
+#include "actors/collective/algorithms/on_board.hpp"
 
 namespace troupe::algorithm {
 namespace {
 
-/// Up to these sizes of a block, fewer messages are worth more copies.
-constexpr std::size_t short_allgather_block = 2048, short_alltoall_block = 128;
-/// Past this, an allgather does not make a packed copy of its result.
-constexpr std::size_t largest_staging = std::size_t{64} << 20;
-
 /// At step d each member sends to the one d ahead, on a ring as long as the larger group. The steps of a
 /// batch run at once. Both ends know when a block is empty, so it costs no message.
 routine direct_exchange(const team& members, const blocks& out, const blocks& in, bool is_inter) {
-  if (const int self = members.rank(); members.size() == 2 && !is_inter && in.is_uniform() &&
-                                       team::is_long_swap(out[1 - self], in[1 - self])) {
-    members.copy_to_self(out[self], in[self]);
-    members.swap(1 - self, out[1 - self], in[1 - self]);
-    return members.finish();
-  }
   const int ring = is_inter ? std::max(members.size(), members.comm().size()) : members.size();
   return in_batches(members, ring, [out, in, is_inter, ring](const team& others, int first, int end) {
     const int self = others.rank();
@@ -102,23 +92,24 @@ routine gather_broadcast_allgather(team members, buffer own, blocks all) {
   held.unpack();
 }
 
-routine allgather_by_host(team members, const host_layout& hosts, buffer own, blocks all) {
-  const host_layout::levels level(hosts, members);
+routine hierarchical_allgather(team members, buffer own, blocks all) {
+  const locality& placement = members.placement();
+  const levels level(members);
   std::vector<int> order, firsts;
-  for (int host = 0; host < hosts.host_count(); ++host) {
+  for (int group = 0; group < placement.group_count(); ++group) {
     firsts.push_back(static_cast<int>(order.size()));
-    order.insert(order.end(), hosts.members_on(host).begin(), hosts.members_on(host).end());
+    order.insert(order.end(), placement.members_of(group).begin(), placement.members_of(group).end());
   }
   const staging held(all, std::move(order));
-  const int own_host = level.leaders.rank();
-  co_await gather_into(level.same_host, own, held, firsts[own_host]);
+  const int own_group = level.leaders.rank();
+  co_await gather_into(level.group, own, held, firsts[own_group]);
   if (level.is_leader()) {
-    std::vector<buffer> parts(hosts.host_count());
-    for (int host = 0; host < hosts.host_count(); ++host)
-      parts[host] = held.part(firsts[host], static_cast<int>(hosts.members_on(host).size()));
-    co_await allgather(level.leaders, parts[own_host], blocks::listed(parts));
+    std::vector<buffer> parts(placement.group_count());
+    for (int group = 0; group < placement.group_count(); ++group)
+      parts[group] = held.part(firsts[group], static_cast<int>(placement.members_of(group).size()));
+    co_await allgather(level.leaders, parts[own_group], blocks::listed(parts));
   }
-  co_await broadcast(level.same_host, held.whole(), 0);
+  co_await broadcast(level.group, held.whole(), 0);
   held.unpack();
 }
 
@@ -147,23 +138,27 @@ routine bruck_alltoall(team members, blocks out, blocks in) {
 }  // namespace
 
 routine allgather(const team& members, const buffer& own, const blocks& all) {
-  const std::size_t total = all.size(members.size());
-  const host_layout* hosts = host_layout::of(members);
-  if (hosts != nullptr && total <= largest_staging) return allgather_by_host(members, *hosts, own, all);
-  if (members.size() > small_team) {
-    if (total <= short_allgather_block * members.size())
-      return members.is_oversubscribed() ? gather_broadcast_allgather(members, own, all)
-                                         : bruck_allgather(members, own, all);
-    if (!members.is_oversubscribed()) return ring_allgather(members, own, all);
+  if (members.is_board_due())
+    return after_opening_board(members, [=](const team& same) { return allgather(same, own, all); });
+  switch (select<allgather_algorithm>(members, all.size(members.size()))) {
+    case allgather_algorithm::hierarchical: return hierarchical_allgather(members, own, all);
+    case allgather_algorithm::shared: return on_board::allgather(members, own, all);
+    case allgather_algorithm::bruck: return bruck_allgather(members, own, all);
+    case allgather_algorithm::ring: return ring_allgather(members, own, all);
+    case allgather_algorithm::gather_bcast: return gather_broadcast_allgather(members, own, all);
+    default: return direct_exchange(members, blocks::all_being(own), all, false);
   }
-  return direct_exchange(members, blocks::all_being(own), all, false);
 }
 
 routine alltoall(const team& members, const blocks& out, const blocks& in) {
-  if (members.size() > small_team && !members.is_oversubscribed() && in.is_uniform() &&
-      in[0].size() <= short_alltoall_block)
-    return bruck_alltoall(members, out, in);
-  return direct_exchange(members, out, in, false);
+  if (!in.is_uniform()) return direct_exchange(members, out, in, false);
+  if (members.is_board_due())
+    return after_opening_board(members, [=](const team& same) { return alltoall(same, out, in); });
+  switch (select<alltoall_algorithm>(members, in.size(members.size()), equal_blocks)) {
+    case alltoall_algorithm::shared: return on_board::alltoall(members, out, in);
+    case alltoall_algorithm::bruck: return bruck_alltoall(members, out, in);
+    default: return direct_exchange(members, out, in, false);
+  }
 }
 
 /// In round r, the members whose ranks add up to r swap blocks. So only one block is ever set aside.

@@ -3,24 +3,19 @@
 #include <bit>
 
 #include "actors/collective/algorithms/algorithms.hpp"
-#include "actors/collective/algorithms/host_layout.hpp"
+#include "actors/collective/algorithms/levels.hpp"
+#include "actors/collective/algorithms/on_board.hpp"
 
 namespace troupe::algorithm {
 namespace {
-
-/// From here on, partners halve the work, at the price of a second message.
-constexpr std::size_t long_vector = 32 << 10;
-/// Past this, vectors come from main memory.
-constexpr std::size_t largest_cached_vector = 2 << 20;
-/// On an oversubscribed host, all members share the work once each one's part is this large.
-constexpr std::size_t long_oversubscribed_share = 16 << 10;
 
 /// The largest power of two of a team's members. Of the first ranks, each odd one stands in for the one
 /// before.
 class hypercube {
 public:
-  explicit hypercube(const team& members)
+  hypercube(const team& members, bool halves)
       : members(members),
+        halves(halves),
         size(static_cast<int>(std::bit_floor(static_cast<unsigned>(members.size())))),
         pairs_(members.size() - size),
         corner_(is_paired() ? members.rank() / 2 : members.rank() - pairs_) {}
@@ -33,6 +28,8 @@ public:
   }
 
   team members;
+  /// Whether partners share the work on a long vector.
+  bool halves;
   int size;
 
 private:
@@ -109,9 +106,10 @@ routine butterfly(const hypercube& cube, int bit, const buffer& mine, const buff
                   const reduction& op) {
   if (bit == cube.size) return {};
   const std::size_t size = out.size();
-  if (size < long_vector || out.count == 1) return recursive_doubling(cube, bit, mine, out, op);
+  if (!cube.halves || size < shortest_halved || out.count == 1)
+    return recursive_doubling(cube, bit, mine, out, op);
   // The halves of the shortest long vector are still short messages.
-  if (size > long_vector && 2 * bit == cube.size && op.basic() &&
+  if (size > shortest_halved && 2 * bit == cube.size && op.basic() &&
       cube.members.shares_host_with(cube.partner(bit)))
     return last_step_in_slices(cube, bit, mine, out, op);
   return recursive_halving(cube, bit, mine, out, op);
@@ -135,7 +133,7 @@ routine paired_butterfly(hypercube cube, buffer in, buffer out, const reduction&
 }
 
 routine reduce_broadcast(team members, buffer in, buffer out, const reduction& op) {
-  co_await reduce(members, in, out, op, 0);
+  co_await reduce_in_tree(members, in, out, op, 0, tree_shape::flat);
   co_await broadcast(members, out, 0);
 }
 
@@ -145,12 +143,11 @@ routine reduce_scatter_allgather(team members, buffer in, buffer out, const redu
   co_await allgather(members, result[members.rank()], result);
 }
 
-routine allreduce_by_host(team members, const host_layout& hosts, buffer in, buffer out,
-                          const reduction& op) {
-  const host_layout::levels level(hosts, members);
-  co_await reduce(level.same_host, in, out, op, 0);
+routine hierarchical_allreduce(team members, buffer in, buffer out, const reduction& op) {
+  const levels level(members);
+  co_await reduce(level.group, in, out, op, 0);
   if (level.is_leader()) co_await allreduce(level.leaders, out, out, op);
-  co_await broadcast(level.same_host, out, 0);
+  co_await broadcast(level.group, out, 0);
 }
 
 }  // namespace
@@ -160,15 +157,21 @@ routine allreduce(const team& members, const buffer& in, const buffer& out, cons
     copy(in, out);
     return {};
   }
-  const host_layout* hosts = host_layout::of(members);
-  if (hosts != nullptr && (op.is_commutative() || hosts->keeps_order()))
-    return allreduce_by_host(members, *hosts, in, out, op);
-  if (members.size() > 2 && members.is_oversubscribed()) {
-    if (out.size() < long_oversubscribed_share * members.size())
-      return reduce_broadcast(members, in, out, op);
+  if (members.is_board_due())
+    return after_opening_board(members, [=, &op](const team& same) { return allreduce(same, in, out, op); });
+  const auto chosen = select<allreduce_algorithm>(members, out.size(), facts_of(members, op));
+  if (chosen == allreduce_algorithm::hierarchical) return hierarchical_allreduce(members, in, out, op);
+  if (chosen == allreduce_algorithm::reduce_scatter_allgather)
     return reduce_scatter_allgather(members, in, out, op);
+  if (chosen == allreduce_algorithm::linear) {
+    // On the board every member reads every vector.
+    const std::optional<basic_op> basic = op.basic();
+    return basic && (members.known_facts() & has_board) != 0 &&
+                   out.size() * members.size() <= board::largest_post
+               ? on_board::allreduce(members, in, out, *basic)
+               : reduce_broadcast(members, in, out, op);
   }
-  const hypercube cube(members);
+  const hypercube cube(members, chosen == allreduce_algorithm::recursive_halving);
   return cube.is_paired() ? paired_butterfly(cube, in, out, op) : butterfly(cube, 1, in, out, op);
 }
 

@@ -1,15 +1,11 @@
 // Barrier, broadcast, gather and scatter.
 #include "actors/collective/algorithms/algorithms.hpp"
-#include "actors/collective/algorithms/host_layout.hpp"
+#include "actors/collective/algorithms/levels.hpp"
+#include "actors/collective/algorithms/on_board.hpp"
 #include "actors/collective/algorithms/tree.hpp"
 
 namespace troupe::algorithm {
 namespace {
-
-/// From here on a broadcast is bound by bandwidth, and worth cutting into a share for each member.
-constexpr std::size_t long_broadcast_share = 32 << 10;
-/// Up to here, forwarding a block through a tree costs less than a message of its own at the root.
-constexpr std::size_t short_block = 1024;
 
 routine pass_down(const team& members, const tree& place, const buffer& data) {
   for (int child = place.child_before(place.extent()); child > 1; child = place.child_before(child))
@@ -23,8 +19,8 @@ routine take_and_pass_down(team members, tree place, buffer data) {
   co_await pass_down(members, place, data);
 }
 
-routine tree_broadcast(const team& members, const buffer& data, int root) {
-  const tree place(members, root);
+routine tree_broadcast(const team& members, const buffer& data, int root, tree_shape shape) {
+  const tree place(members, root, shape);
   if (place.is_root()) return pass_down(members, place, data);
   return place.is_leaf() ? take(members, place.parent(), data) : take_and_pass_down(members, place, data);
 }
@@ -46,10 +42,10 @@ routine scatter_allgather_broadcast(team members, buffer data, int root) {
   if (!is_root && !data.is_dense()) copy(bytes, data);
 }
 
-routine broadcast_by_host(team members, const host_layout& hosts, buffer data, int root) {
-  const host_layout::levels level(hosts, members, root);
+routine hierarchical_broadcast(team members, buffer data, int root) {
+  const levels level(members, root);
   if (level.is_leader()) co_await broadcast(level.leaders, data, level.root);
-  co_await broadcast(level.same_host, data, level.leader);
+  co_await broadcast(level.group, data, level.leader);
 }
 
 routine dissemination_barrier(team members) {
@@ -58,24 +54,28 @@ routine dissemination_barrier(team members) {
 }
 
 /// Rank 0 leaves it once all have entered.
-routine fan_in(team members) {
-  const tree place(members, 0);
+routine fan_in(team members, tree_shape shape) {
+  const tree place(members, 0, shape);
   for (int child = 1; child < place.extent(); child = place.child_after(child))
     members.receive(members.ahead(child), no_data());
   co_await members.settled();
   if (!place.is_root()) co_await members.give(place.parent(), no_data());
 }
 
-routine tree_barrier(team members) {
-  co_await fan_in(members);
-  co_await tree_broadcast(members, no_data(), 0);
+routine linear_barrier(team members) {
+  co_await fan_in(members, tree_shape::flat);
+  co_await tree_broadcast(members, no_data(), 0, tree_shape::flat);
 }
 
-routine barrier_by_host(team members, const host_layout& hosts) {
-  const host_layout::levels level(hosts, members);
-  co_await fan_in(level.same_host);
+routine hierarchical_barrier(team members) {
+  const levels level(members);
+  if ((level.group.known_facts() & (has_groups | has_board)) != 0) {
+    co_await barrier(level.group);
+  } else {
+    co_await fan_in(level.group, tree_shape::flat);
+  }
   if (level.is_leader()) co_await barrier(level.leaders);
-  co_await tree_broadcast(level.same_host, no_data(), 0);
+  co_await broadcast(level.group, no_data(), 0);
 }
 
 /// The packed blocks of the caller's subtree.
@@ -123,10 +123,6 @@ routine tree_scatter(team members, blocks all, buffer own, int root) {
   co_await members.settled();
 }
 
-bool suits_a_tree(const team& members, const buffer& own) {
-  return members.size() > small_team && !members.is_oversubscribed() && own.size() <= short_block;
-}
-
 }  // namespace
 
 routine give(const team& members, int to, const buffer& data) {
@@ -140,29 +136,40 @@ routine take(const team& members, int from, const buffer& data, copied_by copier
 }
 
 routine barrier(const team& members) {
-  if (const host_layout* hosts = host_layout::of(members)) return barrier_by_host(members, *hosts);
-  return members.size() > 2 && members.is_oversubscribed() ? tree_barrier(members)
-                                                           : dissemination_barrier(members);
+  if (members.is_board_due()) return after_opening_board(members, barrier);
+  switch (select<barrier_algorithm>(members, 0)) {
+    case barrier_algorithm::hierarchical: return hierarchical_barrier(members);
+    case barrier_algorithm::shared: return on_board::barrier(members);
+    case barrier_algorithm::linear: return linear_barrier(members);
+    default: return dissemination_barrier(members);
+  }
 }
 
 routine broadcast(const team& members, const buffer& data, int root) {
-  if (const host_layout* hosts = host_layout::of(members))
-    return broadcast_by_host(members, *hosts, data, root);
-  if (members.size() > 2 && !members.is_oversubscribed() &&
-      data.size() >= long_broadcast_share * members.size())
-    return scatter_allgather_broadcast(members, data, root);
-  return tree_broadcast(members, data, root);
+  if (members.is_board_due())
+    return after_opening_board(members, [=](const team& same) { return broadcast(same, data, root); });
+  switch (select<bcast_algorithm>(members, data.size())) {
+    case bcast_algorithm::hierarchical: return hierarchical_broadcast(members, data, root);
+    case bcast_algorithm::shared: return on_board::broadcast(members, data, root);
+    case bcast_algorithm::scatter_allgather: return scatter_allgather_broadcast(members, data, root);
+    case bcast_algorithm::linear: return tree_broadcast(members, data, root, tree_shape::flat);
+    default: return tree_broadcast(members, data, root, tree_shape::binomial);
+  }
 }
 
 routine gather(const team& members, const buffer& own, const blocks& all, int root, bool is_uniform) {
-  if (is_uniform && suits_a_tree(members, own)) return tree_gather(members, own, all, root);
+  if (select<gather_algorithm>(members, own.size() * members.size(), is_uniform ? equal_blocks : 0) ==
+      gather_algorithm::binomial)
+    return tree_gather(members, own, all, root);
   if (members.rank() != root) return give(members, root, own);
   members.copy_to_self(own, all[root]);
   return linear_gather(members, all, root);
 }
 
 routine scatter(const team& members, const blocks& all, const buffer& own, int root, bool is_uniform) {
-  if (is_uniform && suits_a_tree(members, own)) return tree_scatter(members, all, own, root);
+  if (select<scatter_algorithm>(members, own.size() * members.size(), is_uniform ? equal_blocks : 0) ==
+      scatter_algorithm::binomial)
+    return tree_scatter(members, all, own, root);
   if (members.rank() == root) return linear_scatter(members, all, own);
   // The root has a block of its own to copy, and could only help one member at a time.
   return take(members, root, own, copied_by::receiver);

@@ -1,15 +1,11 @@
 // Reduce, reduce-scatter and the scans.
 #include "actors/collective/algorithms/algorithms.hpp"
-#include "actors/collective/algorithms/host_layout.hpp"
+#include "actors/collective/algorithms/levels.hpp"
+#include "actors/collective/algorithms/on_board.hpp"
 #include "actors/collective/algorithms/tree.hpp"
 
 namespace troupe::algorithm {
 namespace {
-
-/// From this size of a member's share on, a reduction is worth spreading over all members.
-constexpr std::size_t long_share = 32 << 10;
-/// Below this size of a share, a reduce-scatter on a large team goes through one member.
-constexpr std::size_t short_share = 512;
 
 /// Takes a child's operand into `theirs`, and combines the two.
 routine add_child(const team& members, int child, const buffer& in, const buffer& theirs, const buffer& sum,
@@ -50,13 +46,12 @@ routine reduce_scatter_gather(team members, buffer in, buffer out, const reducti
   co_await gather(members, own, result, root, false);
 }
 
-routine reduce_by_host(team members, const host_layout& hosts, buffer in, buffer out, const reduction& op,
-                       int root) {
-  const host_layout::levels level(hosts, members, root);
+routine hierarchical_reduce(team members, buffer in, buffer out, const reduction& op, int root) {
+  const levels level(members, root);
   const bool is_root = members.rank() == root;
   const scratch temporary(level.is_leader() && !is_root ? in.count : 0, *in.type);
   const buffer sum = is_root ? out : temporary.view();
-  co_await reduce(level.same_host, in, sum, op, level.leader);
+  co_await reduce(level.group, in, sum, op, level.leader);
   if (level.is_leader()) co_await reduce(level.leaders, sum, sum, op, level.root);
 }
 
@@ -69,25 +64,9 @@ routine scatter_like(team members, buffer whole, blocks parts, buffer out) {
   co_await scatter(members, blocks::listed(cuts), out, 0, false);
 }
 
-}  // namespace
-
-routine reduce(const team& members, const buffer& in, const buffer& out, const reduction& op, int root) {
-  const host_layout* hosts = host_layout::of(members);
-  if (hosts != nullptr && (op.is_commutative() || hosts->keeps_order()))
-    return reduce_by_host(members, *hosts, in, out, op, root);
-  if (members.size() > 2 && in.size() >= long_share * members.size())
-    return reduce_scatter_gather(members, in, out, op, root);
-  const int top = op.is_commutative() ? root : 0;
-  const tree place(members, top);
-  if (place.is_leaf() && members.rank() != root) return give(members, place.parent(), in);
-  if (members.size() == 2 && top == root && has_room(op, in, out))
-    return add_child(members, 1, in, out, out, op);
-  return tree_reduce(members, place, in, out, op, top, root);
-}
-
 /// Pairwise exchange. Operands come from the ranks below, nearest first, and then from the top down, so
 /// each goes on the left of one of two sums. A commutative operation needs only the first.
-routine reduce_scatter(team members, blocks in, buffer out, const reduction& op) {
+routine pairwise_reduce_scatter(team members, blocks in, buffer out, const reduction& op) {
   const int self = members.rank();
   const scratch theirs = scratch_like(out), above(op.is_commutative() ? 0 : out.count, *out.type);
   buffer below = in[self];
@@ -98,7 +77,8 @@ routine reduce_scatter(team members, blocks in, buffer out, const reduction& op)
     }
     for (int step = first; step < end && out.size() > 0; ++step) {
       const bool is_apart = step > self && !op.is_commutative(), opens_sum = is_apart && step == self + 1;
-      members.receive(members.behind(step), opens_sum ? above.view() : theirs.view());
+      members.receive_last(members.behind(step), opens_sum ? above.view() : theirs.view(),
+                           copied_by::receiver);
       co_await members.received();
       if (!is_apart) {
         op.combine(theirs.view(), below, out);
@@ -116,18 +96,57 @@ routine reduce_scatter(team members, blocks in, buffer out, const reduction& op)
   }
 }
 
-routine reduce_scatter_whole(team members, buffer in, blocks parts, buffer out, const reduction& op) {
-  if (members.size() > small_team && in.size() < short_share * members.size()) {
-    const scratch sum(members.rank() == 0 ? in.count : 0, *in.type);
-    co_await reduce(members, in, sum.view(), op, 0);
-    co_await scatter_like(members, sum.view(), parts, out);
-  } else if (in.base == out.base) {
-    const scratch own = scratch_like(out);
-    co_await reduce_scatter(members, parts, own.view(), op);
-    copy(own.view(), out);
-  } else {
-    co_await reduce_scatter(members, parts, out, op);
+routine reduce_scatter_through_root(team members, buffer in, blocks parts, buffer out, const reduction& op) {
+  const scratch sum(members.rank() == 0 ? in.count : 0, *in.type);
+  co_await reduce(members, in, sum.view(), op, 0);
+  co_await scatter_like(members, sum.view(), parts, out);
+}
+
+routine reduce_scatter_in_place(team members, blocks parts, buffer out, const reduction& op) {
+  const scratch own = scratch_like(out);
+  co_await reduce_scatter(members, parts, own.view(), op);
+  copy(own.view(), out);
+}
+
+}  // namespace
+
+routine reduce(const team& members, const buffer& in, const buffer& out, const reduction& op, int root) {
+  switch (select<reduce_algorithm>(members, in.size(), facts_of(members, op))) {
+    case reduce_algorithm::hierarchical: return hierarchical_reduce(members, in, out, op, root);
+    case reduce_algorithm::reduce_scatter_gather: return reduce_scatter_gather(members, in, out, op, root);
+    case reduce_algorithm::linear: return reduce_in_tree(members, in, out, op, root, tree_shape::flat);
+    default: return reduce_in_tree(members, in, out, op, root, tree_shape::binomial);
   }
+}
+
+routine reduce_in_tree(const team& members, const buffer& in, const buffer& out, const reduction& op,
+                       int root, tree_shape shape) {
+  const int top = op.is_commutative() ? root : 0;
+  const tree place(members, top, shape);
+  // Where one transfer is all that a member does, it needs no coroutine.
+  if (place.is_leaf() && members.rank() != root) return give(members, place.parent(), in);
+  if (place.extent() == 2 && members.rank() == root && top == root && has_room(op, in, out))
+    return add_child(members, 1, in, out, out, op);
+  return tree_reduce(members, place, in, out, op, top, root);
+}
+
+routine reduce_scatter(const team& members, const blocks& in, const buffer& out, const reduction& op) {
+  if (members.is_board_due())
+    return after_opening_board(members,
+                               [=, &op](const team& same) { return reduce_scatter(same, in, out, op); });
+  const std::optional<basic_op> basic = op.basic();
+  return basic && (members.known_facts() & has_board) != 0
+             ? on_board::reduce_scatter(members, in, out, *basic)
+             : pairwise_reduce_scatter(members, in, out, op);
+}
+
+routine reduce_scatter_whole(const team& members, const buffer& in, const blocks& parts, const buffer& out,
+                             const reduction& op) {
+  if (select<reduce_scatter_algorithm>(members, in.size(), facts_of(members, op)) ==
+      reduce_scatter_algorithm::through_root)
+    return reduce_scatter_through_root(members, in, parts, out, op);
+  return in.base == out.base ? reduce_scatter_in_place(members, parts, out, op)
+                             : reduce_scatter(members, parts, out, op);
 }
 
 /// Hillis and Steele's: after each round a member holds the sum of twice as many, ending with itself.

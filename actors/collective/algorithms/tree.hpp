@@ -8,12 +8,15 @@
 
 namespace troupe {
 
+/// A flat tree has up to 64 children for each node. It suits an oversubscribed host, where each level costs
+/// context switches.
+enum class tree_shape : std::uint8_t { binomial, flat };
+
 /// A descendant is named by its offset from the caller, which `team::ahead` turns into a rank.
 class tree {
 public:
-  /// Binomial, or nearly flat on an oversubscribed host, where each level costs context switches.
-  tree(const team& members, int root)
-      : digit_bits_(members.is_oversubscribed() ? flat_bits : 1), extent_(members.size()) {
+  tree(const team& members, int root, tree_shape shape = tree_shape::binomial)
+      : digit_bits_(shape == tree_shape::flat ? flat_bits : 1), extent_(members.size()) {
     const int place = members.behind(root);
     if (place == 0) return;
     extent_ = std::min(reach(place), members.size() - place);

@@ -106,10 +106,8 @@ context_id next_child_context(const communicator& parent, process_id first_membe
 }
 
 ref<communicator> copy_of(communicator& parent) {
-  auto copy = make_ref<communicator>(parent.owner(), next_child_context(parent, (*parent.everyone())[0]),
-                                     parent.everyone(), parent.boundary());
-  copy->hosts = parent.hosts;
-  return copy;
+  return make_ref<communicator>(parent.owner(), next_child_context(parent, (*parent.everyone())[0]),
+                                parent.everyone(), parent.boundary());
 }
 
 ref<communicator> subset_of(communicator& parent, const ref<const group>& members) {

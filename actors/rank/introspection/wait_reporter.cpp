@@ -137,7 +137,7 @@ void wait_reporter::post(instant now) {
                                  .made_at = in_seconds(now.time_since_epoch()),
                                  .renewed_within = in_seconds(4 * renewal_period + 2 * tests_.longest_gap),
                                  .quiet_for = in_seconds(now - quiet_since_),
-                                 .is_threaded = lock_.is_enabled(),
+                                 .is_threaded = lock_.is_threaded(),
                                  .are_actors_idle = are_actors_idle && waits_.size() == 1,
                                  .waits = list_waits(now),
                                  .in_flight = list_collectives(),

@@ -101,6 +101,10 @@ void p2p_engine::receive_control(process_id sender, const packet_header& header,
     case packet::cancel_request:
       if (drop_rts(sender, header.key)) peer_of(sender)->send_control(packet::cancelled, header.key);
       break;
+    case packet::offer:
+      if (const auto found = offer_handlers_.find(context_id{header.key}); found != offer_handlers_.end())
+        found->second->on_offer(header, bytes);
+      break;
     case packet::throttle:
     case packet::unthrottle: peer_of(sender)->throttles_us = header.kind == packet::throttle; break;
     default:

@@ -14,6 +14,15 @@ namespace troupe {
 class send_operation;
 class receive_operation;
 
+/// It is called in the middle of a poll.
+class offer_handler {
+public:
+  virtual void on_offer(const packet_header& header, std::span<const std::byte> commands) = 0;
+
+protected:
+  ~offer_handler() = default;
+};
+
 class p2p_engine final : public packet_sink {
 public:
   explicit p2p_engine(progress_engine& engine) : engine_(engine) {}
@@ -38,6 +47,9 @@ public:
   [[nodiscard]] bool is_retired(context_id context) const {
     return retired_[retired_slot_of(context)] == context;
   }
+
+  /// By the contexts of their windows.
+  std::unordered_map<context_id, offer_handler*>& offer_handlers() { return offer_handlers_; }
 
   /// An operation has a transfer id for as long as the peer's packets may refer to it.
   packet::transfer_id assign_transfer_id(send_operation& send);
@@ -87,6 +99,7 @@ private:
   std::array<context_id, remembered_retirements> retired_{};
   std::unordered_map<packet::transfer_id, send_operation*> rendezvous_sends_;
   std::unordered_map<packet::transfer_id, receive_operation*> streamed_receives_;
+  std::unordered_map<context_id, offer_handler*> offer_handlers_;
   packet::transfer_id next_transfer_id_ = 1;
   unsigned transfers_ = 0;
 };

@@ -24,6 +24,7 @@ enum kind : std::uint8_t {
   cancelled,             ///< the send's transfer id; the RTS was dropped
   throttle,              ///< nothing; the receiver's unexpected queue is too large, so send no eager messages
   unthrottle,
+  offer,  ///< a window's context; accesses that the receiver may carry out (rma/local/offers.hpp)
 };
 
 template <class Body>

@@ -46,11 +46,8 @@ public:
   /// The channel, if a message may go through it now without overtaking another.
   [[nodiscard]] channel* ready_channel() const { return queue_.empty() ? channel_ : nullptr; }
 
-  /// One selector of each kind for all sizes between two powers of two. They live as long as the peer.
-  copy_method_selector& swap_selector(std::size_t size) { return swap_selectors_[std::bit_width(size - 1)]; }
-  copy_method_selector& receive_selector(std::size_t size) {
-    return receive_selectors_[std::bit_width(size - 1)];
-  }
+  /// One for all sizes between two powers of two. It lives as long as the peer.
+  copy_method_selector& selector_for(std::size_t size) { return selectors_[std::bit_width(size - 1)]; }
 
   void enqueue(outgoing& item);
   /// For an item whose packets the channel has taken but still holds. It gets `flush` once they have left.
@@ -65,6 +62,8 @@ public:
 
   /// Whether it has asked us to send no eager messages, and whether we have asked that of it.
   bool throttles_us = false, is_throttled = false;
+  /// When its latest packet came, of the streams that the receiver could do without.
+  instant last_streamed;
   /// From the notice of its end.
   std::vector<cast_vote> last_votes;
 
@@ -80,6 +79,7 @@ private:
   channel& connect();
   shm::process_page& find_page();
   bool run() override;
+  [[nodiscard]] bool may_run_in_background() const override { return true; }
   bool flush();
   bool try_send(const control_packet& control);
 
@@ -90,7 +90,7 @@ private:
   bool has_ended_ = false;
   linked_list<outgoing> queue_, draining_;
   std::vector<control_packet> control_packets_;
-  std::map<std::size_t, copy_method_selector> swap_selectors_, receive_selectors_;
+  std::map<std::size_t, copy_method_selector> selectors_;
 };
 
 }  // namespace troupe

@@ -1,6 +1,17 @@
 #include "actors/rank/p2p/receive_operation.hpp"
 
 namespace troupe {
+namespace {
+
+/// A shorter message is eager on any network, so its sender does not wait for this rank.
+constexpr std::size_t longest_unattended_receive = 256 << 10;
+
+bool may_come_from_another_host(const communicator& comm, int position) {
+  return position == any_source ? comm.owner().progress().has_network()
+                                : node_of((*comm.everyone())[position]) != node_of(comm.owner().id());
+}
+
+}  // namespace
 
 void receive_operation::on_start() {
   if (comm_->is_revoked()) return complete(error_class::revoked);
@@ -21,6 +32,9 @@ void receive_operation::on_start() {
   stage_ = stage::posted;
   messages.matching().post(*this);
   owner().faults().listen(*this);
+  if (data_.size() > longest_unattended_receive && may_come_from_another_host(*comm_, other_.position))
+      [[unlikely]]
+    need_progress();
 }
 
 void receive_operation::take(const unexpected_message& message) {
@@ -31,6 +45,7 @@ void receive_operation::take(const unexpected_message& message) {
 
 bool receive_operation::run() {
   if (stage_ == stage::pulling) return pull();
+  if (stage_ == stage::streaming) return watch_stream();
   abort(cause_);
   return !is_pending();
 }
@@ -47,7 +62,8 @@ void receive_operation::abort(error_class cause) {
     owner().messages().matching().unpost(*this);
     return finish(cause);
   }
-  if (stage_ != stage::streaming && !sender_->get_channel().copier()->stop(rts_.exposed)) {
+  direct_copier* const copier = stage_ == stage::streaming ? nullptr : sender_->get_channel().copier();
+  if (copier != nullptr && !copier->stop(rts_.exposed)) {
     stage_ = stage::stopping;
     cause_ = cause;
     return owner().progress().schedule(*this);

@@ -40,8 +40,6 @@ public:
 
   /// Does the whole CMA copy itself. By default the sender is asked to copy half.
   void copy_alone() { wants_help_ = false; }
-  /// Uses the copy method that `selector` chooses, and gives it the time of the RTS.
-  void use_swap_selector(copy_method_selector& selector) { swap_selector_ = &selector; }
 
   void cancel() override;
   void abort(error_class cause) override;
@@ -86,6 +84,7 @@ private:
   void finish(error_class error = error_class::success) {
     if (transfer_id_ != 0) owner().messages().release_transfer_id(std::exchange(transfer_id_, 0));
     stage_ = stage::idle;
+    end_need_for_progress();
     unschedule();
     stop_listening();
     complete(error);
@@ -94,10 +93,13 @@ private:
   void on_start() override;
   void on_down(process_id process) override;
   bool run() override;
+  [[nodiscard]] bool may_run_in_background() const override { return true; }
   void take(const unexpected_message& message);
   [[nodiscard]] copy_method choose_copy_method();
-  [[nodiscard]] copy_method_selector* blocking_receive_selector() const;
+  [[nodiscard]] std::chrono::nanoseconds patience() const;
+  void ask_for_stream();
   bool pull();
+  bool watch_stream();
   void finish_rendezvous();
 
   stage stage_ = stage::idle;
@@ -107,8 +109,12 @@ private:
   peer* sender_;
   packet::rts_body rts_;
   packet::transfer_id transfer_id_ = 0;
-  std::size_t streamed_;
-  copy_method_selector *swap_selector_ = nullptr, *receive_selector_;
+  /// How much has come by the stream, and up to where the receiver has copied past it.
+  std::size_t streamed_, read_ahead_;
+  /// Null unless it has chosen the method, and so is told of the time.
+  copy_method_selector* selector_;
+  std::chrono::nanoseconds copy_time_;
+  std::size_t timed_bytes_;
 };
 
 }  // namespace troupe

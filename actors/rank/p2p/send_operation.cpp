@@ -12,6 +12,7 @@ void send_operation::on_start() {
   stage_ = stage::unsent;
   owner().faults().listen(*this);
   receiver_->enqueue(*this);
+  if (is_pending() && node_of(receiver_->id()) != node_of(owner().id())) need_progress();
 }
 
 bool send_operation::flush(channel& chan) {
@@ -21,7 +22,7 @@ bool send_operation::flush(channel& chan) {
                  ? send_eager(chan)
                  : send_rts(chan);
     case stage::streaming: return send_stream(chan);
-    default: finish(); return true;
+    default: finish(error_class::success, true); return true;
   }
 }
 
@@ -55,8 +56,11 @@ void send_operation::on_down(process_id process) {
   if (process == receiver_->id()) finish(error_class::proc_failed);
 }
 
-void send_operation::finish(error_class error) {
-  if (exposed_ && !receiver_->has_ended()) receiver_->get_channel().copier()->reclaim(*exposed_);
+void send_operation::finish(error_class error, bool is_released) {
+  end_need_for_progress();
+  if (direct_copier* copier =
+          exposed_ && !receiver_->has_ended() ? receiver_->get_channel().copier() : nullptr)
+    copier->reclaim(*exposed_, is_released);
   exposed_.reset();
   if (transfer_id_ != 0) owner().messages().release_transfer_id(std::exchange(transfer_id_, 0));
   leave_queue();

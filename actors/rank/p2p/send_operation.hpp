@@ -19,14 +19,13 @@ public:
     if (to.position < 0 || comm.is_revoked()) return false;
     peer& receiver = comm.peer_at(to.position);
     channel* chan = receiver.ready_channel();
-    if (chan == nullptr || chan->may_hold() || !is_eager(receiver, *chan, data)) return false;
+    if (chan == nullptr || chan->may_hold() || receiver.throttles_us ||
+        data.size() > std::max(chan->sizes().eager, chan->sizes().opportunistic))
+      return false;
     if (!chan->send(header_of(comm, to, packet::eager), {data, 0, data.size()})) return false;
     count(comm, data);
     return true;
   }
-
-  /// Streams a rendezvous message through the channel, even if CMA would work.
-  void force_streaming() { may_expose_ = false; }
 
   void cancel() override;
   void abort(error_class cause) override;
@@ -58,11 +57,11 @@ private:
   bool send_rts(channel& chan);
   bool send_stream(channel& chan);
   void finish_when_drained(channel& chan);
-  void finish(error_class error = error_class::success);
+  void finish(error_class error = error_class::success, bool is_released = false);
 
   send_mode mode_;
   stage stage_ = stage::unsent;
-  bool may_expose_ = true;
+
   peer* receiver_ = nullptr;
   packet::transfer_id transfer_id_ = 0;
   std::optional<exposed_buffer> exposed_;

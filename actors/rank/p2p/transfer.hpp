@@ -31,6 +31,11 @@ public:
 
   [[nodiscard]] const communicator& comm() const { return *comm_; }
 
+  /// For a pending transfer with another host, which needs this rank's attention until it ends.
+  void need_progress() {
+    if (!std::exchange(needs_progress_, true)) owner().progress().demand().add();
+  }
+
 protected:
   transfer(communicator& comm, const address& other, const buffer& data)
       : comm_(&comm), type_(data.type), data_(data), other_(other) {}
@@ -41,10 +46,20 @@ protected:
     if (context == comm_->context()) abort(error_class::revoked);
   }
 
+  void end_need_for_progress() {
+    if (needs_progress_) [[unlikely]] {
+      needs_progress_ = false;
+      owner().progress().demand().remove();
+    }
+  }
+
   ref<communicator> comm_;
   ref<const datatype> type_;
   buffer data_;
   address other_;
+
+private:
+  bool needs_progress_ = false;
 };
 
 }  // namespace troupe

@@ -39,6 +39,16 @@ constexpr unsigned empty_tests_before_yield = 256;
   os::exit_on_error(problem);
 }
 
+bool run_all(linked_list<task>& batch) {
+  bool happened = false;
+  while (!batch.empty()) {
+    task& next = batch.front();
+    batch.pop_front();
+    happened |= next.run();
+  }
+  return happened;
+}
+
 }  // namespace
 
 transport& progress_engine::transport_to(process_id peer) {
@@ -59,6 +69,7 @@ void progress_engine::schedule_after(std::chrono::nanoseconds delay, task& work)
 }
 
 bool progress_engine::poll() try {
+  polls_.store(polls() + 1, std::memory_order_relaxed);
   bool happened = read_mail();
   for (const auto& each : transports_) happened |= each->poll();
   if (!delayed_.empty()) [[unlikely]]
@@ -70,6 +81,37 @@ bool progress_engine::poll() try {
   return true;
 } catch (...) {
   exit_on_exhaustion();
+}
+
+std::vector<int> progress_engine::poll_in_background() try {
+  bool happened = reads_mail_in_background_ && read_mail();
+  for (const auto& each : transports_) happened |= each->descriptor() >= 0 && each->poll();
+
+  linked_list<task> batch;
+  visit_each(ready_, [&](task& each) {
+    if (!each.may_run_in_background()) return;
+    each.unschedule();
+    batch.push_back(each);
+  });
+  happened |= run_all(batch);
+  if (happened) resources_.page.done.turns.add();
+  if (happened ||
+      !std::ranges::all_of(transports_, [](const auto& each) { return each->prepare_to_sleep(); }))
+    return {};
+
+  std::vector<int> descriptors = network_descriptors();
+  if (reads_mail_in_background_) descriptors.push_back(resources_.sleeper.link());
+  return descriptors;
+} catch (...) {
+  exit_on_exhaustion();
+}
+
+std::vector<int> progress_engine::network_descriptors() const {
+  std::vector<int> descriptors;
+  for (const auto& each : transports_) {
+    if (each->descriptor() >= 0) descriptors.push_back(each->descriptor());
+  }
+  return descriptors;
 }
 
 void progress_engine::poll_or_yield(wait_reason why) {
@@ -99,13 +141,7 @@ void progress_engine::take_mail() try {
 bool progress_engine::run_tasks() {
   linked_list<task> batch;
   batch.splice(batch.end(), ready_);
-  bool happened = false;
-  while (!batch.empty()) {
-    task& next = batch.front();
-    batch.pop_front();
-    happened |= next.run();
-  }
-  return happened;
+  return run_all(batch);
 }
 
 void progress_engine::release_due_tasks() {
@@ -184,10 +220,7 @@ void progress_engine::sleep() {
   shm::sleeper& sleeper = resources_.sleeper;
   if (lock.has_poller()) return lock.wait_for_poller();
 
-  std::vector<int> network;
-  for (const auto& each : transports_) {
-    if (each->descriptor() >= 0) network.push_back(each->descriptor());
-  }
+  const std::vector<int> network = network_descriptors();
   sleeper.announce(!network.empty());
   // Senders do not fence, so a record that was published just before the announcement brings no wake-up.
   // Spinning for a cache miss finds it nearly always, and a second poll at `recheck_at` finds it for certain.

@@ -10,6 +10,7 @@
 
 #include "actors/rank/introspection/wait_scope.hpp"
 #include "actors/rank/progress/linked_list.hpp"
+#include "actors/rank/progress/progress_demand.hpp"
 #include "actors/rank/progress/rank_lock.hpp"
 #include "os/home_processor.hpp"
 #include "transport/host/segment.hpp"
@@ -27,6 +28,8 @@ public:
   /// True if it made progress. The rank may sleep when no task does, so a task that reschedules itself
   /// without progress must be waiting for something that brings a wake-up.
   virtual bool run() = 0;
+  /// Whether it calls no code of the program's, and so may run on Troupe's own thread.
+  [[nodiscard]] virtual bool may_run_in_background() const { return false; }
 
 protected:
   ~task() = default;
@@ -68,10 +71,27 @@ public:
 
   /// One turn, without blocking. True if anything happened.
   bool poll();
+  /// It changes with each turn. Any thread may read it.
+  [[nodiscard]] unsigned polls() const { return polls_.load(std::memory_order_relaxed); }
+
+  progress_demand& demand() { return demand_; }
+  [[nodiscard]] bool has_network() const { return transports_.size() > 1; }
+  /// A turn for the network alone. Gives the descriptors to wait for, or none if there is more to do.
+  std::vector<int> poll_in_background();
+  /// The program has callbacks for deaths and revocations, so only its own threads may learn of them.
+  void keep_mail_from_background() { reads_mail_in_background_ = false; }
+
+  /// Threads may share the rank's core, and need its lock.
+  [[nodiscard]] bool is_oversubscribed() const {
+    return is_host_oversubscribed() || resources_.lock.is_shared();
+  }
+  [[nodiscard]] bool is_host_oversubscribed() const { return resources_.host.is_oversubscribed(); }
 
   /// Whether nothing waits for a turn, neither here nor in another process of this core.
   [[nodiscard]] bool is_idle() const { return ready_.empty() && !is_oversubscribed(); }
 
+  /// Calls off the sleep that the rank is about to begin, if any: what it waits for brings no wake-up.
+  void stay_awake() const { resources_.sleeper.wake_self(); }
   /// A turn for a program that tests in a loop, which must not keep an oversubscribed core from the ranks
   /// that it waits for.
   void poll_or_yield(wait_reason why = {});
@@ -122,10 +142,7 @@ private:
   void sleep();
   /// False if there was something to do instead.
   bool sleep_once(std::span<const int> network, instant until);
-  [[nodiscard]] bool is_oversubscribed() const {
-    // Threads may share the rank's core, and need its lock.
-    return resources_.host.is_oversubscribed() || resources_.lock.is_shared();
-  }
+  [[nodiscard]] std::vector<int> network_descriptors() const;
 
   process_resources resources_;
   /// A list, because one may be added while another is being polled.
@@ -133,6 +150,9 @@ private:
   std::function<void(process_id)> open_network_;
   linked_list<task> ready_;
   linked_list<task> delayed_;  ///< soonest first
+  std::atomic<unsigned> polls_ = 0;
+  progress_demand demand_;
+  bool reads_mail_in_background_ = true;
   unsigned empty_tests_ = 0, busy_turns_ = 0;
   instant last_waited_;
   wait_observer* observer_ = nullptr;

@@ -1,10 +1,44 @@
 #include "actors/rank/progress/rank_lock.hpp"
 
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <algorithm>
 #include <utility>
 
 #include "actors/rank/introspection/current_call.hpp"
 
 namespace troupe {
+namespace {
+
+bool membarrier(int command) { return ::syscall(SYS_membarrier, command, 0, 0) == 0; }
+
+}  // namespace
+
+void rank_lock::prepare_borrowing() { membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); }
+
+bool rank_lock::begin_borrowing() {
+  const auto is_free = [this] {
+    return std::ranges::all_of(unlocked_calls_, [](const auto& calls) { return calls == 0; });
+  };
+  if (!is_free()) return false;
+  prepare_borrowing();  // A restored process has to ask again.
+  mode_ |= borrowed;
+  if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) && is_free()) return true;
+  end_borrowing();
+  return false;
+}
+
+bool rank_lock::try_lock_briefly() {
+  if (!mutex_.try_lock()) return false;
+  owner_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  return true;
+}
+
+void rank_lock::unlock_briefly() {
+  owner_.store({}, std::memory_order_relaxed);
+  mutex_.unlock();
+}
 
 inline void rank_lock::acquire() {
   if (!mutex_.try_lock()) {

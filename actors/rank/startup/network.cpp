@@ -75,6 +75,7 @@ void network::on_mail(const protocol::to_rank& mail) {
 network_transport& network::open() {
   if (transport_ == nullptr) {
     os::raise_open_file_limit();  // Each peer costs a socket.
+    rank_lock::prepare_borrowing();
     auto fresh = make_transport();
     transport_ = fresh.get();
     if (is_held_) transport_->hold();
@@ -106,6 +107,7 @@ std::unique_ptr<network_transport> network::make_transport() {
           rank_.id(), rank_.messages(), *this,
           {.is_error = choice == ucx,
            .connect_timeout = std::max(rank_.failure_timeout() / 3, least_connect_timeout),
+           .may_register = [this] { return !rank_.tolerance().is_left_to_supervisors(); },
            .report = std::bind_front(&network::on_ucx_failure, this)});
     } catch (const error& cause) {
       if (choice == ucx) throw;

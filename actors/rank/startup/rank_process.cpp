@@ -27,6 +27,14 @@ supervisor_link::attachment singleton_attachment() {
                       .fault_tolerant = true}};
 }
 
+os::home_processor home_of(const protocol::welcome& welcome) {
+  std::vector<process_id> local = welcome.world.all();
+  std::erase_if(local, [&](process_id id) { return node_of(id) != node_of(welcome.self); });
+  return {serial_of(local[0]),
+          static_cast<std::uint32_t>(std::ranges::find(local, welcome.self) - local.begin()),
+          static_cast<std::uint32_t>(local.size())};
+}
+
 void prepare_direct_copies(int link, shm::process_page& page) {
   ucred supervisor{};
   socklen_t size = sizeof supervisor;
@@ -48,10 +56,9 @@ rank_process::rank_process(rank_lock& lock, communicator_namer name_communicator
       page_(segment_.map_page(attachment_.welcome.self)),
       sleeper_(attachment_.welcome.self, page_.as<shm::process_page>(),
                attachment_.supervisor ? attachment_.supervisor->link() : -1),
-      rank_(std::move(attachment_.welcome),
+      rank_(attachment_.welcome,
             {page_.as<shm::process_page>(), host_page_.as<shm::host_page>(), sleeper_, lock,
-             [this] { attachment_.supervisor->run(); },
-             os::home_processor(serial_of(attachment_.welcome.self))},
+             [this] { attachment_.supervisor->run(); }, home_of(attachment_.welcome)},
             uplink()) {
   rank_.progress().add(
       std::make_unique<shm::shm_transport>(segment_, rank_.id(), rank_.page(), rank_.messages()));
@@ -87,7 +94,7 @@ protocol::body_may_run rank_process::enter_body(protocol::heals rules) {
   const char* const call = current_call();
   rank_.tolerance().take_back_failures();
   end_checkpoint_thread();
-  const bool was_locked = lock_.is_enabled();
+  const bool was_locked = lock_.is_threaded();
   lock_.enable();
   auto order = [&] {
     const rank_guard guard(lock_);

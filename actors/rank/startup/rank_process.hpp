@@ -3,6 +3,7 @@
 
 #include "actors/rank/checkpoints/checkpoint_thread.hpp"
 #include "actors/rank/introspection/communicator_namer.hpp"
+#include "actors/rank/progress/background_progress.hpp"
 #include "actors/rank/rank_actor.hpp"
 #include "actors/rank/startup/network.hpp"
 #include "actors/rank/startup/supervisor_link.hpp"
@@ -17,6 +18,7 @@ public:
   ~rank_process();
 
   rank_actor& rank() { return rank_; }
+  background_progress& background() { return background_; }
 
   /// Starts a supervisor for a singleton, unless it has one.
   void find_supervisor();
@@ -53,6 +55,7 @@ private:
   os::mapping host_page_, page_;
   shm::sleeper sleeper_;
   rank_actor rank_;
+  background_progress background_{rank_.progress(), lock_};
   std::optional<network> network_;
   std::unique_ptr<wait_reporter> wait_reporter_;
   std::unique_ptr<checkpoint_thread> checkpoints_;

@@ -1,6 +1,7 @@
 #include "actors/supervisor/node/node_membership.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "os/text.hpp"
 
@@ -22,13 +23,37 @@ std::vector<std::pair<std::string, std::string>> info_env(const protocol::world_
 
 }  // namespace
 
+void node_membership::set_cores(const std::vector<protocol::core>& cores) {
+  if (std::ranges::all_of(cores, [&](const auto& core) { return core.numa_node == cores[0].numa_node; }))
+    return;
+  for (const protocol::core& core : cores) {
+    for (const std::uint32_t cpu : core.cpus) numa_node_by_cpu_[cpu] = core.numa_node;
+  }
+}
+
+std::vector<protocol::numa_binding> node_membership::numa_bindings(const protocol::launch& order) const {
+  std::vector<protocol::numa_binding> bound;
+  for (std::size_t index = 0; index < order.ranks.size(); ++index) {
+    std::set<std::uint32_t> nodes;
+    for (const std::uint32_t cpu : order.ranks[index].cpus) {
+      if (const auto found = numa_node_by_cpu_.find(cpu); found != numa_node_by_cpu_.end())
+        nodes.insert(found->second);
+    }
+    if (nodes.size() == 1) bound.push_back({order.processes[index], *nodes.begin()});
+  }
+  std::ranges::sort(bound, {}, &protocol::numa_binding::process);
+  return bound;
+}
+
 void node_membership::admit(const protocol::launch& order) {
   may_roll_back_ |= order.origin.checkpoint != 0;
   const auto world = std::make_shared<const protocol::world_description>(order.world);
+  const auto numa_nodes = std::make_shared<const std::vector<protocol::numa_binding>>(numa_bindings(order));
   for (std::size_t index = 0; const auto& placed : order.ranks) {
     const process_id id = order.processes[index++];
     members_[id].world = world;
     members_[id].placed = placed;
+    members_[id].numa_nodes = numa_nodes;
     last_serial_ = std::max(last_serial_, serial_of(id));
   }
 }
@@ -50,7 +75,8 @@ protocol::welcome node_membership::attach(process_id rank, std::int32_t pid) {
           .routes = settings_.routes,
           .host_names = host_names_,
           .parents = world.parents,
-          .world_number = name_in_world(world.index, newcomer.placed.rank).world};
+          .world_number = name_in_world(world.index, newcomer.placed.rank).world,
+          .numa_nodes = *newcomer.numa_nodes};
 }
 
 void node_membership::catch_up(process_id rank) {

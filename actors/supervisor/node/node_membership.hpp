@@ -27,6 +27,7 @@ public:
   void learn(const protocol::host_names& news) { host_names_ = news.names; }
   void learn(protocol::timeout_changed news) { settings_.failure_timeout_ms = news.milliseconds; }
   void admit(const protocol::launch& order);
+  void set_cores(const std::vector<protocol::core>& cores);
   /// The welcome must reach the rank before anything else, and `catch_up` must follow.
   protocol::welcome attach(process_id rank, std::int32_t pid);
   void catch_up(process_id rank);
@@ -49,10 +50,12 @@ private:
   struct member {
     std::shared_ptr<const protocol::world_description> world;
     protocol::rank_placement placed;
+    std::shared_ptr<const std::vector<protocol::numa_binding>> numa_nodes;
     bool attached = false, finalizing = false, silenced = false;
     std::vector<protocol::to_rank> backlog;
   };
 
+  [[nodiscard]] std::vector<protocol::numa_binding> numa_bindings(const protocol::launch& order) const;
   void deliver(process_id rank, const protocol::to_rank& message);
   void note_failure(const protocol::down& notice);
   void pass_up(protocol::partial_agreement fold);
@@ -63,6 +66,8 @@ private:
   std::uint64_t node_;
   effects& out_;
   std::vector<std::string> host_names_;
+  /// Empty if the host has only one.
+  std::map<std::uint32_t, std::uint32_t> numa_node_by_cpu_;
   std::map<process_id, member> members_;
   std::uint32_t last_serial_ = 0;
   protocol::failure_list failures_;

@@ -145,6 +145,7 @@ private:
     if (order.networked && !host_connections_) open_to_other_hosts();
     auto processors = spawner::discover_processors(config_.settings.uses_hwloc);
     children_->set_processors(processors.usable_cpus());
+    membership_.set_cores(processors.cores);
     to_job(protocol::ready{std::move(processors),
                            host_connections_ ? host_connections_->contact() : protocol::contact{}});
   }

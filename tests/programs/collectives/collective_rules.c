@@ -33,6 +33,41 @@ SCENARIO(every_rank_gets_the_same_bits_every_time, .ranks = 7, .networked = true
   }
 }
 
+/* A communicator's first collectives and its nonblocking ones use messages, and the later ones shared memory.
+ */
+SCENARIO(the_bits_do_not_depend_on_the_form_or_the_age_of_the_communicator, .ranks = 5, .networked = true) {
+  enum { most = 50000, calls = 20 };
+  static double own[most], first[most], later[most];
+  for (int i = 0; i < most; ++i) own[i] = sin(i + rank * 1.7) * pow(10, (i + rank) % 13);
+  for (int count = 5; count <= most; count *= 10) {
+    MPI_Comm fresh = MPI_COMM_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    OK(MPI_Comm_dup(WORLD, &fresh));
+    OK(MPI_Iallreduce(own, first, count, MPI_DOUBLE, MPI_SUM, fresh, &request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    for (int call = 0; call < calls; ++call) {
+      OK(MPI_Allreduce(own, later, count, MPI_DOUBLE, MPI_SUM, fresh));
+      CHECK(memcmp((char*)first, (char*)later, count * sizeof(double)) == 0);
+    }
+    OK(MPI_Ireduce_scatter_block(own, first, count / size, MPI_DOUBLE, MPI_SUM, fresh, &request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    OK(MPI_Reduce_scatter_block(own, later, count / size, MPI_DOUBLE, MPI_SUM, fresh));
+    CHECK(memcmp((char*)first, (char*)later, count / size * sizeof(double)) == 0);
+    OK(MPI_Comm_free(&fresh));
+  }
+}
+
+SCENARIO(a_root_may_run_far_ahead_of_a_late_rank, .ranks = 4) {
+  static int values[40000];
+  for (int round = 0; round < 300; ++round) {
+    const int count = round % 3 == 0 ? 1 : round % 3 == 1 ? 1000 : 40000;
+    if (rank == 2 && round % 100 == 30) usleep(20000);
+    values[0] = values[count - 1] = rank == 0 ? round : -1;
+    OK(MPI_Bcast(values, count, MPI_INT, 0, WORLD));
+    CHECK(values[0] == round && values[count - 1] == round);
+  }
+}
+
 SCENARIO(long_sums_are_right_in_every_slice, .ranks = 2) {
   enum { most = 1200007 };
   static int own[most], sum[most + 1];
@@ -88,11 +123,14 @@ SCENARIO(a_pending_collective_keeps_what_it_was_given, .ranks = 3) {
 
 SCENARIO(a_truncation_leaves_nobody_waiting, .ranks = 4) {
   int own[2] = {rank, rank}, all[5] = {[4] = untouched};
-  EQUAL(MPI_Gather(own, rank == 2 ? 2 : 1, MPI_INT, all, 1, MPI_INT, 0, WORLD),
-        rank == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
-  EQUAL(MPI_Allgather(own, 2, MPI_INT, all, 1, MPI_INT, WORLD), MPI_ERR_TRUNCATE);
-  EQUAL(all[4], untouched);
-  OK(MPI_Barrier(WORLD));
+  // Often enough for the communicator to turn to shared memory.
+  for (int round = 0; round < 10; ++round) {
+    EQUAL(MPI_Gather(own, rank == 2 ? 2 : 1, MPI_INT, all, 1, MPI_INT, 0, WORLD),
+          rank == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    EQUAL(MPI_Allgather(own, 2, MPI_INT, all, 1, MPI_INT, WORLD), MPI_ERR_TRUNCATE);
+    EQUAL(all[4], untouched);
+    OK(MPI_Barrier(WORLD));
+  }
 }
 
 SCENARIO(wrong_arguments_give_their_classes, .ranks = 2) {

@@ -300,6 +300,9 @@ SCENARIO(teams_of_every_size_match_the_reference, .ranks = 9, .networked = true)
     sweep(part_of_world(rank < cut, cut % 2 ? rank * 4 % size : rank), true, 100000);
 }
 
+SCENARIO(short_collectives_match_the_reference, .by_hand = true) { sweep(part_of_world(0, 0), true, 300); }
+SCENARIO(all_collectives_match_the_reference, .by_hand = true) { sweep(part_of_world(0, 0), true, 100000); }
+
 SCENARIO(a_team_larger_than_the_window_matches_the_reference, .ranks = 70) {
   sweep(part_of_world(0, 0), true, 1);
 }

@@ -1,12 +1,9 @@
 /* Making windows, their attributes and info, and what they refuse. */
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 
+#include "deny_cma.h"
 #include "window_ways.h"
 
 static MPI_Info hint(const char* key, const char* value) {
@@ -139,17 +136,7 @@ static void put_to_the_next(const struct window* w) {
 }
 
 SCENARIO(the_kernel_may_deny_one_rank_its_copies, .ranks = 3) {
-  struct sock_filter steps[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-  };
-  if (rank == 1) {
-    OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-    OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof steps / sizeof *steps, steps}));
-  }
+  if (rank == 1) deny_cma();
   in_every_way(sizeof(int), put_to_the_next);
 }
 

@@ -5,7 +5,9 @@
 
 #include "scenario.h"
 
-enum { created, allocated, dynamic, flavor_count, way_count = 2 * flavor_count, most_ranks = 16 };
+enum { created, allocated, dynamic, flavor_count, most_ranks = 16 };
+/* The first way of each set. In the last, the program's memory is from MPI_Alloc_mem. */
+enum { by_messages = flavor_count, by_alloc_mem = 2 * flavor_count, way_count = 3 * flavor_count };
 
 /* Its displacement unit is one byte. */
 struct window {
@@ -14,13 +16,15 @@ struct window {
   /* The displacement of each rank's first byte. */
   MPI_Aint at[most_ranks];
   int flavor;
+  bool is_from_alloc_mem;
 };
 
 /* `memory` is for the flavors that need some. Ranks that cannot share a file are left with messages. */
 static inline int try_window(struct window* made, int way, void* memory, MPI_Aint bytes, MPI_Comm comm) {
   struct rlimit usual = {0};
   OK(getrlimit(RLIMIT_FSIZE, &usual));
-  if (way >= flavor_count) OK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max}));
+  if (way >= by_messages && way < by_alloc_mem)
+    OK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max}));
   *made = (struct window){.memory = memory, .flavor = way % flavor_count};
   const int code = made->flavor == created ? MPI_Win_create(memory, bytes, 1, MPI_INFO_NULL, comm, &made->win)
                    : made->flavor == allocated
@@ -34,7 +38,12 @@ static inline int try_window(struct window* made, int way, void* memory, MPI_Ain
 /* Full of zeros. */
 static inline struct window open_window(int way, MPI_Aint bytes, MPI_Comm comm) {
   struct window made;
-  OK(try_window(&made, way, way % flavor_count == allocated ? NULL : malloc(bytes), bytes, comm));
+  void* memory = NULL;
+  if (way % flavor_count != allocated && way >= by_alloc_mem)
+    OK(MPI_Alloc_mem(bytes, MPI_INFO_NULL, &memory));
+  if (way % flavor_count != allocated && way < by_alloc_mem) memory = malloc(bytes);
+  OK(try_window(&made, way, memory, bytes, comm));
+  made.is_from_alloc_mem = memory != NULL && way >= by_alloc_mem;
   memset(made.memory, 0, bytes);
   MPI_Aint first = 0;
   if (made.flavor == dynamic) {
@@ -48,7 +57,11 @@ static inline struct window open_window(int way, MPI_Aint bytes, MPI_Comm comm) 
 static inline int close_window(struct window* window) {
   const int code = MPI_Win_free(&window->win);
   CHECK(window->win == MPI_WIN_NULL);
-  if (window->flavor != allocated) free(window->memory);
+  if (window->is_from_alloc_mem) {
+    OK(MPI_Free_mem(window->memory));
+  } else if (window->flavor != allocated) {
+    free(window->memory);
+  }
   return code;
 }
 

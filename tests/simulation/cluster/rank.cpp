@@ -50,7 +50,7 @@ void rank::run_program(protocol::welcome welcome) {
   shm::sleeper sleeper(id, page_, -1);
   rank_lock lock;
   rank_actor self(std::move(welcome),
-                  {page_, host_page, sleeper, lock, [&] { read_mail(self); }, os::home_processor(0)},
+                  {page_, host_page, sleeper, lock, [&] { read_mail(self); }, os::home_processor(0, 0, 1)},
                   [this](protocol::from_rank message) {
                     tell(std::move(message));
                     step();

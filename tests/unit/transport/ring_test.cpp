@@ -11,14 +11,6 @@ namespace {
 
 using namespace troupe;
 
-int measurements = 0;
-
-/// The trial overwrites part of the ring, as it does in a job. Its answer would depend on the machine.
-bool far_and_near_by_turns(std::byte* last_read_by_peer) {
-  os::does_streaming_pay(last_read_by_peer);
-  return ++measurements % 2 == 1;
-}
-
 std::vector<std::byte> noise(std::size_t size, unsigned seed) {
   std::mt19937 random{seed};
   std::vector<std::byte> bytes(size);
@@ -30,28 +22,16 @@ std::vector<std::byte> noise(std::size_t size, unsigned seed) {
 
 BOOST_AUTO_TEST_SUITE(rings)
 
-BOOST_AUTO_TEST_CASE(a_streaming_copy_writes_its_bytes_and_no_others) {
-  const auto source = noise(1024, 1);
-  for (std::size_t size = 0; size <= 5 * os::cache_line; ++size) {
-    const auto target = os::mapping::anonymous(source.size());
-    const auto from = std::span(source).subspan(size % 17, size);
-    os::streaming_copy(target.data(), from.data(), size);
-    std::vector expected(from.begin(), from.end());
-    expected.resize(target.size());
-    BOOST_TEST_REQUIRE(std::ranges::equal(std::span(target.data(), target.size()), expected), size);
-  }
-}
-
-BOOST_AUTO_TEST_CASE(records_stay_whole_while_the_distance_is_measured_and_changes) {
+BOOST_AUTO_TEST_CASE(records_of_any_size_stay_whole_while_the_ring_grows_and_wraps) {
   const auto memory = os::mapping::anonymous(shm::areas.back().end);
-  shm::ring_writer writer(memory.data(), far_and_near_by_turns);
+  shm::ring_writer writer(memory.data());
   shm::ring_reader reader(memory.data());
   const auto source = noise(64 << 10, 2);
   const buffer data = raw_bytes(source.data(), source.size());
   auto draw = [random = std::mt19937{3}](std::size_t limit) mutable { return random() % limit; };
 
   std::deque<std::span<const std::byte>> unread;
-  while (measurements < 20) {
+  for (int round = 0; round < 100; ++round) {
     // Often until the ring is full, so that a lap also ends with little room ahead.
     for (auto writes = draw(400); writes > 0; --writes) {
       const payload bytes{data, draw(1 << 10), draw(std::size_t{32} << draw(11))};

@@ -375,9 +375,11 @@ BOOST_AUTO_TEST_CASE(long_messages_over_ucx_are_not_paced, *boost::unit_test::pr
 /// Gives a process a UCX transport with a connect timeout of 0, and keeps the failures that it reports.
 struct ucx_failures {
   explicit ucx_failures(test_process& who, bool is_error = false) {
-    who.route = ucx::make_transport(who.id, who, who, {is_error, {}, [this](auto, const std::string& cause) {
-                                                         causes.push_back(cause);
-                                                       }});
+    who.route = ucx::make_transport(
+        who.id, who, who,
+        {.is_error = is_error, .connect_timeout = {}, .report = [this](auto, const std::string& cause) {
+           causes.push_back(cause);
+         }});
   }
   std::vector<std::string> causes;
 };

@@ -2,23 +2,25 @@
 // sender announces the message with an RTS (request to send), which is matched like an eager message. The
 // data moves only after that, in one of two ways.
 //
-// Between hosts, or where the kernel denies CMA or a buffer is not contiguous, it is streamed through the
-// channel once the receiver has sent a CTS (clear to send):
+// Over TCP, or where the kernel denies CMA or a buffer is not contiguous, it is streamed through the channel
+// once the receiver has sent a CTS (clear to send):
 //
 //   sender  --- rts --------------->  receiver
 //           <-- cts_stream ---------
 //           --- stream, stream ---->
 //
-// On one host it is copied once, by CMA (cross-memory attach, see transport/shm/cma_copier.hpp). The FIN
-// tells the sender that its buffer is free:
+// On one host, and over RDMA, it is copied once (see transport/direct_copier.hpp). The FIN tells the sender
+// that its buffer is free:
 //
 //   sender  --- rts --------------->  receiver, which pulls from the front of the sender's buffer
 //           <-- cts_push -----------  optional: the sender then pushes from the back
 //           <-- fin ----------------
 //
-// Where both ways are possible, copy_method_selector.hpp may choose the stream. A side that aborts a transfer
-// because of a death or a revocation sends nothing: its peer learns of the same fault from its own
-// supervisor.
+// Where both ways are possible, copy_method_selector.hpp may choose the stream. If the sender then computes
+// instead of streaming, the receiver copies the rest itself, and sends a FIN.
+//
+// A side that aborts a transfer because of a death or a revocation sends nothing: its peer learns of the same
+// fault from its own supervisor.
 #pragma once
 
 #include <cstdint>
@@ -35,10 +37,8 @@ struct rts_body {
   transfer_id send;
   std::uint64_t size;
   exposed_buffer exposed;  ///< with the address 0 if the message can only be streamed
-  /// Whether the sender is blocked on this send alone, so that a stream would begin at once.
-  std::uint64_t sender_is_waiting;
 };
-static_assert(sizeof(rts_body) == 40 && std::has_unique_object_representations_v<rts_body>);
+static_assert(sizeof(rts_body) == 32 && std::has_unique_object_representations_v<rts_body>);
 
 struct cts_body {
   std::uint64_t destination;  ///< the receive's transfer id for a stream, or its buffer's address for a push

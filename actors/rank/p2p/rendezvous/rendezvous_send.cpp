@@ -12,17 +12,14 @@ constexpr int stream_packets_per_turn = 16;
 }  // namespace
 
 bool send_operation::send_rts(channel& chan) {
-  const bool sender_is_waiting = is_awaited_ && transfer_id_ == 0 &&
-                                 !owner().messages().has_rendezvous_sends() && owner().progress().is_idle();
   if (transfer_id_ == 0) {
     transfer_id_ = owner().messages().assign_transfer_id(*this);
-    if (may_expose_ && chan.copier() != nullptr && data_.is_dense() && data_.size() > chan.sizes().eager &&
+    if (chan.copier() != nullptr && data_.is_dense() && data_.size() > chan.sizes().eager &&
         value_of(setting::direct_copy) != 0) {
-      exposed_ = chan.copier()->expose(data_.data());
+      exposed_ = chan.copier()->expose({data_.data(), data_.size()});
     }
   }
-  const packet::rts_body rts{transfer_id_, data_.size(), exposed_.value_or(exposed_buffer{}),
-                             sender_is_waiting};
+  const packet::rts_body rts{transfer_id_, data_.size(), exposed_.value_or(exposed_buffer{})};
   const buffer body = raw_bytes(&rts, sizeof rts);
   if (!chan.send(header_of(*comm_, other_, packet::rts), {body, 0, sizeof rts})) return false;
   leave_queue();
@@ -44,7 +41,7 @@ void send_operation::on_reply(packet::kind kind, const packet::cts_body& body) {
         receiver_->get_channel().copier()->push(*exposed_, body.destination, body.size);
       break;
     case packet::cancelled: result_.cancelled = true; [[fallthrough]];
-    case packet::fin: finish(); break;
+    case packet::fin: finish(error_class::success, true); break;
     default: finish(error_class::buffer);
   }
 }

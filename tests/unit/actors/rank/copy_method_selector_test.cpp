@@ -9,17 +9,16 @@ using troupe::copy_method;
 
 struct two_cores {
   troupe::copy_method_selector selector;
-  troupe::copy_method_selector::instant now{1h};
+
   std::size_t size = 1 << 20;
 
-  /// Gives how many of the transfers were streamed.
+  /// Gives how many of the transfers were streamed. The receiver does half the work of a stream.
   int transfer(int times, std::chrono::microseconds pulled, std::chrono::microseconds streamed) {
     int streams = 0;
     for (; times > 0; --times) {
       const bool is_streamed = selector.next() == copy_method::stream;
       streams += is_streamed ? 1 : 0;
-      selector.note_rts(now += 1s, size);
-      selector.note_end(now += is_streamed ? streamed : pulled);
+      selector.note(selector.next(), is_streamed ? streamed / 2 : pulled, size);
     }
     return streams;
   }
@@ -46,7 +45,7 @@ BOOST_AUTO_TEST_CASE(a_stream_that_only_just_wins_is_not_kept) {
 }
 
 BOOST_AUTO_TEST_CASE(trials_of_the_slower_method_waste_a_hundredth) {
-  BOOST_TEST(transfer(20 * 202, 100us, 160us) == 20 * 2);
+  BOOST_TEST(transfer(20 * 202, 90us, 160us) == 20 * 2);
 }
 
 BOOST_AUTO_TEST_CASE(one_interruption_changes_nothing) {
@@ -58,6 +57,13 @@ BOOST_AUTO_TEST_CASE(one_interruption_changes_nothing) {
 BOOST_AUTO_TEST_CASE(a_method_that_becomes_slower_is_left_at_once) {
   transfer(10, 150us, 100us);
   BOOST_TEST(transfer(100, 150us, 300us) == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_sender_that_computes_is_not_asked_to_stream) {
+  transfer(10, 200us, 100us);
+  selector.note_stalled_stream();
+  selector.note_stalled_stream();
+  BOOST_TEST(transfer(50, 200us, 100us) == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_method_that_becomes_faster_is_found_however_slow_it_was) {
