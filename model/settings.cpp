@@ -17,6 +17,7 @@ using enum setting_definition::unit;
 
 constexpr std::array<std::string_view, 2> off_on{"off", "on"};
 constexpr std::array<std::string_view, 3> transports{"auto", "tcp", "ucx"};
+constexpr std::array<std::string_view, 3> encryptions{"auto", "all", "control"};
 constexpr std::array<std::string_view, 4> abis{"auto", "mpich", "standard", "openmpi"};
 constexpr std::int64_t kibi = 1024, mebi = kibi * kibi;
 
@@ -40,6 +41,13 @@ constexpr std::array<setting_definition, setting_count> definitions{{
      .measure = choice,
      .initial = 0,
      .choices = transports},
+    {.name = "encrypt",
+     .meaning =
+         "Which messages between hosts are encrypted. auto leaves out those between ranks on one private "
+         "subnet, and control all between ranks.",
+     .measure = choice,
+     .initial = 0,
+     .choices = encryptions},
     {.name = "abi",
      .meaning = "Which of Troupe's libraries a program gets. auto gives it the one that it asks for.",
      .measure = choice,

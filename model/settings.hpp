@@ -13,6 +13,7 @@ namespace troupe {
 enum class setting : std::uint8_t {
   failure_timeout,
   transport,
+  encrypt,
   abi,
   async_progress,
   unexpected_limit,
@@ -34,7 +35,7 @@ enum class setting : std::uint8_t {
   allgather_algorithm,
   alltoall_algorithm,
 };
-inline constexpr std::size_t setting_count = 22;
+inline constexpr std::size_t setting_count = 23;
 
 inline constexpr int most_checkpoint_copies = 7;
 

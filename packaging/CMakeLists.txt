@@ -68,7 +68,7 @@ When a rank is killed or a host falls silent, the survivors get an error and can
 the job. It is installed in /opt/troupe.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # It is loaded on first use, so dpkg-shlibdeps does not see it.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libhwloc15)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libhwloc15, libssl3")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gfortran, libcaf-dev, libpmix2, libucx0")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst

@@ -1,3 +1,3 @@
 troupe_library(protocol FOLDERS messages wire LINKS troupe_model)
-# Apart, so that ranks load no cryptography.
+# Apart, so that ranks do not load libsodium.
 troupe_library(auth FOLDERS auth LINKS troupe_protocol PkgConfig::sodium)

@@ -30,7 +30,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "actors/supervisor": BASE
     | {"protocol", "protocol/auth", "runtime", "transport/host", "inspection", "inspection/format"}
     | {"actors/detector", "actors/spawner", "images", "images/threads", "failover"},
-    # A rank loads neither CAF nor cryptography, and knows the supervisors by their messages alone.
+    # A rank loads neither CAF nor the handshake, and knows the supervisors by their messages alone.
     "actors/rank": BASE | {"protocol", "transport", "transport/host", "inspection/format", "images/threads"},
     "actors/collective": RANK | {"transport/host"},
     "rma": RANK | {"transport"},

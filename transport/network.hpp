@@ -1,10 +1,10 @@
 // What the transports between hosts have in common. The node supervisors connect and authenticate each socket
-// and hand it down, so ranks hold no secret and open no port.
+// and hand it down, so ranks hold only the keys of their own sockets, and open no port.
 #pragma once
 
 #include <vector>
 
-#include "os/io/descriptor.hpp"
+#include "os/crypto/keyed_socket.hpp"
 #include "transport/transport.hpp"
 
 namespace troupe {
@@ -24,7 +24,7 @@ protected:
 class network_transport : public transport {
 public:
   /// Takes a socket that does not block. `dialed` says whether this process asked for it.
-  virtual void adopt(process_id peer, bool dialed, os::descriptor socket) = 0;
+  virtual void adopt(process_id peer, bool dialed, os::keyed_socket socket) = 0;
   /// Whether it has sent to `peer`, and has yet to find out by which route it will go on.
   [[nodiscard]] virtual bool is_choosing_route(process_id /*peer*/) const { return false; }
 

@@ -19,7 +19,7 @@ control_server::control_server(os::event_loop& loop, std::uint32_t job, callback
       on_connect_(loop, listener_.get(), os::interest::reading, [this] { accept_client(); }),
       after_shortage_(loop, [this] { on_connect_.want(os::interest::reading); }) {}
 
-void control_server::add_client(os::descriptor socket) {
+void control_server::add_client(os::keyed_socket socket) {
   if (connections_.size() == most_clients) return;
   const client_id client = ++last_client_;
   connection& fresh = connections_.try_emplace(client, protocol::link(std::move(socket))).first->second;

@@ -24,7 +24,7 @@ public:
   control_server(os::event_loop& loop, std::uint32_t job, callbacks owner);
 
   /// The client has proven that it is the job's user.
-  void add_client(os::descriptor socket);
+  void add_client(os::keyed_socket socket);
   /// Does nothing if the client has disconnected.
   void answer(client_id client, protocol::frame reply);
   [[nodiscard]] bool is_disconnected(client_id client) const { return !connections_.contains(client); }

@@ -36,7 +36,7 @@ public:
   void redirect_journal(std::function<void(const std::string&)> store) {
     journal_.store_with(std::move(store));
   }
-  void serve(os::descriptor client) { control_server_.add_client(std::move(client)); }
+  void serve(os::keyed_socket client) { control_server_.add_client(std::move(client)); }
   auto saved_fields() { return std::tie(journal_); }
   void take_over();
 

@@ -9,7 +9,9 @@
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <memory>
 
@@ -34,6 +36,25 @@ std::string text_of(const sockaddr* address) {
   const socklen_t size = address->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
   ::getnameinfo(address, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
   return text.data();
+}
+
+int prefix_length_of(const sockaddr* mask) {
+  if (mask == nullptr) return 128;
+  if (mask->sa_family == AF_INET)
+    return std::popcount(reinterpret_cast<const sockaddr_in*>(mask)->sin_addr.s_addr);
+  int length = 0;
+  for (const std::uint8_t byte : reinterpret_cast<const sockaddr_in6*>(mask)->sin6_addr.s6_addr)
+    length += std::popcount(byte);
+  return length;
+}
+
+/// Empty if the socket is not connected. A listener of both families shows an IPv4 address as ::ffff:a.b.c.d.
+std::string address_of_end(int socket, decltype(&::getsockname) get_name) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  if (get_name(socket, reinterpret_cast<sockaddr*>(&address), &size) != 0) return "";
+  const std::string text = text_of(reinterpret_cast<sockaddr*>(&address));
+  return text.find('.') == std::string::npos ? text : text.substr(text.rfind(':') + 1);
 }
 
 void set_option(const descriptor& socket, int level, int name, int value) {
@@ -85,7 +106,8 @@ std::vector<interface> interfaces() {
     if (entry->ifa_addr->sa_family != AF_INET && entry->ifa_addr->sa_family != AF_INET6) continue;
     std::string address = text_of(entry->ifa_addr);
     if (address.find('%') != std::string::npos) continue;
-    found.push_back({entry->ifa_name, std::move(address), (entry->ifa_flags & IFF_LOOPBACK) != 0});
+    found.push_back({entry->ifa_name, std::move(address), (entry->ifa_flags & IFF_LOOPBACK) != 0,
+                     prefix_length_of(entry->ifa_netmask)});
   }
   return found;
 }
@@ -128,6 +150,22 @@ descriptor start_connecting(const std::string& address, std::uint16_t port) {
     return {};
   }
   return socket;
+}
+
+bool is_on_private_subnet(const interface& own, const std::string& peer) {
+  const auto are_both_in = [&](const std::string& subnet) {
+    return own.matches(subnet) && interface { .address = peer }.matches(subnet);
+  };
+  const std::array reserved{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "fc00::/7"};
+  return own.address == peer || (are_both_in(fmt::format("{}/{}", own.address, own.prefix_length)) &&
+                                 std::ranges::any_of(reserved, are_both_in));
+}
+
+bool is_on_private_subnet(int socket) {
+  const std::string own = address_of_end(socket, ::getsockname), peer = address_of_end(socket, ::getpeername);
+  return std::ranges::any_of(interfaces(), [&](const interface& each) {
+    return each.address == own && is_on_private_subnet(each, peer);
+  });
 }
 
 void probe_when_idle(const descriptor& socket) {

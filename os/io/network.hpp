@@ -13,6 +13,7 @@ struct interface {
   std::string name;
   std::string address;
   bool loopback;
+  int prefix_length;  ///< of its subnet
 
   /// `pattern` is a name, or a subnet such as 10.1.0.0/16.
   [[nodiscard]] bool matches(const std::string& pattern) const;
@@ -30,6 +31,12 @@ std::uint16_t port_of(int socket);
 descriptor accept_tcp(int listener);
 /// The socket is writable once the attempt is over. Gives no descriptor, and sets errno, on early failure.
 descriptor start_connecting(const std::string& address, std::uint16_t port);
+/// Whether both are of one host, or `peer` is in the subnet of `own` and that is private (RFC 1918, RFC
+/// 4193).
+bool is_on_private_subnet(const interface& own, const std::string& peer);
+/// The same, for the two ends of a connection.
+bool is_on_private_subnet(int socket);
+
 /// Has the kernel notice, within minutes, that the peer of a silent connection is gone.
 void probe_when_idle(const descriptor& socket);
 /// What the peer's kernel has said of the bytes that were written to a socket.

@@ -13,16 +13,20 @@ namespace troupe::auth {
 struct auth_connector::attempt {
   std::string address;
   os::descriptor socket;
-  hello opening;
   std::unique_ptr<os::watch> watch;
-  enum : std::uint8_t { connecting, greeted, proved } stage = connecting;
-  step_reader reader;
-  challenge reply;
+  /// Made once the socket is connected.
+  std::unique_ptr<handshake> tls;
+  bool has_voted = false, is_encrypted = true;
 };
 
 auth_connector::auth_connector(os::event_loop& loop, const protocol::contact& callee, connection_id purpose,
-                               std::string secret, std::function<void(outcome)> on_done)
-    : secret_(std::move(secret)), on_done_(std::move(on_done)), finish_(loop, [this] {
+                               std::string secret, std::function<void(outcome)> on_done,
+                               protocol::encryption_policy policy)
+    : purpose_(purpose),
+      secret_(std::move(secret)),
+      policy_(policy),
+      on_done_(std::move(on_done)),
+      finish_(loop, [this] {
         const auto report = std::move(on_done_);
         report(std::move(outcome_));
       }) {
@@ -36,8 +40,7 @@ auth_connector::auth_connector(os::event_loop& loop, const protocol::contact& ca
       attempts_.clear();
       break;
     }
-    const auto added =
-        attempts_.insert(attempts_.end(), {address, std::move(socket), {purpose, make_nonce()}});
+    const auto added = attempts_.insert(attempts_.end(), {address, std::move(socket)});
     added->watch = std::make_unique<os::watch>(loop, added->socket.get(), os::interest::writing,
                                                [this, added] { serve(added); });
   }
@@ -48,9 +51,11 @@ auth_connector::~auth_connector() = default;
 
 void auth_connector::serve(std::list<attempt>::iterator current) {
   const auto result = advance(*current);
-  if (result == step_reader::waiting) return;
-  if (result == step_reader::complete) {
-    outcome_ = {std::move(current->socket), current->address};
+  if (result == handshake::waiting) return;
+  if (result == handshake::complete) {
+    outcome_ = {{std::move(current->socket),
+                 current->is_encrypted ? std::optional(current->tls->keys()) : std::nullopt},
+                current->address};
   } else {
     note_failure(current->address);
   }
@@ -58,26 +63,19 @@ void auth_connector::serve(std::list<attempt>::iterator current) {
   if (attempts_.empty()) finish_.start();
 }
 
-step_reader::result auth_connector::advance(attempt& current) {
-  const int socket = current.socket.get();
-  if (current.stage == attempt::connecting) {
-    current.stage = attempt::greeted;
+handshake::result auth_connector::advance(attempt& current) {
+  // The callee's vote takes the caller's into account.
+  if (current.has_voted) return current.tls->read_vote(current.is_encrypted);
+  if (!current.tls) {
+    current.tls = std::make_unique<handshake>(current.socket.get(), purpose_, secret_);
     current.watch->want(os::interest::reading);
-    return send_step(socket, &current.opening, sizeof(hello)) ? step_reader::waiting : step_reader::broken;
   }
-  if (char admitted = 0; current.stage == attempt::proved) return current.reader.read(socket, admitted);
-
-  const auto result = current.reader.read(socket, current.reply);
-  if (result != step_reader::complete) return result;
-  if (!same_proof(current.reply.proof, prove(secret_, role::callee, current.opening, current.reply.nonce))) {
-    errno = EKEYREJECTED;
-    return step_reader::broken;
-  }
-  // Only one attempt answers its challenge, so the callee admits only one.
+  if (const auto result = current.tls->verify_peer(); result != handshake::complete) return result;
+  // Only one attempt proves itself, so the callee admits only one.
   attempts_.remove_if([&](const attempt& other) { return &other != &current; });
-  current.stage = attempt::proved;
-  const digest proof = prove(secret_, role::caller, current.opening, current.reply.nonce);
-  return send_step(socket, &proof, sizeof proof) ? step_reader::waiting : step_reader::broken;
+  current.has_voted = true;
+  return current.tls->send_vote(wants_encryption(policy_, current.socket.get())) ? handshake::waiting
+                                                                                 : handshake::broken;
 }
 
 void auth_connector::note_failure(const std::string& address) {

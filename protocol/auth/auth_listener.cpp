@@ -33,21 +33,21 @@ port open_port(const protocol::network_settings& network) {
   return {std::move(socket), std::move(contact)};
 }
 
-struct auth_listener::handshake {
+struct auth_listener::caller {
   os::descriptor socket;
   std::optional<os::watch> watch;
   std::optional<os::timer> grace_timer;
-  step_reader reader;
-  bool challenged = false;
-  hello opening;
-  digest expected, proof;
+  std::unique_ptr<handshake> tls;
+  bool is_verified = false, is_encrypted = true;
 };
 
 auth_listener::auth_listener(os::event_loop& loop, const protocol::network_settings& network,
                              protocol::host_index self, std::string secret, handler on_admitted,
                              probe_handler on_probe)
     : auth_listener(loop, open_port(network), self, std::move(secret), std::move(on_admitted),
-                    std::move(on_probe)) {}
+                    std::move(on_probe)) {
+  policy_ = network.encryption;
+}
 
 auth_listener::auth_listener(os::event_loop& loop, port opened, protocol::host_index self, std::string secret,
                              handler on_admitted, probe_handler on_probe)
@@ -71,6 +71,7 @@ void auth_listener::accept() {
   if (handshakes_.size() == most_handshakes) handshakes_.pop_front();
   const auto pending = handshakes_.emplace(handshakes_.end());
   pending->socket = std::move(socket);
+  pending->tls = std::make_unique<handshake>(pending->socket.get(), self_, secret_);
   pending->watch.emplace(loop_, pending->socket.get(), os::interest::reading,
                          [this, pending] { serve(pending); });
   pending->grace_timer.emplace(loop_, [this, pending] { handshakes_.erase(pending); }).start(handshake_limit);
@@ -86,34 +87,28 @@ void auth_listener::wait_for_descriptors(int cause) {
   pause_.start(std::chrono::milliseconds(100));
 }
 
-void auth_listener::serve(std::list<handshake>::iterator pending) {
+void auth_listener::serve(std::list<caller>::iterator pending) {
   const auto outcome = advance(*pending);
-  if (outcome == step_reader::waiting) return;
-  os::descriptor socket = std::move(pending->socket);
-  const connection_id purpose = pending->opening.purpose;
+  if (outcome == handshake::waiting) return;
+  const connection_id purpose = pending->tls->purpose();
+  const bool is_admitted = outcome == handshake::complete && purpose.from != the_probe;
+  os::keyed_socket socket(std::move(pending->socket));
+  if (is_admitted && pending->is_encrypted) socket.keys = pending->tls->keys();
   handshakes_.erase(pending);
-  if (outcome == step_reader::complete && purpose.from != the_probe) on_admitted_(purpose, std::move(socket));
+  if (is_admitted) on_admitted_(purpose, std::move(socket));
 }
 
-step_reader::result auth_listener::advance(handshake& pending) const {
-  const int socket = pending.socket.get();
-  if (pending.challenged) {
-    const auto outcome = pending.reader.read(socket, pending.proof);
-    if (outcome != step_reader::complete) return outcome;
-    if (!same_proof(pending.proof, pending.expected)) return step_reader::broken;
-    const connection_id& purpose = pending.opening.purpose;
-    if (purpose.from == the_probe && !on_probe_(purpose)) return step_reader::broken;
-    return send_step(socket, "", 1) ? outcome : step_reader::broken;
+handshake::result auth_listener::advance(caller& pending) const {
+  handshake& tls = *pending.tls;
+  if (!pending.is_verified) {
+    if (const auto outcome = tls.verify_peer(); outcome != handshake::complete) return outcome;
+    pending.is_verified = true;
   }
-  const auto outcome = pending.reader.read(socket, pending.opening);
-  if (outcome != step_reader::complete) return outcome;
-  // An address that several hosts share may lead a caller to the wrong one.
-  if (pending.opening.purpose.callee != self_) return step_reader::broken;
-  const digest nonce = make_nonce();
-  const challenge reply{nonce, prove(secret_, role::callee, pending.opening, nonce)};
-  pending.expected = prove(secret_, role::caller, pending.opening, nonce);
-  pending.challenged = true;
-  return send_step(socket, &reply, sizeof reply) ? step_reader::waiting : step_reader::broken;
+  if (const auto outcome = tls.read_vote(pending.is_encrypted); outcome != handshake::complete)
+    return outcome;
+  if (tls.purpose().from == the_probe && !on_probe_(tls.purpose())) return handshake::broken;
+  pending.is_encrypted = pending.is_encrypted || wants_encryption(policy_, pending.socket.get());
+  return tls.send_vote(pending.is_encrypted) ? handshake::complete : handshake::broken;
 }
 
 }  // namespace troupe::auth

@@ -23,7 +23,7 @@ public:
   static constexpr std::size_t most_handshakes = 512;
   static constexpr std::chrono::seconds handshake_limit{10};
 
-  using handler = std::function<void(const connection_id&, os::descriptor)>;
+  using handler = std::function<void(const connection_id&, os::keyed_socket)>;
   /// Tells whether a probe is to be answered.
   using probe_handler = std::function<bool(const connection_id&)>;
 
@@ -38,16 +38,17 @@ public:
   [[nodiscard]] const protocol::contact& contact() const { return contact_; }
 
 private:
-  struct handshake;
+  struct caller;
 
   void accept();
   void wait_for_descriptors(int cause);
-  void serve(std::list<handshake>::iterator pending);
-  step_reader::result advance(handshake& pending) const;
+  void serve(std::list<caller>::iterator pending);
+  handshake::result advance(caller& pending) const;
 
   os::event_loop& loop_;
   protocol::host_index self_;
   std::string secret_;
+  protocol::encryption_policy policy_ = protocol::encryption_policy::all;
   handler on_admitted_;
   probe_handler on_probe_;
   os::descriptor listener_;
@@ -55,7 +56,7 @@ private:
   os::watch watch_;
   os::timer pause_;
   os::shortage shortage_;
-  std::list<handshake> handshakes_;
+  std::list<caller> handshakes_;
 };
 
 }  // namespace troupe::auth

@@ -17,10 +17,14 @@ inline constexpr std::int32_t max_world_size = 1 << 20;
 /// What follows a death (fault rule 18).
 enum class fault_policy : std::uint8_t { automatic, go_on, stop };
 
+/// Of --encrypt. It concerns only the connections between ranks: the supervisors' are always encrypted.
+enum class encryption_policy : std::uint8_t { automatic, all, control };
+
 struct network_settings {
   std::uint16_t first_port = 0, last_port = 0;  ///< 0: any
   /// Interfaces, by name or as subnets. If `included` is empty, all but the `excluded` are used.
   std::vector<std::string> included, excluded;
+  encryption_policy encryption = encryption_policy::automatic;
 };
 
 struct stream_settings {

@@ -12,6 +12,7 @@
 #include "model/final_state.hpp"
 #include "model/process_name.hpp"
 #include "model/process_set.hpp"
+#include "os/crypto/keyed_socket.hpp"
 #include "protocol/messages/checkpoint_messages.hpp"
 #include "protocol/messages/dynamic_messages.hpp"
 #include "protocol/messages/healing_messages.hpp"
@@ -103,6 +104,7 @@ struct connected {
   process_id peer;
   bool dialed;  ///< whether this rank asked for it
   passed_fd socket;
+  std::optional<os::traffic_keys> keys;  ///< if messages are to be encrypted
 };
 
 /// The answer to a suspicion of a process that has entered MPI_Finalize: it will ask for nothing more, so

@@ -51,7 +51,19 @@ void link::queue(frame frame) {
     outgoing_.push_back({{}, std::move(frame.passed_fds)});
   }
   const auto header = static_cast<frame_header>(frame.bytes.size());
-  outgoing_.back().bytes.append(reinterpret_cast<const char*>(&header), sizeof header).append(frame.bytes);
+  std::string& out = outgoing_.back().bytes;
+  if (!cipher_) {
+    out.append(reinterpret_cast<const char*>(&header), sizeof header).append(frame.bytes);
+    return;
+  }
+  auto front = std::as_bytes(std::span<const frame_header>(&header, 1));
+  for (auto rest = std::as_bytes(std::span(frame.bytes)); !front.empty() || !rest.empty(); front = {}) {
+    const auto piece = rest.first(std::min(rest.size(), longest_record_text - front.size()));
+    const std::size_t start = out.size();
+    out.resize(start + os::record_cipher::overhead + front.size() + piece.size());
+    cipher_->encrypt({front, piece}, reinterpret_cast<std::byte*>(&out[start]));
+    rest = rest.subspan(piece.size());
+  }
 }
 
 bool link::flush() {
@@ -96,9 +108,25 @@ link::intake link::read(std::size_t limit, bool wait) {
   if (size < 0 && errno == EAGAIN) return intake::drained;
   if (size <= 0) return intake::closed;
   collect_passed_fds(message, passed_fds_);
-  incoming_.append(buffer.data(), size);
+  (cipher_ ? encrypted_ : incoming_).append(buffer.data(), size);
+  if (cipher_ && !decrypt(*cipher_)) return cut(), intake::closed;
   // The kernel ends a read after a descriptor, however much follows.
   return size == read_size || message.msg_controllen > 0 ? intake::more : intake::drained;
+}
+
+bool link::decrypt(os::record_cipher& cipher) {
+  auto rest = std::as_writable_bytes(std::span(encrypted_));
+  while (rest.size() >= sizeof(os::record_cipher::header)) {
+    const std::size_t size = os::record_cipher::size_of_record(rest.data());
+    if (size > longest_record_text + os::record_cipher::overhead) return false;
+    if (size > rest.size()) break;
+    const auto text = cipher.decrypt(rest.first(size));
+    if (!text) return false;
+    incoming_.append(reinterpret_cast<const char*>(text->data()), text->size());
+    rest = rest.subspan(size);
+  }
+  encrypted_.erase(0, encrypted_.size() - rest.size());
+  return true;
 }
 
 std::size_t link::missing() const {

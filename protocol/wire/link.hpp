@@ -1,4 +1,5 @@
-// Frames over a stream socket, in order. No call blocks unless its name says that it waits.
+// Frames over a stream socket, in order, and encrypted if the socket has keys. No call blocks unless its name
+// says that it waits.
 #pragma once
 
 #include <deque>
@@ -6,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "os/crypto/record_cipher.hpp"
 #include "protocol/wire/codec.hpp"
 
 namespace troupe::protocol {
@@ -15,7 +17,9 @@ inline constexpr std::size_t max_frame_size = std::size_t{64} << 20;
 
 class link {
 public:
-  explicit link(os::descriptor socket) : socket_(std::move(socket)) {}
+  explicit link(os::keyed_socket socket) : socket_(std::move(socket.file)) {
+    if (socket.keys) cipher_.emplace(*socket.keys);
+  }
 
   [[nodiscard]] int socket() const { return socket_.get(); }
 
@@ -28,6 +32,7 @@ public:
   /// Both ends then read the end of the stream, which is the one way in which a link is lost.
   void cut();
 
+  /// A link on which a record was forged is cut, and counts as closed.
   enum class intake : std::uint8_t { more, drained, closed };
   intake receive() { return read(read_size, false); }
   /// The next whole frame that has been received. It is valid until the next call of `receive`.
@@ -43,13 +48,18 @@ public:
   std::deque<passed_fd>& passed_fds() { return passed_fds_; }
 
 private:
-  static constexpr std::size_t read_size = 16 << 10;
+  static constexpr std::size_t read_size = 16 << 10, longest_record_text = 64 << 10;
 
   intake read(std::size_t limit, bool wait);
+  /// Moves the text of all whole records to `incoming_`. False if one is forged.
+  bool decrypt(os::record_cipher& cipher);
   /// How many bytes the next frame, or else its header, still lacks.
   [[nodiscard]] std::size_t missing() const;
 
   os::descriptor socket_;
+  std::optional<os::record_cipher> cipher_;
+  /// The start of a record.
+  std::string encrypted_;
   /// Frames are joined, except that descriptors go with the first byte of a write.
   std::deque<frame> outgoing_;
   std::size_t written_ = 0;

@@ -84,6 +84,8 @@ def plan_run(seed: int) -> Plan:
     if transport != "shm":
         # With a fan-out of 1 the hosts form a chain of relays.
         flags += ["--transport", transport, "--fan-out", random.choice(("1", "32"))]
+    if transport == "tcp" and seed // (len(WORKS) * len(TRANSPORTS)) % 2 == 0:
+        flags += ["--encrypt", "all"]
     flags += random.choice(
         [[]] * 4 + [["--async-progress"], ["--direct-copy=off"], ["--unexpected-limit=4K"]]
     )

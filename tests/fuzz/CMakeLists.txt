@@ -3,6 +3,7 @@ set(parsers
     healing/checkpoint_files healing/checkpoint_part
     inspection/journal/entry inspection/journal/job_history inspection/journal/journal_file inspection/diagnose/wording
     protocol/wire/link protocol/messages/process_list protocol/auth/auth_connector protocol/auth/auth_listener protocol/auth/handshake
+    protocol/auth/secret
     actors/spawner/hosts/host_list actors/spawner/port_name actors/spawner/hosts/slurm_hosts
     model/error model/process_name model/process_set transport/tcp/frame_reader)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")

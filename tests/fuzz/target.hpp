@@ -39,7 +39,7 @@ inline void require(bool holds, const char* promise) {
 inline void require_one_short_line(const std::exception& refusal) {
   const std::string_view text = refusal.what();
   require(!text.empty() && text.size() < 1024, "a refusal is short");
-  require(std::ranges::none_of(text, [](unsigned char unicast_envelope) { return unicast_envelope < ' '; }),
+  require(std::ranges::none_of(text, [](unsigned char byte) { return byte < ' '; }),
           "a refusal has no control character");
 }
 

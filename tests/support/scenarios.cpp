@@ -48,8 +48,9 @@ void play(const scenario& entry) {
 /// Neighbouring ranks are on different hosts.
 scenario across_hosts(scenario entry, const std::string& transport) {
   const std::string slots = std::to_string(entry.ranks);
-  entry.flags.insert(entry.flags.end(), {"-H", "node1:" + slots + ",node2:" + slots, "--map-by", "node",
-                                         "--bind-to", "none", "--transport", transport});
+  entry.flags.insert(entry.flags.end(),
+                     {"-H", "node1:" + slots + ",node2:" + slots, "--map-by", "node", "--bind-to", "none",
+                      transport == "encrypted_tcp" ? "--encrypt=all" : "--transport=" + transport});
   if (transport == "ucx") entry.flags.insert(entry.flags.end(), {"-x", "SCENARIO_WARM_UP=1"});
   return entry;
 }
@@ -57,7 +58,7 @@ scenario across_hosts(scenario entry, const std::string& transport) {
 void add_cases(boost::unit_test::test_suite& suite, const scenario& entry, bool is_across_hosts) {
   if (!is_across_hosts) return suite.add(BOOST_TEST_CASE_NAME([entry] { play(entry); }, entry.name));
   if (!entry.is_networked) return;
-  for (const std::string transport : {"tcp", "ucx"}) {
+  for (const std::string transport : {"tcp", "encrypted_tcp", "ucx"}) {
     suite.add(BOOST_TEST_CASE_NAME([spread = across_hosts(entry, transport)] { play(spread); },
                                    entry.name + "_over_" + transport));
   }

@@ -65,7 +65,7 @@ os::process start_job_supervisor(direct_job& job, os::descriptor& link_of_node) 
 
 /// As troupe-node does, this process holds the link until the ranks are gone, even if their supervisor is
 /// killed. So they are not declared dead too soon.
-void run_node_supervisor(protocol::node_config config, os::descriptor link, std::vector<handover>& tasks,
+void run_node_supervisor(protocol::node_config config, os::keyed_socket link, std::vector<handover>& tasks,
                          const std::set<pid_t>& spared) {
   std::vector<int> kept{link.get()};
   std::vector<os::process> ranks;
@@ -90,12 +90,13 @@ int run_host(role& own, handover first) {
   // A launcher may signal a task's whole group when the task ends.
   ::setpgid(0, 0);
   os::become_supervisor();
-  const host_invitation& invitation = *own.invitation;
+  const host_invitation& invitation = own.invitation;
   auto tasks = await_tasks(std::exchange(own.listener, {}), std::move(first), invitation.tasks);
   use_processors_of(tasks);
-  protocol::node_config config{invitation.settings, invitation.host, invitation.secret};
+  protocol::node_config config{invitation.settings, invitation.host};
+  for (const handover& task : tasks) config.secret += task.secret;
   if (!own.job) {
-    os::descriptor link = connect_to_job(invitation.job_supervisor, config);
+    os::keyed_socket link = connect_to_job(invitation.job_supervisor, config);
     run_node_supervisor(config, std::move(link), tasks, {});
     return 0;
   }

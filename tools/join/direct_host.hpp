@@ -12,6 +12,7 @@ struct handover {
   protocol::passed_fd link;
   /// Closed when the job is over. The task waits for that before it exits.
   protocol::passed_fd end_of_job;
+  std::string secret;  ///< empty, but for one task of the host
 };
 
 void hand_over(const std::string& host_socket, const handover& task);

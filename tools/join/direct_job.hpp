@@ -11,6 +11,7 @@ struct task_card {
   std::uint64_t host_identity;
   std::int32_t appnum;
   std::vector<std::string> arguments;  ///< empty if rank 0 runs the same program
+  std::string public_key;
 };
 
 struct direct_job {

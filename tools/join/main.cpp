@@ -46,6 +46,11 @@ int join_parent(std::string_view interface, int end_of_job) {
   join::role own;
   try {
     own = join::wire_up(*launcher, task);
+  } catch (const join::job_refused& refusal) {
+    // No abort, after which srun drops the output that is on its way.
+    if (launcher->rank() == 0) complain(refusal);
+    launcher->finalize();
+    return 1;
   } catch (const std::exception& failure) {
     complain(failure);
     launcher->abort();
@@ -55,7 +60,7 @@ int join_parent(std::string_view interface, int end_of_job) {
   inherited.clear();
 
   join::handover self{own.rank, task, protocol::pass_fd(os::descriptor(::dup(STDIN_FILENO))),
-                      protocol::pass_fd(os::descriptor(end_of_job))};
+                      protocol::pass_fd(os::descriptor(end_of_job)), own.secret};
   ::dup2(os::open_null().get(), STDIN_FILENO);
   for (const auto& file : {self.link, self.end_of_job}) ::fcntl(file->get(), F_SETFD, FD_CLOEXEC);
   own.listener ? join::start_host(own, std::move(self)) : join::hand_over(own.host_socket, self);

@@ -8,12 +8,13 @@
 #include "os/host.hpp"
 #include "os/io/local_socket.hpp"
 #include "os/io/stream.hpp"
+#include "os/system_error.hpp"
 #include "protocol/wire/codec.hpp"
 
 namespace troupe::join {
 namespace {
 
-const std::string token_key = "troupe-token", card_key = "troupe-card";
+const std::string token_key = "troupe-token", card_key = "troupe-card", refusal_key = "troupe-refusal";
 
 std::string invitation_key(std::uint64_t host) { return fmt::format("troupe-{:016x}", host); }
 
@@ -27,8 +28,8 @@ std::uint64_t host_identity() {
   return std::hash<std::string>{}(facts);
 }
 
-task_card card_of(pid_t task, pmi_client& launcher) {
-  task_card card{os::host_name(), host_identity(), launcher.appnum()};
+task_card card_of(pid_t task, pmi_client& launcher, const auth::key_pair& keys) {
+  task_card card{os::host_name(), host_identity(), launcher.appnum(), {}, keys.public_key()};
   if (launcher.rank() != 0 && card.appnum == 0) return card;
   std::ifstream line(fmt::format("/proc/{}/cmdline", task));
   for (std::string word; std::getline(line, word, '\0');) card.arguments.push_back(word);
@@ -68,10 +69,16 @@ direct_job invite_hosts(pmi_client& launcher, const task_card& first) {
     tasks.push_back(get_message<task_card>(launcher, rank, card_key));
   direct_job job = describe_job(tasks);
   const supervisor::job_request& request = job.request;
-  for (protocol::host_index host = 0; host < job.host_identities.size(); ++host) {
+  // Hosts are numbered in the order of their lowest ranks.
+  protocol::host_index host = 0;
+  for (std::int32_t rank = 0; rank < launcher.size(); ++rank) {
+    if (request.direct->host_of_rank[rank] != host) continue;
     put_message(launcher, invitation_key(job.host_identities[host]),
-                host_invitation{request.settings, request.agents.secret, request.direct->port.contact, host,
+                host_invitation{request.settings, rank,
+                                auth::encrypt_to_key(request.agents.secret, tasks[rank].public_key),
+                                request.direct->port.contact, host,
                                 *request.first_world.programs[0].hosts[host].slots});
+    ++host;
   }
   return job;
 }
@@ -80,7 +87,8 @@ direct_job invite_hosts(pmi_client& launcher, const task_card& first) {
 
 role wire_up(pmi_client& launcher, pid_t task) {
   role own{.rank = launcher.rank()};
-  const task_card card = card_of(task, launcher);
+  const auth::key_pair keys;
+  const task_card card = card_of(task, launcher, keys);
   if (own.rank == 0) {
     const std::uint64_t token = os::random_number();
     claim_host(own, token, card.host_identity);
@@ -91,14 +99,22 @@ role wire_up(pmi_client& launcher, pid_t task) {
   launcher.fence();
 
   if (own.rank == 0) {
-    own.job = invite_hosts(launcher, card);
+    std::string cause;
+    try {
+      own.job = invite_hosts(launcher, card);
+    } catch (const std::exception& failure) {
+      cause = os::explain(failure);
+    }
+    put_message(launcher, refusal_key, cause);
   } else {
     claim_host(own, get_message<std::uint64_t>(launcher, 0, token_key), card.host_identity);
   }
   launcher.fence();
 
-  if (own.listener)
-    own.invitation = get_message<host_invitation>(launcher, 0, invitation_key(card.host_identity));
+  if (const auto cause = get_message<std::string>(launcher, 0, refusal_key); !cause.empty())
+    throw job_refused(cause);
+  own.invitation = get_message<host_invitation>(launcher, 0, invitation_key(card.host_identity));
+  if (own.rank == own.invitation.lowest_rank) own.secret = keys.decrypt(own.invitation.encrypted_secret);
   return own;
 }
 

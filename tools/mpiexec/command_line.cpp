@@ -77,6 +77,11 @@ void complete_settings(draft& to) {
   settings.failure_timeout_ms = to.value_of(setting::failure_timeout);
   settings.fan_out = static_cast<std::uint32_t>(to.value_of(setting::fan_out));
   settings.routes.between_hosts = static_cast<protocol::transport_choice>(to.value_of(setting::transport));
+  settings.network.encryption = static_cast<protocol::encryption_policy>(to.value_of(setting::encrypt));
+  if (settings.network.encryption != protocol::encryption_policy::all) return;
+  if (std::exchange(settings.routes.between_hosts, protocol::transport_choice::tcp) ==
+      protocol::transport_choice::ucx)
+    throw std::invalid_argument("--encrypt all needs the transport tcp, since UCX cannot encrypt");
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "actors/spawner/launch/remote_environment.hpp"
 #include "os/io/stream.hpp"
 #include "os/system_error.hpp"
+#include "protocol/auth/secret.hpp"
 #include "protocol/wire/codec.hpp"
 
 namespace troupe::mpiexec {

@@ -19,20 +19,20 @@
 namespace troupe::tool {
 namespace {
 
-os::descriptor call(const failover::supervisor_address& address) {
+os::keyed_socket call(const failover::supervisor_address& address) {
   os::event_loop loop;
-  std::optional<os::descriptor> socket;
+  std::optional<os::keyed_socket> socket;
   const auth::auth_connector attempt(
       loop, address.reachable_at, {auth::the_job, auth::the_job, auth::the_control_client}, address.secret,
       [&](auth::auth_connector::outcome result) { socket = std::move(result.socket); });
   for (const deadline limit = within(std::chrono::seconds(1)); !socket && deadline::clock::now() < limit;
        loop.fire_timers())
     loop.poll(limit);
-  return socket ? std::move(*socket) : os::descriptor();
+  return socket ? std::move(*socket) : os::keyed_socket();
 }
 
 /// Waits for as long as it may take the hosts to elect another supervisor.
-os::descriptor connect_to(const job_address& job) {
+os::keyed_socket connect_to(const job_address& job) {
   if (job.directory.empty()) return os::connect_locally(job.socket);
   const failover::job_directory directory(job.directory);
   for (const deadline start = deadline::clock::now(); !directory.status();
@@ -44,7 +44,7 @@ os::descriptor connect_to(const job_address& job) {
       if (directory.status()) break;
       throw;
     }
-    if (os::descriptor socket = call(address)) return os::probe_when_idle(socket), std::move(socket);
+    if (os::keyed_socket socket = call(address)) return os::probe_when_idle(socket.file), std::move(socket);
     if (deadline::clock::now() > start + 5 * std::chrono::milliseconds(address.failure_timeout_ms))
       throw std::runtime_error(fmt::format(
           "{} has no status, and its supervisor cannot be reached: all its hosts may be lost", job.name()));

@@ -45,14 +45,15 @@ void connection::dial() {
   if (!accepted_.file && !std::exchange(has_dialed_, true)) shared_.supervisors.dial(peer_);
 }
 
-void connection::adopt(bool dialed, os::descriptor file) {
+void connection::adopt(bool dialed, os::keyed_socket given) {
   socket& fresh = dialed ? dialed_ : accepted_;
   if (fresh.file) return;
-  tune(file.get());
-  fresh.file = std::move(file);
+  tune(given.get());
+  fresh.file = std::move(given.file);
+  fresh.cipher = given.keys ? std::make_unique<os::record_cipher>(*given.keys) : nullptr;
   // A peer that has dialed begins on its own socket, so nothing has come on ours.
   if (!dialed || !accepted_.file) input_ = &fresh;
-  if (dialed == has_dialed_) writer_.attach(fresh.file.get());
+  if (dialed == has_dialed_) writer_.attach(fresh.file.get(), fresh.cipher.get());
   update_state();
 }
 
@@ -60,7 +61,7 @@ void connection::reconnect() {
   dialed_ = {};
   accepted_ = {};
   input_ = nullptr;
-  writer_.attach(-1);
+  writer_.attach(-1, nullptr);
   merge_state_ = merge_state::separate;
   has_dialed_ = is_hot_ = is_lost_ = false;
   dial();
@@ -97,7 +98,8 @@ bool connection::read() {
   int reads = 0;
   for (auto result = read_result::some; result == read_result::some && input_ && reads < reads_per_turn;) {
     socket* const source = input_;
-    result = reader_.read(source->file.get());
+    result =
+        source->cipher ? reader_.read(source->file.get(), *source->cipher) : reader_.read(source->file.get());
     if (result == read_result::nothing) break;
     ++reads;
     if (result == read_result::closed) {
@@ -138,7 +140,7 @@ void connection::merge() {
     merge_state_ = merge_state::done;
   } else if (merge_state_ == merge_state::acknowledged && may_write()) {
     writer_.end_burst();
-    writer_.attach(accepted_.file.get());
+    writer_.attach(accepted_.file.get(), accepted_.cipher.get());
     merge_state_ = merge_state::done;
   }
   // Until then `is_flushed` must be able to ask it.

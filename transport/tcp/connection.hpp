@@ -23,7 +23,7 @@ struct shared_state {
   connection_broker& supervisors;
   bool has_upper_layer;
   os::readiness sockets;
-  block_pool blocks{largest_frame};
+  block_pool blocks{largest_record};
   /// Counts the polls.
   std::uint64_t turn = 0;
   /// The connections whose bursts the next poll ends.
@@ -42,11 +42,11 @@ public:
 
   bool send(const packet_header& header, const payload& bytes) override;
   bool is_flushed() override;
-  [[nodiscard]] std::string_view route() const override { return "tcp"; }
+  [[nodiscard]] std::string_view route() const override { return is_encrypted() ? "encrypted tcp" : "tcp"; }
 
   /// Unless there is a socket, or one is on its way.
   void dial();
-  void adopt(bool dialed, os::descriptor file);
+  void adopt(bool dialed, os::keyed_socket given);
 
   /// Delivers a bounded amount. True if anything happened.
   bool read();
@@ -65,6 +65,7 @@ public:
   /// A hot connection is read on every poll, and so is not watched for input.
   void set_hot(bool hot);
   [[nodiscard]] bool is_hot() const { return is_hot_; }
+  [[nodiscard]] bool is_encrypted() const { return dialed_.cipher || accepted_.cipher; }
   [[nodiscard]] bool is_lost() const { return is_lost_; }
   /// How often it has had input since the transport last reset this.
   unsigned activity = 0;
@@ -72,6 +73,7 @@ public:
 private:
   struct socket {
     os::descriptor file;
+    std::unique_ptr<os::record_cipher> cipher;
     std::uint32_t awaited = 0;
   };
   enum class merge_state : std::uint8_t { separate, requested, acknowledged, done };

@@ -1,9 +1,11 @@
 // A packet on a TCP socket: this header, in the byte order that all hosts of a job share, then the payload.
+// On an encrypted socket, each frame is one record.
 #pragma once
 
 #include <algorithm>
 #include <type_traits>
 
+#include "os/crypto/record_cipher.hpp"
 #include "transport/transport.hpp"
 
 namespace troupe::tcp {
@@ -56,5 +58,6 @@ static_assert(sizeof(frame) == 24 && std::has_unique_object_representations_v<fr
 
 inline constexpr std::size_t largest_frame =
     padded_header + std::max(packet_limits.eager, packet_limits.stream);
+inline constexpr std::size_t largest_record = largest_frame + os::record_cipher::overhead;
 
 }  // namespace troupe::tcp

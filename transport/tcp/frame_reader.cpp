@@ -37,6 +37,46 @@ read_result frame_reader::read(int socket) {
   return result;
 }
 
+read_result frame_reader::read(int socket, os::record_cipher& cipher) {
+  if (!block_) block_ = blocks_.take();
+  // The start of a record is at the start of the block.
+  const std::size_t due =
+      end_ >= sizeof(os::record_cipher::header) ? os::record_cipher::size_of_record(block_.get()) : 0;
+  const std::size_t wanted = std::min(due + read_ahead, largest_record) - end_;
+  const ssize_t got = ::recv(socket, block_.get() + end_, wanted, MSG_DONTWAIT);
+  read_result result = result_of(got, wanted);
+  if (got > 0) {
+    bytes_read_ += got;
+    end_ += got;
+    if (!deliver_records(cipher)) {
+      result = read_result::closed;
+    } else if (current_.wants_ack != 0) {
+      acknowledge(socket);
+    }
+  }
+  if (end_ == 0) blocks_.give_back(std::move(block_));
+  return result;
+}
+
+bool frame_reader::deliver_records(os::record_cipher& cipher) {
+  std::span<std::byte> rest(block_.get(), std::exchange(end_, 0));
+  while (rest.size() >= sizeof(os::record_cipher::header)) {
+    const std::size_t size = os::record_cipher::size_of_record(rest.data());
+    if (size > largest_record) return false;
+    if (size > rest.size()) break;
+    const auto text = cipher.decrypt(rest.first(size));
+    if (!text || text->size() < sizeof current_) return false;
+    std::memcpy(&current_, text->data(), sizeof current_);
+    if (!current_.is_valid() || text->size() != current_.payload_offset() + current_.size) return false;
+    if (current_.kind != stream_kind || current_.size > 0)
+      sink_.receive(sender_, current_.header(), text->last(current_.size));
+    rest = rest.subspan(size);
+  }
+  if (rest.data() != block_.get()) std::memmove(block_.get(), rest.data(), rest.size());
+  end_ = rest.size();
+  return true;
+}
+
 read_result frame_reader::read_in_place(int socket, std::span<std::byte> destination) {
   const ssize_t got = ::recv(socket, destination.data(), destination.size(), MSG_DONTWAIT);
   const read_result result = result_of(got, destination.size());

@@ -20,6 +20,8 @@ public:
 
   /// Reads once, and delivers what that completes.
   read_result read(int socket);
+  /// The same, from an encrypted socket. The blocks must hold `largest_record`.
+  read_result read(int socket, os::record_cipher& cipher);
   /// Of all frames so far, headers included.
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
 
@@ -27,6 +29,7 @@ private:
   read_result read_in_place(int socket, std::span<std::byte> destination);
   read_result read_into_block(int socket);
   bool deliver();
+  bool deliver_records(os::record_cipher& cipher);
   void deliver_stream(std::span<const std::byte> bytes);
   void compact();
 

@@ -27,17 +27,19 @@ void frame_writer::write(const packet_header& header, const payload& bytes, std:
   if (bytes.size <= small_payload) return write_small(header, bytes);
   end_burst();
   const frame head = frame::of(header, bytes.size, false);
+  if (cipher_ != nullptr) return write_encrypted(head, bytes);
   if (!bytes.data.is_dense()) return write_sparse(head, bytes);
   write_dense(head, {bytes.data.data() + bytes.offset, bytes.size});
 }
 
 void frame_writer::write_small(const packet_header& header, const payload& bytes) {
   const bool is_burst = is_coalescing_ || ++burst_length_ >= shortest_burst;
-  std::array<std::byte, sizeof(frame) + small_payload> room;
+  std::array<std::byte, sizeof(frame) + small_payload + os::record_cipher::overhead> room;
+  auto whole = std::span(room).subspan(sizeof(os::record_cipher::header), sizeof(frame) + bytes.size);
   const frame head = frame::of(header, bytes.size, is_burst);
-  std::memcpy(room.data(), &head, sizeof head);
-  bytes.pack(room.data() + sizeof head);
-  const auto whole = std::span(room).first(sizeof(frame) + bytes.size);
+  std::memcpy(whole.data(), &head, sizeof head);
+  bytes.pack(whole.data() + sizeof head);
+  if (cipher_ != nullptr) whole = cipher_->encrypt({whole}, room.data());
   const std::size_t sent = taken(::send(socket_, whole.data(), whole.size(), send_flags));
   if (sent < whole.size()) return hold(whole.subspan(sent), {});
   // Only now: what the kernel keeps back must be behind a frame that asks for the acknowledgement.
@@ -59,6 +61,15 @@ void frame_writer::write_sparse(const frame& head, const payload& bytes) {
   block_ = blocks_.take();
   bytes.pack(std::ranges::copy(padded(head), block_.get()).out);
   held_ = {block_.get(), padded_header + bytes.size};
+  resume();
+}
+
+void frame_writer::write_encrypted(const frame& head, const payload& bytes) {
+  block_ = blocks_.take();
+  std::byte* const place = block_.get() + sizeof(os::record_cipher::header) + padded_header;
+  if (!bytes.data.is_dense()) bytes.pack(place);
+  const std::byte* const body = bytes.data.is_dense() ? bytes.data.data() + bytes.offset : place;
+  held_ = cipher_->encrypt({padded(head), {body, bytes.size}}, block_.get());
   resume();
 }
 

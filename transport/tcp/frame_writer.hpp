@@ -14,8 +14,11 @@ class frame_writer {
 public:
   explicit frame_writer(block_pool& blocks) : blocks_(blocks) {}
 
-  /// Requires that nothing is held, and that no burst is on.
-  void attach(int socket) { socket_ = socket; }
+  /// Requires that nothing is held, and that no burst is on. `cipher` may be null.
+  void attach(int socket, os::record_cipher* cipher) {
+    socket_ = socket;
+    cipher_ = cipher;
+  }
   [[nodiscard]] int socket() const { return socket_; }
 
   [[nodiscard]] bool is_ready() const { return socket_ >= 0 && !is_holding() && !is_broken_; }
@@ -37,6 +40,7 @@ private:
   void write_small(const packet_header& header, const payload& bytes);
   void write_dense(const frame& head, std::span<const std::byte> body);
   void write_sparse(const frame& head, const payload& bytes);
+  void write_encrypted(const frame& head, const payload& bytes);
   std::size_t taken(ssize_t result);
   void hold(std::span<const std::byte> first, std::span<const std::byte> second);
   void set_coalescing(bool coalescing);
@@ -45,6 +49,7 @@ private:
   block_pool::block block_;
   std::span<const std::byte> held_;
   int socket_ = -1;
+  os::record_cipher* cipher_ = nullptr;
   bool is_broken_ = false;
   bool is_coalescing_ = false;
   unsigned burst_length_ = 0;

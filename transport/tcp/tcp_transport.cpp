@@ -43,7 +43,7 @@ channel& tcp_transport::connect(process_id peer) {
   return chan;
 }
 
-void tcp_transport::adopt(process_id peer, bool dialed, os::descriptor socket) {
+void tcp_transport::adopt(process_id peer, bool dialed, os::keyed_socket socket) {
   if (!has_disconnected(peer)) connection_to(peer).adopt(dialed, std::move(socket));
   next_epoll_ = {};
 }

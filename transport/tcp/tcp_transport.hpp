@@ -25,7 +25,7 @@ public:
   /// Makes it reach the processes of other jobs, instead of those of this job's other hosts.
   void serve_other_jobs() { is_for_other_jobs_ = true; }
   channel& connect(process_id peer) override;
-  void adopt(process_id peer, bool dialed, os::descriptor socket) override;
+  void adopt(process_id peer, bool dialed, os::keyed_socket socket) override;
   void disconnect(process_id peer) override;
   bool poll() override;
   [[nodiscard]] int descriptor() const override { return shared_.sockets.file(); }
@@ -40,6 +40,7 @@ public:
   [[nodiscard]] bool has_disconnected(process_id peer) const { return disconnected_.contains(peer); }
   // These require a connection to it.
   [[nodiscard]] bool has_lost(process_id peer) const { return connections_.at(peer)->is_lost(); }
+  [[nodiscard]] bool is_encrypted(process_id peer) const { return connections_.at(peer)->is_encrypted(); }
   /// -1 until one has been adopted.
   [[nodiscard]] int socket_to(process_id peer) const {
     return std::ranges::max(connections_.at(peer)->sockets());

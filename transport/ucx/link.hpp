@@ -37,6 +37,8 @@ public:
   [[nodiscard]] std::string_view route() const override { return sends_by_ucx_ ? "ucx" : socket_.route(); }
 
   void send_address(worker& local_worker, std::uint64_t token);
+  /// Stays on TCP, and reports why.
+  void give_up(const std::string& cause);
   void on_frame(const packet_header& header, std::span<const std::byte> bytes);
   void on_am_message(const am_header& head, std::span<const std::byte> bytes);
   /// Sends the pending control messages. Call it after each poll of the socket, until the link `is_settled`.
@@ -84,7 +86,7 @@ private:
   void on_address(std::span<const std::byte> bytes);
   void connect();
   void on_pong();
-  void give_up(const std::string& cause);
+
   void send_pending_am();
   bool send_control_frame(std::uint8_t kind);
   void deliver_early_messages();

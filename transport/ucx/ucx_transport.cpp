@@ -48,7 +48,7 @@ public:
 
   channel& connect(process_id peer) override { return link_to(peer); }
 
-  void adopt(process_id peer, bool dialed, os::descriptor socket) override {
+  void adopt(process_id peer, bool dialed, os::keyed_socket socket) override {
     if (sockets_.has_disconnected(peer)) return;
     sockets_.adopt(peer, dialed, std::move(socket));
     offer_ucx(peer);
@@ -152,6 +152,9 @@ private:
     link& chan = link_to(peer);
     const int socket = sockets_.socket_to(peer);
     if (socket < 0) return;
+    if (sockets_.is_encrypted(peer) && !chan.has_sent_address())
+      return chan.give_up(
+          "it cannot encrypt, and they share no private subnet (--encrypt control allows that)");
     if (!std::exchange(has_tried_to_start_, true)) start(socket);
     if (worker_ && !chan.has_sent_address()) {
       chan.send_address(*worker_, fresh_token());

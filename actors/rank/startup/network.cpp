@@ -66,7 +66,8 @@ network::network(rank_actor& rank) : rank_(rank) {
 void network::on_mail(const protocol::to_rank& mail) {
   if (const auto* connection = std::get_if<protocol::connected>(&mail)) {
     if (!rank_.messages().has_failed(connection->peer))
-      open_to(connection->peer).adopt(connection->peer, connection->dialed, std::move(*connection->socket));
+      open_to(connection->peer)
+          .adopt(connection->peer, connection->dialed, {std::move(*connection->socket), connection->keys});
   }
   if (std::holds_alternative<protocol::released>(mail) && rank_.welcome().routes.display_at_finalize)
     display_used_routes();

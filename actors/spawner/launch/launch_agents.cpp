@@ -63,10 +63,11 @@ struct launch_agents::agent {
   }
 
   /// Keeps the end of what the agent says, which is shown only if it fails.
-  bool listen() {
+  bool listen(secret_delivery& delivery) {
     const auto text = os::read_some(output.get());
     if (!text) on_output.reset();
     output_tail += text.value_or("");
+    delivery.read_keys(output_tail, hosts);
     output_tail.erase(0, output_tail.size() - std::min(output_tail.size(), longest_output_tail));
     return text && !text->empty();
   }
@@ -160,8 +161,10 @@ void launch_agents::await(const std::vector<host_view>& hosts, os::descriptor fi
 }
 
 const protocol::contact& launch_agents::listen(auth::port opened) {
-  const auto on_admitted = [this](const auth::connection_id& purpose, os::descriptor link) {
+  const auto on_admitted = [this](const auth::connection_id& purpose, os::keyed_socket link) {
     if (purpose.from == auth::the_control_client) return owner_.on_control_client(std::move(link));
+    if (purpose.from == auth::the_secret_request)
+      return delivery_.on_request(purpose.caller, std::move(link));
     admit(purpose.caller, std::move(link));
   };
   if (!listener_)
@@ -182,6 +185,9 @@ void launch_agents::start_agent(std::vector<std::string> arguments, host_group h
       by_ssh ? environment_for_ssh() : environment_for_step().of_ranks,
       settings_.inherited,
       settings_.epoch};
+  const protocol::node_input given = sends_input_in_clear(arguments[0])
+                                         ? protocol::node_input(delivery_.encrypt(node_bootstrap))
+                                         : node_bootstrap;
   // ssh may ask at the terminal for a password. srun would take a Ctrl-C as meant for itself.
   os::command what{.file = arguments[0],
                    .arguments = arguments,
@@ -198,7 +204,7 @@ void launch_agents::start_agent(std::vector<std::string> arguments, host_group h
       .start(start_limit);
   starter_.run(
       [what = std::move(what), file = std::move(file),
-       input = TROUPE_VERSION "\n" + protocol::encode(node_bootstrap).bytes] {
+       input = TROUPE_VERSION "\n" + protocol::encode(given).bytes] {
         if (file) file->write(input);
         return agent::start(what, input);
       },
@@ -218,7 +224,7 @@ void launch_agents::watch(std::list<agent>::iterator added) {
   if (!added->process) return;
   if (added->pending_signal != 0) added->signal(added->pending_signal);
   added->on_output.emplace(loop_, added->output.get(), os::interest::reading, [this, added] {
-    added->listen();
+    added->listen(delivery_);
     // srun goes on when one of its tasks fails, as in "srun: error: node2: task 0: Exited with exit code 2".
     if (added->output_tail.find(": Exited with exit code") != std::string::npos)
       fail(*added, "a task of srun failed");
@@ -227,12 +233,13 @@ void launch_agents::watch(std::list<agent>::iterator added) {
                          [this, added] { on_agent_exit(added); });
 }
 
-void launch_agents::admit(protocol::host_index host, os::descriptor link) {
+void launch_agents::admit(protocol::host_index host, os::keyed_socket link) {
+  delivery_.forget(host);
   if (awaited_.erase(host) > 0) owner_.on_linked(host, std::move(link));
 }
 
 void launch_agents::on_agent_exit(std::list<agent>::iterator ended, std::string cause) {
-  for (int reads = 0; reads < 4 && ended->listen();) ++reads;
+  for (int reads = 0; reads < 4 && ended->listen(delivery_);) ++reads;
   if (const auto& process = ended->process) {
     const auto status = process->status() ? process->reap() : process->status_of_stranger();
     cause = ended->program + " " + (status ? status->describe() : "has ended");
@@ -247,6 +254,7 @@ void launch_agents::fail(agent& culprit, const std::string& cause) {
   std::vector<protocol::host_index> hosts;
   for (const auto& [name, index] : culprit.hosts) {
     if (awaited_.erase(index) == 0) continue;
+    delivery_.forget(index);
     names.push_back(name);
     hosts.push_back(index);
   }
@@ -258,6 +266,7 @@ void launch_agents::fail(agent& culprit, const std::string& cause) {
 }
 
 void launch_agents::release(protocol::host_index host, bool has_acknowledged) {
+  delivery_.forget(host);
   if (local_ && local_->host == host) {
     local_->process.signal(SIGKILL);
     local_->process.reap();

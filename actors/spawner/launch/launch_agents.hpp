@@ -7,11 +7,13 @@
 
 #include "actors/spawner/hosts/slurm_job.hpp"
 #include "actors/spawner/launch/bootstrap_file.hpp"
+#include "actors/spawner/launch/secret_delivery.hpp"
 #include "actors/spawner/placement/placement.hpp"
 #include "os/io/worker_thread.hpp"
 #include "os/process/inheritance.hpp"
 #include "os/process/process.hpp"
 #include "protocol/auth/auth_listener.hpp"
+#include "protocol/auth/secret.hpp"
 
 namespace troupe::spawner {
 
@@ -36,11 +38,11 @@ public:
   struct callbacks {
     /// The life of a node supervisor, for the copy of this process.
     std::function<int(const protocol::node_config&, os::descriptor link)> run_node;
-    std::function<void(protocol::host_index, os::descriptor link)> on_linked;
+    std::function<void(protocol::host_index, os::keyed_socket link)> on_linked;
     auth::auth_listener::probe_handler on_probe;
     std::function<void(const std::vector<protocol::host_index>&, const std::string& cause)> on_failed;
     std::function<void()> on_agent_ended;
-    std::function<void(os::descriptor)> on_control_client;
+    std::function<void(os::keyed_socket)> on_control_client;
   };
 
   launch_agents(os::event_loop& loop, protocol::job_settings job, agent_settings settings, callbacks owner);
@@ -72,7 +74,7 @@ private:
     protocol::host_index host;
     os::process process;
   };
-  using host_group = std::vector<std::pair<std::string, protocol::host_index>>;
+  using host_group = protocol::invited_hosts;
 
   void start_here(protocol::host_index host);
   void start_by_shell(const host_view& host, protocol::host_index index);
@@ -80,7 +82,7 @@ private:
                  std::shared_ptr<bootstrap_file> file = {});
   void start_agent(std::vector<std::string> arguments, host_group hosts,
                    std::shared_ptr<bootstrap_file> file);
-  void admit(protocol::host_index host, os::descriptor link);
+  void admit(protocol::host_index host, os::keyed_socket link);
   void watch(std::list<agent>::iterator added);
   /// `cause` is for one that never started.
   void on_agent_exit(std::list<agent>::iterator ended, std::string cause = {});
@@ -91,6 +93,7 @@ private:
   agent_settings settings_;
   callbacks owner_;
   std::string secret_;
+  secret_delivery delivery_{secret_};
   /// Children that came with this process, such as the far side of a shell's >(...).
   std::set<pid_t> inherited_children_;
   std::set<protocol::host_index> started_, awaited_;

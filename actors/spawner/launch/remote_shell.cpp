@@ -19,6 +19,11 @@ bool is_of_pbs(const std::string& shell) { return shell == "pbs_tmrsh" || shell 
 
 bool passes_input(const agent_settings& settings) { return !is_of_pbs(name_of_shell(settings)); }
 
+bool sends_input_in_clear(const std::string& program) {
+  const std::string name = std::filesystem::path(program).filename();
+  return name == "srun" || name == "blaunch" || name == "qrsh" || name == "rsh";
+}
+
 std::vector<std::string> remote_command(const host_view& host, const agent_settings& settings,
                                         const std::vector<std::string>& command) {
   const std::string shell = name_of_shell(settings);

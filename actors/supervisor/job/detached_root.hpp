@@ -12,7 +12,7 @@ namespace troupe::supervisor {
 class detached_root final : private failover::leader::effects {
 public:
   struct callbacks {
-    std::function<void(protocol::host_index, os::descriptor)> open_link;
+    std::function<void(protocol::host_index, os::keyed_socket)> open_link;
     std::function<void(protocol::host_index, protocol::to_node)> transmit;
     std::function<void(protocol::host_index)> close_link;
     std::function<std::string()> save;

@@ -182,17 +182,17 @@ private:
               config.adopted = request_.adopted;
               return run_node(config, std::move(link), false);
             },
-        .on_linked = [this](host_index host, os::descriptor link) { link_host(host, std::move(link)); },
+        .on_linked = [this](host_index host, os::keyed_socket link) { link_host(host, std::move(link)); },
         .on_probe = [this](const auth::connection_id& probe) { return dispatcher_.on_probe(probe.caller); },
         .on_failed = [this](const std::vector<host_index>& hosts,
                             const std::string& cause) { dispatcher_.on_unstartable(hosts, cause); },
         .on_agent_ended = [this] { review_.start(); },
-        .on_control_client = [this](os::descriptor socket) { inspector_.serve(std::move(socket)); }};
+        .on_control_client = [this](os::keyed_socket socket) { inspector_.serve(std::move(socket)); }};
   }
 
   // -- Hosts ------------------------------------------------------------------------------------------------
 
-  void open_link(host_index host, os::descriptor link) {
+  void open_link(host_index host, os::keyed_socket link) {
     const auto& node = nodes_[host] =
         std::make_unique<runtime::bridge>(*this, protocol::link(std::move(link)),
                                           runtime::codec_of<protocol::to_job, protocol::to_node>, loop_);
@@ -207,7 +207,7 @@ private:
     senders_.erase(entry.mapped()->far_end().id());
   }
 
-  void link_host(host_index host, os::descriptor link) {
+  void link_host(host_index host, os::keyed_socket link) {
     open_link(host, std::move(link));
     if (detached_) detached_->add_host(host);
     if (request_.adopted && agents_.is_local(host)) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sodium.h>
 
+#include <sys/socket.h>
 #include <array>
 #include <cstring>
 #include <system_error>
@@ -12,7 +13,6 @@
 #include "os/io/stream.hpp"
 #include "os/process/limits.hpp"
 #include "os/text.hpp"
-#include "protocol/auth/handshake.hpp"
 
 namespace troupe::supervisor {
 namespace {
@@ -73,7 +73,7 @@ struct name_service::notice {
 
   void answer() const {
     if (const auto client = os::accept_locally(listener.get()))
-      auth::send_step(client->socket.get(), port.data(), port.size());
+      ::send(client->socket.get(), port.data(), port.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   }
 
   std::string port;

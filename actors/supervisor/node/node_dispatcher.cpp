@@ -3,7 +3,7 @@
 #include <csignal>
 #include <stdexcept>
 
-#include "protocol/auth/handshake.hpp"
+#include "protocol/auth/connection_id.hpp"
 
 namespace troupe::supervisor {
 

@@ -52,7 +52,7 @@ std::vector<int> signals_of_node(const protocol::job_settings& settings) {
 class node_supervisor : public caf::event_based_actor, node_dispatcher::driver, child_process::observer {
 public:
   node_supervisor(caf::actor_config& setup, runtime::inline_system* runtime, os::event_loop* loop,
-                  const protocol::node_config& config, const protocol::passed_fd& link, bool leased)
+                  const protocol::node_config& config, os::keyed_socket* link, bool leased)
       : event_based_actor(setup),
         runtime_(*runtime),
         loop_(*loop),
@@ -112,7 +112,7 @@ private:
     detector_.restart_after(notice);
   }
 
-  void link_to_job(os::descriptor link) {
+  void link_to_job(os::keyed_socket link) {
     job_.emplace(*this, protocol::link(std::move(link)),
                  runtime::codec_of<protocol::to_node, protocol::to_job>, loop_);
     monitor(job_->far_end());
@@ -252,11 +252,11 @@ private:
             .on_heard = [this](protocol::host_index host) { detector_.heard(host); },
             .on_child = std::bind_front(&relay_links::admit, &relay_links_),
             .on_images =
-                [this](protocol::host_index host, os::descriptor socket) {
+                [this](protocol::host_index host, os::keyed_socket socket) {
                   checkpoints().transfers().receive(host, std::move(socket));
                 },
             .on_supervisor =
-                [this](std::uint32_t epoch, os::descriptor link) {
+                [this](std::uint32_t epoch, os::keyed_socket link) {
                   if (failover_ && failover_->on_called(epoch)) link_to_job(std::move(link));
                 },
             .on_question =
@@ -362,7 +362,7 @@ private:
   protocol::node_config config_;
   bool leased_, is_shutting_down_ = false, has_acknowledged_ = false;
 
-  protocol::passed_fd first_link_;
+  os::keyed_socket* first_link_;
   std::optional<runtime::bridge> job_;
   std::optional<host_failover> failover_;
   rank_proxies ranks_{*this, loop_, [this](process_id rank) { children_->announce_mail(rank); }};
@@ -395,15 +395,15 @@ private:
 
 }  // namespace
 
-int run_node(const protocol::node_config& config, os::descriptor link, bool leased) {
+int run_node(const protocol::node_config& config, os::keyed_socket link, bool leased) {
   os::become_supervisor();
   // The terminal's signals are for mpiexec, which passes them on.
   ::setpgid(0, 0);
   ::prctl(PR_SET_NAME, "troupe-node");
   os::event_loop loop;
   runtime::inline_system runtime;
-  const caf::actor root = runtime::spawn_root<node_supervisor>(runtime.actors(), &runtime, &loop, config,
-                                                               protocol::pass_fd(std::move(link)), leased);
+  const caf::actor root =
+      runtime::spawn_root<node_supervisor>(runtime.actors(), &runtime, &loop, config, &link, leased);
   ::prctl(PR_SET_PDEATHSIG, SIGHUP);
   auto& supervisor = *caf::actor_cast<node_supervisor*>(root);
   try {

@@ -16,7 +16,7 @@ void relay_links::call_parent(const protocol::parent_assignment& order) {
                 });
 }
 
-void relay_links::admit(protocol::host_index child, os::descriptor socket) {
+void relay_links::admit(protocol::host_index child, os::keyed_socket socket) {
   children_[child] =
       std::make_unique<runtime::bridge>(owner_, protocol::link(std::move(socket)),
                                         runtime::codec_of<protocol::to_parent, protocol::to_child>, loop_);

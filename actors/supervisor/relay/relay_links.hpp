@@ -15,7 +15,7 @@ public:
       : owner_(owner), loop_(loop), config_(config), tree_(tree) {}
 
   void call_parent(const protocol::parent_assignment& order);
-  void admit(protocol::host_index child, os::descriptor socket);
+  void admit(protocol::host_index child, os::keyed_socket socket);
   void drop(protocol::host_index child);
 
   void send(protocol::to_parent message);

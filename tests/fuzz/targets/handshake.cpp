@@ -8,20 +8,25 @@
 #include "os/io/network.hpp"
 #include "protocol/auth/auth_connector.hpp"
 #include "protocol/auth/auth_listener.hpp"
+#include "protocol/auth/secret.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace troupe::fuzz::handshake {
 namespace {
 
-constexpr std::size_t said_by_connector = sizeof(auth::hello) + sizeof(auth::digest);
-constexpr std::size_t said_by_listener = sizeof(auth::challenge) + 1;
+/// More than either side says.
+constexpr std::size_t longest_plan = 600;
+/// TLS does not authenticate the header of a hello's record.
+constexpr std::size_t record_header = 5;
 constexpr auth::connection_id purpose{1, 2, process_id{3}, process_id{4}};
 
 /// One way through the relay.
 class lane {
 public:
-  lane(std::string_view& plan, std::size_t length)
-      : piece_(1 + take_byte(plan)), cut_after_(255 - take_byte(plan)), flips_(plan.substr(0, length)) {
+  explicit lane(std::string_view& plan)
+      : piece_(1 + take_byte(plan)),
+        cut_after_(4 * (255 - take_byte(plan))),
+        flips_(plan.substr(0, longest_plan)) {
     plan.remove_prefix(flips_.size());
   }
 
@@ -36,9 +41,11 @@ public:
     return ::send(to, bytes.data(), got, MSG_NOSIGNAL) == got;
   }
 
-  [[nodiscard]] bool leaves_alone(std::size_t length) const {
-    return cut_after_ >= length && flips_.substr(0, length).find_first_not_of('\0') == std::string_view::npos;
+  [[nodiscard]] std::size_t passed() const { return passed_; }
+  [[nodiscard]] bool has_flipped(std::size_t from) const {
+    return flips_.find_first_not_of('\0', from) < passed_;
   }
+  [[nodiscard]] bool has_disturbed() const { return passed_ == cut_after_ || has_flipped(0); }
 
 private:
   std::size_t piece_, cut_after_, passed_ = 0;
@@ -56,9 +63,15 @@ struct scene {
   os::event_loop loop;
   std::string secret = auth::make_secret();
   std::optional<auth::connection_id> admitted;
+  std::optional<os::traffic_keys> keys;
   auth::auth_listener auth_listener{
-      loop, {}, purpose.callee, secret, [this](const auth::connection_id& connection_id, os::descriptor) {
+      loop,
+      {},
+      purpose.callee,
+      secret,
+      [this](const auth::connection_id& connection_id, const os::keyed_socket& socket) {
         admitted = connection_id;
+        keys = socket.keys;
       }};
   os::descriptor relay = os::listen_tcp(0, 0);
 
@@ -72,35 +85,42 @@ struct scene {
     while (!accepted) accepted = os::accept_tcp(relay.get());
     const os::descriptor caller = abrupt(std::move(accepted));
     const os::descriptor callee = abrupt(os::start_connecting("127.0.0.1", auth_listener.contact().port));
-    do turn();
-    while (inward.pass_on(caller.get(), callee.get()) && outward.pass_on(callee.get(), caller.get()));
+    // A length that was made longer leaves both sides waiting.
+    const auto passed = [&] { return inward.passed() + outward.passed(); };
+    for (std::size_t idle_turns = 0;
+         idle_turns < 8 || !(inward.has_disturbed() || outward.has_disturbed());) {
+      const std::size_t before = passed();
+      turn();
+      if (!inward.pass_on(caller.get(), callee.get()) || !outward.pass_on(callee.get(), caller.get())) return;
+      idle_turns = passed() == before ? idle_turns + 1 : 0;
+    }
   }
 };
 
 void check(std::string_view input) {
   static scene here;
   here.admitted.reset();
-  lane inward(input, said_by_connector), outward(input, said_by_listener);
-  std::optional<bool> is_connected;
+  lane inward(input), outward(input);
+  std::optional<os::keyed_socket> connected;
   const auth::auth_connector auth_connector(
       here.loop, {os::port_of(here.relay.get()), {"127.0.0.1"}}, purpose, here.secret,
-      [&](const auth::auth_connector::outcome& end) { is_connected = bool(end.socket); });
+      [&](auth::auth_connector::outcome end) { connected = std::move(end.socket); });
   here.run_relay(inward, outward);
-  while (!is_connected) here.turn();
-
-  const bool are_proofs_sound =
-      inward.leaves_alone(said_by_connector) && outward.leaves_alone(sizeof(auth::challenge));
-  require(are_proofs_sound || !(here.admitted || *is_connected), "a changed or missing byte admits nobody");
-  const bool is_undisturbed =
-      inward.leaves_alone(said_by_connector + 1) && outward.leaves_alone(said_by_listener);
-  require(!is_undisturbed || (*is_connected && here.admitted && here.admitted->to == purpose.to),
+  while (!connected) here.turn();
+  require(!inward.has_flipped(record_header) || !here.admitted, "a changed byte admits nobody");
+  require(!(inward.has_flipped(record_header) || outward.has_flipped(record_header)) || !*connected,
+          "a changed byte connects nobody");
+  require(inward.has_disturbed() || outward.has_disturbed() || *connected,
           "a handshake succeeds however it is split");
+  require(!*connected || (here.admitted && here.admitted->to == purpose.to && here.keys && connected->keys &&
+                          here.keys->sending == connected->keys->receiving),
+          "both sides have the same purpose and keys");
 }
 
 inputs seeds() {
-  const std::string untouched(2 + said_by_connector + 2 + said_by_listener, '\0');
-  inputs all{untouched};
-  for (std::size_t place = 0; place < untouched.size(); ++place) all.emplace_back(untouched)[place] = '\xc8';
+  const std::string untouched(2 * (2 + longest_plan), '\0');
+  inputs all{untouched, std::string(untouched).replace(0, 1, "\xff")};
+  for (std::size_t place = 1; place < untouched.size(); place += 7) all.emplace_back(all[1])[place] = '\xc8';
   return all;
 }
 

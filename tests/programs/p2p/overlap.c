@@ -207,8 +207,8 @@ SCENARIO(a_target_dies_in_the_middle, .ranks = 2, .deaths = 1, .networked = true
   transfer_until_the_death_of(1, true);
 }
 
-/* Only RDMA can take a message from a process of another host whose threads all stand still. The first rounds may
- * find the two still on TCP. */
+/* Only RDMA can take a message from a process of another host whose threads all stand still. The first rounds
+ * may find the two still on TCP. */
 SCENARIO(a_long_message_leaves_a_stopped_sender, .ranks = 2, .by_hand = true) {
   int sender = getpid();
   OK(MPI_Bcast(&sender, 1, MPI_INT, 0, WORLD));

@@ -1,4 +1,4 @@
-// Messages on their way between processes: the codec, links, and the handshake at a listener.
+// Messages on their way between processes: the codec, and links.
 #include "protocol/wire/link.hpp"
 
 #include <poll.h>
@@ -7,11 +7,7 @@
 #include <random>
 
 #include "os/io/local_socket.hpp"
-#include "os/io/network.hpp"
 #include "os/io/stream.hpp"
-#include "os/process/process.hpp"
-#include "protocol/auth/auth_connector.hpp"
-#include "protocol/auth/auth_listener.hpp"
 #include "protocol/messages/tree_messages.hpp"
 
 using namespace troupe;
@@ -25,52 +21,28 @@ protocol::to_job sample() {
   return protocol::from_process{process_id{7}, protocol::abort{{{process_id{1}, process_id{2}}}, -3, "why"}};
 }
 
-/// A listener on loopback, and what it has admitted.
-struct loopback_listener {
-  os::event_loop loop;
-  std::string secret = auth::make_secret();
-  std::vector<std::pair<auth::connection_id, os::descriptor>> admitted;
-  auth::auth_listener auth_listener{loop,
-                                    {.included = {"127.0.0.0/8"}},
-                                    5,
-                                    secret,
-                                    [this](const auth::connection_id& purpose, os::descriptor socket) {
-                                      admitted.emplace_back(purpose, std::move(socket));
-                                    }};
+const os::traffic_keys keys_there{std::string(32, 'a'), std::string(32, 'b')};
+const os::traffic_keys keys_back{keys_there.receiving, keys_there.sending};
 
-  auth::auth_connector::outcome auth_connector(const protocol::contact& contact, protocol::host_index callee,
-                                               const std::string& known) {
-    auth::auth_connector::outcome result;
-    bool done = false;
-    const auth::auth_connector attempt(loop, contact, {4, callee, process_id{1}, process_id{2}}, known,
-                                       [&](auth::auth_connector::outcome outcome) {
-                                         result = std::move(outcome);
-                                         done = true;
-                                       });
-    while (!done) {
-      loop.poll(os::instant::max());
-      loop.fire_timers();
-    }
-    return result;
+/// What a link with keys puts on the network for those frames.
+std::string encrypted(const std::vector<std::string>& frames) {
+  auto ends = os::socket_pair();
+  {
+    protocol::link sender({std::move(ends.first), keys_there});
+    for (const std::string& text : frames) sender.queue({text});
+    sender.wait_until_flushed();
   }
+  return os::read_all(ends.second.get());
+}
 
-  /// A raw connection that the listener has accepted.
-  os::descriptor visit() {
-    os::descriptor socket = os::start_connecting("127.0.0.1", auth_listener.contact().port);
-    loop.poll(os::instant::max());
-    return socket;
-  }
-
-  /// All that the listener says until it closes the connection.
-  std::string hear_out(const os::descriptor& socket) {
-    std::string said;
-    while (const auto part = os::read_some(socket.get())) {
-      said += *part;
-      loop.poll(os::instant::clock::now());
-    }
-    return said;
-  }
-};
+std::vector<std::string> decrypted(const std::string& bytes, const os::traffic_keys& keys = keys_back) {
+  auto ends = os::socket_pair();
+  os::write_all(std::exchange(ends.first, {}).get(), bytes);
+  protocol::link receiver({std::move(ends.second), keys});
+  std::vector<std::string> frames;
+  while (const auto frame = receiver.wait_for_frame()) frames.emplace_back(*frame);
+  return frames;
+}
 
 }  // namespace
 
@@ -125,46 +97,24 @@ BOOST_AUTO_TEST_CASE(waiting_for_one_frame_leaves_the_next_in_the_socket) {
   BOOST_TEST(::poll(&readable, 1, 0) == 1);
 }
 
-BOOST_FIXTURE_TEST_CASE(of_several_addresses_exactly_one_is_admitted, loopback_listener) {
-  const auto result =
-      auth_connector({auth_listener.contact().port, {"not an address", "127.0.0.1", "127.0.0.2"}}, 5, secret);
-  BOOST_REQUIRE(result.socket && admitted.size() == 1);
-  BOOST_TEST((admitted[0].first.caller == 4 && admitted[0].first.to == process_id{2}));
-  os::write_all(admitted[0].second.get(), "data");
-  pollfd readable{result.socket.get(), POLLIN};
-  ::poll(&readable, 1, -1);
-  BOOST_TEST(os::read_some(result.socket.get()).value_or("") == "data");
+BOOST_AUTO_TEST_CASE(frames_of_any_size_cross_an_encrypted_link_unreadably) {
+  const std::vector<std::string> frames{"", "readable", std::string(65'532, 'x'), std::string(70'001, 'y'),
+                                        ""};
+  const std::string bytes = encrypted(frames);
+  BOOST_TEST((decrypted(bytes) == frames));
+  for (const char* text : {"readable", "xxxxxxxx", "yyyyyyyy"})
+    BOOST_TEST(bytes.find(text) == std::string::npos);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_connector_refuses_a_listener_of_another_job_or_host, loopback_listener) {
-  BOOST_TEST(!auth_connector(auth_listener.contact(), 5, auth::make_secret()).socket);
-  BOOST_TEST(!auth_connector(auth_listener.contact(), 6, secret).socket);
-  BOOST_TEST(admitted.empty());
-}
-
-BOOST_FIXTURE_TEST_CASE(a_listener_refuses_a_proof_made_for_another_connection, loopback_listener) {
-  const os::descriptor stranger = visit();
-  const auth::hello opening{{4, 5}, auth::make_nonce()};
-  const auth::digest stale = auth::prove(secret, auth::role::caller, opening, auth::make_nonce());
-  auth::send_step(stranger.get(), &opening, sizeof opening);
-  auth::send_step(stranger.get(), &stale, sizeof stale);
-  BOOST_TEST(hear_out(stranger).size() == sizeof(auth::challenge));
-  BOOST_TEST(admitted.empty());
-}
-
-BOOST_FIXTURE_TEST_CASE(silent_strangers_are_displaced_and_keep_nobody_out, loopback_listener) {
-  os::become_supervisor();  // for its limit on open files
-  std::vector<os::descriptor> inherited_children;
-  while (inherited_children.size() <= auth::auth_listener::most_handshakes)
-    inherited_children.push_back(visit());
-  BOOST_TEST(hear_out(inherited_children.front()).empty());
-  BOOST_TEST(static_cast<bool>(auth_connector(auth_listener.contact(), 5, secret).socket));
-}
-
-BOOST_AUTO_TEST_CASE(an_interface_is_chosen_by_name_or_subnet) {
-  const os::interface port_name { "eth1", "10.1.130.7" };
-  for (const char* pattern : {"eth1", "10.1.128.0/17", "0.0.0.0/0"})
-    BOOST_TEST(port_name.matches(pattern), pattern);
-  for (const char* pattern : {"eth", "10.1.0.0/17", "10.1.130.7/33", "::/0"})
-    BOOST_TEST(!port_name.matches(pattern), pattern);
+BOOST_AUTO_TEST_CASE(no_altered_repeated_moved_or_reflected_record_is_delivered) {
+  const std::string bytes = encrypted({"one", "two"});
+  const std::string first = bytes.substr(0, bytes.size() / 2), second = bytes.substr(first.size());
+  for (std::size_t bit = 0; bit < 8 * first.size(); ++bit) {
+    std::string altered = bytes;
+    altered[bit / 8] ^= static_cast<char>(1 << bit % 8);
+    BOOST_TEST(decrypted(altered).empty(), "bit " << bit);
+  }
+  BOOST_TEST(decrypted(first + first).size() <= 1);
+  BOOST_TEST(decrypted(second + first).empty());
+  BOOST_TEST(decrypted(bytes, keys_there).empty());
 }

@@ -59,7 +59,7 @@ struct test_process final : packet_sink, connection_broker {
     if (kind == "shm") {
       page = memory.map_page(self);
       route = std::make_unique<shm::shm_transport>(memory, self, page.as<shm::process_page>(), *this);
-    } else if (kind == "tcp") {
+    } else if (kind.ends_with("tcp")) {
       route = std::make_unique<tcp::tcp_transport>(self, *this, *this);
     } else {
       route = ucx::make_transport(self, *this, *this);
@@ -86,7 +86,7 @@ struct test_process final : packet_sink, connection_broker {
   void dial(process_id peer) override { dialed.push_back(peer); }
   void suspect(process_id peer) override { suspects.push_back(peer); }
 
-  void adopt(process_id peer, bool is_caller, os::descriptor socket) const {
+  void adopt(process_id peer, bool is_caller, os::keyed_socket socket) const {
     if (auto* network = dynamic_cast<network_transport*>(route.get()))
       network->adopt(peer, is_caller, std::move(socket));
   }
@@ -120,10 +120,18 @@ public:
     return processes.emplace_back(other_kind, id(processes.size()), memory);
   }
 
+  [[nodiscard]] std::pair<os::keyed_socket, os::keyed_socket> socket_pair() {
+    auto [near, far] = loopback_pair();
+    if (kind != "encrypted tcp") return {std::move(near), std::move(far)};
+    const std::string there(os::traffic_keys::key_size, ++keys_made), back(there.size(), ++keys_made);
+    return {os::keyed_socket(std::move(near), os::traffic_keys{there, back}),
+            os::keyed_socket(std::move(far), os::traffic_keys{back, there})};
+  }
+
   void connect_dialed() {
     for (test_process& caller : processes) {
       for (const process_id peer : std::exchange(caller.dialed, {})) {
-        auto [near, far] = loopback_pair();
+        auto [near, far] = socket_pair();
         caller.adopt(peer, true, std::move(near));
         processes.at(serial_of(peer) - 1).adopt(caller.id, false, std::move(far));
       }
@@ -160,6 +168,7 @@ public:
   }
 
   const std::string kind;
+  char keys_made = 0;
   const shm::segment memory = shm::segment::create();
   std::deque<test_process> processes;
 };

@@ -15,8 +15,8 @@ namespace troupe::test {
 namespace {
 
 namespace data = boost::unit_test::data;
-const std::array<std::string, 3> all{"shm", "tcp", "ucx"};
-const std::array<std::string, 2> networks{"tcp", "ucx"};
+const std::array<std::string, 4> all{"shm", "tcp", "encrypted tcp", "ucx"};
+const std::array<std::string, 3> networks{"tcp", "encrypted tcp", "ucx"};
 
 /// Small ones are as likely as large ones.
 std::size_t random_size(std::mt19937& random, std::size_t most) {
@@ -199,7 +199,7 @@ BOOST_DATA_TEST_CASE(a_peer_that_is_disconnected_delivers_nothing_and_others_do,
   }
 }
 
-[[noreturn]] void write_for_ever(transport_fixture& net, os::descriptor socket, unsigned seed) {
+[[noreturn]] void write_for_ever(transport_fixture& net, os::keyed_socket socket, unsigned seed) {
   test_process self(net.kind, net.id(1), net.memory);
   channel& chan = self.route->connect(net.id(0));
   self.adopt(net.id(0), true, std::move(socket));
@@ -214,7 +214,7 @@ BOOST_DATA_TEST_CASE(a_peer_that_is_disconnected_delivers_nothing_and_others_do,
 BOOST_DATA_TEST_CASE(a_writer_that_is_killed_leaves_whole_packets, data::make(all) * data::xrange(8U), kind,
                      seed) {
   transport_fixture net(kind);
-  auto [near, far] = loopback_pair();
+  auto [near, far] = net.socket_pair();
   const pid_t writer = os::checked(::fork(), "cannot fork");
   if (writer == 0) {
     near = {};
@@ -233,15 +233,16 @@ BOOST_DATA_TEST_CASE(a_writer_that_is_killed_leaves_whole_packets, data::make(al
 }
 
 // The four ends of two sockets, handed over in every order, with traffic in between.
-BOOST_AUTO_TEST_CASE(two_that_dial_at_once_keep_order_and_end_with_one_socket) {
+BOOST_DATA_TEST_CASE(two_that_dial_at_once_keep_order_and_end_with_one_socket,
+                     data::make({"tcp", "encrypted tcp"}), kind) {
   std::array order{0, 1, 2, 3};
   do {
-    transport_fixture net("tcp");
+    transport_fixture net(kind);
     const std::array sides{&net.add(), &net.add()};
     const auto before = open_descriptors();
     const std::array channels{&sides[0]->route->connect(net.id(1)), &sides[1]->route->connect(net.id(0))};
     for (test_process* each : sides) each->dialed.clear();
-    std::array sockets{loopback_pair(), loopback_pair()};
+    std::array sockets{net.socket_pair(), net.socket_pair()};
     std::array<std::uint64_t, 2> sent{};
     const auto send_some = [&] {
       for (const int side : {0, 0, 1, 1, 1, 1, 0})

@@ -54,9 +54,10 @@ peer_job_links::~peer_job_links() = default;
 
 spawner::port_name peer_job_links::name_port() {
   if (!listener_) {
-    listener_.emplace(
-        loop_, settings_.network, auth::the_job, key_,
-        [this](const auth::connection_id&, os::descriptor socket) { open(add_line({}), std::move(socket)); });
+    listener_.emplace(loop_, settings_.network, auth::the_job, key_,
+                      [this](const auth::connection_id&, os::keyed_socket socket) {
+                        open(add_line({}), std::move(socket));
+                      });
   }
   return {settings_.job, std::to_string(++ports_named_), key_, listener_->contact()};
 }
@@ -80,7 +81,7 @@ peer_job_links::line& peer_job_links::add_line(std::optional<std::uint32_t> job)
   return fresh;
 }
 
-void peer_job_links::open(line& fresh, os::descriptor socket) {
+void peer_job_links::open(line& fresh, os::keyed_socket socket) {
   const int file = fresh.link.emplace(std::move(socket)).socket();
   fresh.watch.emplace(loop_, file, os::interest::reading, [this, &fresh] { serve(fresh); });
   fresh.send(protocol::encode(protocol::to_peer_job{owner_.make_hello()}));

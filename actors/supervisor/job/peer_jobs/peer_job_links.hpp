@@ -40,7 +40,7 @@ private:
   struct line;
 
   line& add_line(std::optional<std::uint32_t> job);
-  void open(line& fresh, os::descriptor socket);
+  void open(line& fresh, os::keyed_socket socket);
   void serve(line& ready);
   void take(line& from, protocol::to_peer_job message);
   void tick(line& leased);

@@ -166,12 +166,12 @@ void host_checkpoints::on(protocol::resume_ranks order) {
 
 void host_checkpoints::on(const protocol::copy_images& order) {
   out_.connect(order.to_host,
-               [this, order](os::descriptor socket) { transfers_.send(order, std::move(socket)); });
+               [this, order](os::keyed_socket socket) { transfers_.send(order, std::move(socket)); });
 }
 
 void host_checkpoints::on(protocol::copy_parts order) {
   out_.connect(order.to_host,
-               [this, order](os::descriptor socket) { transfers_.send(order, std::move(socket)); });
+               [this, order](os::keyed_socket socket) { transfers_.send(order, std::move(socket)); });
 }
 
 void host_checkpoints::on(protocol::keep_images order) {

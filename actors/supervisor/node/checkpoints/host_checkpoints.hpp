@@ -15,7 +15,7 @@ public:
     std::function<void(protocol::checkpoint_report)> report;
     std::function<void(process_id, protocol::to_rank)> to_rank;
     /// Calls back with a connection to that host.
-    std::function<void(protocol::host_index, std::function<void(os::descriptor)>)> connect;
+    std::function<void(protocol::host_index, std::function<void(os::keyed_socket)>)> connect;
   };
 
   /// Without `settings`, which are those of --heal, changes to files are not tracked.

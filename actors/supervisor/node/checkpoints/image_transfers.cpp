@@ -1,7 +1,6 @@
 #include "actors/supervisor/node/checkpoints/image_transfers.hpp"
 
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -19,40 +18,32 @@ struct transfer_header {
   std::uint64_t size, images_left;
 };
 
-void send_image(int socket, transfer_header header, int file) {
+void send_image(record_stream& to, transfer_header header, int file) {
   struct stat status {};
   os::checked(::fstat(file, &status), "cannot read an image");
   header.size = status.st_size;
-  if (const int cause = os::write_all(socket, {reinterpret_cast<const char*>(&header), sizeof header});
-      cause != 0)
-    os::throw_error(cause, "cannot send an image");
-  for (off_t sent = 0; sent < status.st_size;)
-    os::checked(::sendfile(socket, file, &sent, status.st_size - sent), "cannot send an image");
-}
-
-void receive_exactly(int socket, std::span<char> into) {
-  while (!into.empty()) {
-    const ssize_t got = ::recv(socket, into.data(), into.size(), MSG_WAITALL);
-    if (got == 0 || (got < 0 && errno != EINTR))
-      os::throw_error(got == 0 ? ECONNRESET : errno, "cannot be received");
-    into = into.subspan(std::max<ssize_t>(got, 0));
+  to.send({reinterpret_cast<const char*>(&header), sizeof header});
+  for (std::uint64_t done = 0; done < header.size; done += record_stream::longest_text) {
+    const auto piece =
+        to.room().first(std::min<std::uint64_t>(record_stream::longest_text, header.size - done));
+    images::read_at(file, done, piece);
+    to.send(piece);
   }
 }
 
-image_transfers::outcome receive_images(int socket, image_store& store) {
+image_transfers::outcome receive_images(record_stream& from, image_store& store) {
   transfer_header header{};
   try {
     protocol::images_stored stored{};
     kept_parts::file_list parts;
-    std::vector<char> room(256 << 10);
+
     do {
-      receive_exactly(socket, {reinterpret_cast<char*>(&header), sizeof header});
+      std::memcpy(&header, from.receive(sizeof header).data(), sizeof header);
       os::descriptor file = create_nameless_file();
-      for (std::uint64_t done = 0; done < header.size; done += room.size()) {
-        const auto piece = std::span(room).first(std::min<std::uint64_t>(room.size(), header.size - done));
-        receive_exactly(socket, piece);
-        images::write_at(file.get(), done, piece);
-      }
+      for (std::uint64_t done = 0; done < header.size; done += record_stream::longest_text)
+        images::write_at(
+            file.get(), done,
+            from.receive(std::min<std::uint64_t>(record_stream::longest_text, header.size - done)));
       if (header.name.checkpoint != 0) {
         store.add(header.name, std::move(file));
         stored.originals.push_back(header.name.original);
@@ -69,8 +60,8 @@ image_transfers::outcome receive_images(int socket, image_store& store) {
 
 }  // namespace
 
-void image_transfers::send(const protocol::copy_images& order, os::descriptor socket) {
-  run(order.to_host, std::move(socket), [order, store = store_](int connection) -> outcome {
+void image_transfers::send(const protocol::copy_images& order, os::keyed_socket socket) {
+  run(order.to_host, std::move(socket), [order, store = store_](record_stream& connection) -> outcome {
     try {
       for (std::uint64_t left = order.originals.size(); const process_id original : order.originals) {
         const image_name name{order.checkpoint, original};
@@ -83,8 +74,8 @@ void image_transfers::send(const protocol::copy_images& order, os::descriptor so
   });
 }
 
-void image_transfers::send(protocol::copy_parts order, os::descriptor socket) {
-  run(order.to_host, std::move(socket), [order, files = parts_.all()](int connection) -> outcome {
+void image_transfers::send(protocol::copy_parts order, os::keyed_socket socket) {
+  run(order.to_host, std::move(socket), [order, files = parts_.all()](record_stream& connection) -> outcome {
     try {
       for (const protocol::passed_fd& file : files)
         send_image(connection, {order.attempt, {}, 0, 1}, file->get());
@@ -97,21 +88,26 @@ void image_transfers::send(protocol::copy_parts order, os::descriptor socket) {
   });
 }
 
-void image_transfers::receive(std::uint32_t from_host, os::descriptor socket) {
+void image_transfers::receive(std::uint32_t from_host, os::keyed_socket socket) {
   run(from_host, std::move(socket),
-      [store = store_](int connection) { return receive_images(connection, *store); });
+      [store = store_](record_stream& connection) { return receive_images(connection, *store); });
 }
 
-void image_transfers::run(std::uint32_t host, os::descriptor socket, std::function<outcome(int)> work) {
+void image_transfers::run(std::uint32_t host, os::keyed_socket socket,
+                          std::function<outcome(record_stream&)> work) {
   ::fcntl(socket.get(), F_SETFL, 0);
   const auto entry = transfers_.emplace(transfers_.end(), loop_, host, std::move(socket));
-  entry->worker.run([work = std::move(work), socket = entry->socket] { return work(socket->get()); },
-                    [this, entry](std::future<outcome> result) {
-                      transfers_.erase(entry);
-                      outcome done = result.get();
-                      for (protocol::passed_fd& part : done.parts) parts_.add(std::move(part));
-                      if (done.report) report_(std::move(*done.report));
-                    });
+  entry->worker.run(
+      [work = std::move(work), socket = entry->socket] {
+        record_stream connection(socket->get(), socket->keys.value());
+        return work(connection);
+      },
+      [this, entry](std::future<outcome> result) {
+        transfers_.erase(entry);
+        outcome done = result.get();
+        for (protocol::passed_fd& part : done.parts) parts_.add(std::move(part));
+        if (done.report) report_(std::move(*done.report));
+      });
 }
 
 void image_transfers::abandon(std::uint32_t host) {

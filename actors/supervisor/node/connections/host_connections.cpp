@@ -1,7 +1,7 @@
 #include "actors/supervisor/node/connections/host_connections.hpp"
 
-#include "os/io/stream.hpp"
 #include "protocol/auth/liveness_probe.hpp"
+#include "protocol/wire/link.hpp"
 
 namespace troupe::supervisor {
 namespace {
@@ -11,18 +11,29 @@ constexpr std::chrono::milliseconds redial_delay{100};
 
 bool is_heartbeat_link(const auth::connection_id& purpose) { return purpose.to == process_id{}; }
 
+protocol::connected for_rank(process_id peer, bool dialed, os::keyed_socket socket) {
+  return {peer, dialed, protocol::pass_fd(std::move(socket.file)), std::move(socket.keys)};
+}
+
 }  // namespace
 
-/// A connection on which the caller sends a byte for each heartbeat, and the callee answers.
+/// A connection on which the caller sends an empty frame for each heartbeat, and the callee answers.
 struct host_connections::heartbeat_link {
-  heartbeat_link(os::event_loop& loop, os::descriptor connection, std::function<void(bool alive)> on_news)
-      : socket(std::move(connection)),
-        watch(loop, socket.get(), os::interest::reading,
-              [this, on_news = std::move(on_news)] { on_news(os::read_some(socket.get()).has_value()); }) {}
+  heartbeat_link(os::event_loop& loop, os::keyed_socket socket, std::function<void(bool alive)> on_news)
+      : link(std::move(socket)),
+        watch(loop, link.socket(), os::interest::reading, [this, on_news = std::move(on_news)] {
+          if (link.receive() == protocol::link::intake::closed) return on_news(false);
+          bool has_heard = false;
+          while (link.next_frame()) has_heard = true;
+          if (has_heard) on_news(true);
+        }) {}
 
-  void beat() const { auth::send_step(socket.get(), "", 1); }
+  void beat() {
+    if (link.flushed()) link.queue({});
+    link.flush();
+  }
 
-  os::descriptor socket;
+  protocol::link link;
   os::watch watch;
 };
 
@@ -38,7 +49,7 @@ struct host_connections::peer_host {
   std::optional<std::string> proven_address;
   bool watched = false;
   std::deque<auth::connection_id> unconnected;
-  std::deque<std::function<void(os::descriptor)>> image_senders;
+  std::deque<std::function<void(os::keyed_socket)>> image_senders;
   std::list<std::optional<auth::auth_connector>> calls;
   std::unique_ptr<heartbeat_link> outgoing, incoming;
   os::timer redial;
@@ -51,7 +62,7 @@ host_connections::host_connections(os::event_loop& loop, protocol::node_config c
       owner_(std::move(owner)),
       listener_(
           loop, config_.settings.network, config_.host, config_.secret,
-          [this](const auth::connection_id& purpose, os::descriptor socket) {
+          [this](const auth::connection_id& purpose, os::keyed_socket socket) {
             admit(purpose, std::move(socket));
           },
           [this](const auth::connection_id& probe) {
@@ -89,7 +100,7 @@ void host_connections::dial(process_id from, process_id to) {
 }
 
 void host_connections::dial_for_images(protocol::host_index host,
-                                       std::function<void(os::descriptor)> on_connected) {
+                                       std::function<void(os::keyed_socket)> on_connected) {
   peer_host* callee = find(host);
   if (callee == nullptr) return;
   callee->image_senders.push_back(std::move(on_connected));
@@ -123,12 +134,15 @@ void host_connections::connect_waiting(peer_host& callee) {
   while (!callee.unconnected.empty() && callee.calls.size() < most_connectors_to_a_host) {
     const auth::connection_id purpose = callee.unconnected.front();
     callee.unconnected.pop_front();
+    const bool is_for_ranks = !is_heartbeat_link(purpose) && purpose.from != auth::the_image_copy;
     const auto placed = callee.calls.emplace(callee.calls.end());
-    placed->emplace(loop_, callee.best_contact(), purpose, config_.secret,
-                    [this, &callee, purpose, placed](auth::auth_connector::outcome result) {
-                      callee.calls.erase(placed);
-                      on_connector_done(callee, purpose, std::move(result));
-                    });
+    placed->emplace(
+        loop_, callee.best_contact(), purpose, config_.secret,
+        [this, &callee, purpose, placed](auth::auth_connector::outcome result) {
+          callee.calls.erase(placed);
+          on_connector_done(callee, purpose, std::move(result));
+        },
+        is_for_ranks ? config_.settings.network.encryption : protocol::encryption_policy::all);
   }
 }
 
@@ -160,12 +174,12 @@ void host_connections::on_connector_done(peer_host& callee, const auth::connecti
     callee.image_senders.front()(std::move(result.socket));
     callee.image_senders.pop_front();
   } else {
-    owner_.on_connected(purpose.from, {purpose.to, true, protocol::pass_fd(std::move(result.socket))});
+    owner_.on_connected(purpose.from, for_rank(purpose.to, true, std::move(result.socket)));
   }
   connect_waiting(callee);
 }
 
-void host_connections::admit(const auth::connection_id& purpose, os::descriptor socket) {
+void host_connections::admit(const auth::connection_id& purpose, os::keyed_socket socket) {
   if (purpose.caller == auth::the_job) {
     if (owner_.on_supervisor) owner_.on_supervisor(static_cast<std::uint32_t>(purpose.to), std::move(socket));
     return;
@@ -175,7 +189,7 @@ void host_connections::admit(const auth::connection_id& purpose, os::descriptor 
   if (purpose.from == auth::the_relay) return owner_.on_child(purpose.caller, std::move(socket));
   if (purpose.from == auth::the_image_copy) return owner_.on_images(purpose.caller, std::move(socket));
   if (!is_heartbeat_link(purpose))
-    return owner_.on_connected(purpose.to, {purpose.from, false, protocol::pass_fd(std::move(socket))});
+    return owner_.on_connected(purpose.to, for_rank(purpose.from, false, std::move(socket)));
   caller->incoming = std::make_unique<heartbeat_link>(loop_, std::move(socket), [caller](bool alive) {
     if (alive) return caller->incoming->beat();
     caller->incoming.reset();

@@ -1,5 +1,5 @@
-// A node supervisor's dealings with the other hosts: it connects ranks, so that they need no cryptography
-// and no help from each other, and it exchanges heartbeats with each host that its ranks have called.
+// A node supervisor's dealings with the other hosts: it connects ranks, so that they need neither the secret
+// nor help from each other, and it exchanges heartbeats with each host that its ranks have called.
 #pragma once
 
 #include <deque>
@@ -19,12 +19,12 @@ public:
     std::function<void(protocol::host_index)> on_host_watched;
     std::function<void(protocol::host_index)> on_heard;
     /// A child in the relay tree has called.
-    std::function<void(protocol::host_index, os::descriptor)> on_child = [](protocol::host_index,
-                                                                            os::descriptor) {};
+    std::function<void(protocol::host_index, os::keyed_socket)> on_child = [](protocol::host_index,
+                                                                              os::keyed_socket) {};
     /// A host has called to send process images.
-    std::function<void(protocol::host_index, os::descriptor)> on_images;
+    std::function<void(protocol::host_index, os::keyed_socket)> on_images;
     /// The supervisor of that epoch has taken over a detached job.
-    std::function<void(std::uint32_t epoch, os::descriptor)> on_supervisor;
+    std::function<void(std::uint32_t epoch, os::keyed_socket)> on_supervisor;
     /// Tells whether to answer a probe that has a question.
     std::function<bool(std::uint64_t question)> on_question;
   };
@@ -41,7 +41,7 @@ public:
   /// Keeps trying until it succeeds or the host is lost.
   void dial(process_id from, process_id to);
   /// The same, for a connection on which to send process images.
-  void dial_for_images(protocol::host_index host, std::function<void(os::descriptor)> on_connected);
+  void dial_for_images(protocol::host_index host, std::function<void(os::keyed_socket)> on_connected);
   void watch_host(protocol::host_index host);
   void beat();
   void probe(protocol::host_index host, std::function<void()> on_answer, std::uint64_t question = 0);
@@ -54,7 +54,7 @@ private:
   void connect_waiting(peer_host& callee);
   void on_connector_done(peer_host& callee, const auth::connection_id& purpose,
                          auth::auth_connector::outcome result);
-  void admit(const auth::connection_id& purpose, os::descriptor socket);
+  void admit(const auth::connection_id& purpose, os::keyed_socket socket);
 
   os::event_loop& loop_;
   protocol::node_config config_;
