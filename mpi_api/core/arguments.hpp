@@ -109,18 +109,21 @@ const datatype& committed_derived_datatype(MPI_Datatype handle, const char* name
 /// Refuses a null pointer, unless the type has absolute addresses, and MPI_IN_PLACE.
 [[gnu::cold]] void check_special_address(const buffer& data, const char* name);
 
-inline buffer typed_buffer(const void* base, std::int64_t items, const datatype& type, const char* name) {
-  const buffer data{static_cast<std::byte*>(const_cast<void*>(base)), items, &type};
+// Inlined, since a buffer that is returned through memory is copied with loads that must wait for its stores.
+[[gnu::always_inline]] inline buffer typed_buffer(const void* base, std::int64_t items, const datatype& type,
+                                                  const char* name) {
+  auto* const start = static_cast<std::byte*>(const_cast<void*>(base));
   if (std::int64_t bytes = 0; __builtin_mul_overflow(items, type.size(), &bytes)) {
     fail(error_class::count, "{} has more bytes than an MPI_Count can hold", name);
   }
   if (base == nullptr || base == MPI_IN_PLACE) [[unlikely]]
-    check_special_address(data, name);
-  return data;
+    check_special_address({start, items, &type}, name);
+  return {start, items, &type};
 }
 
-inline buffer typed_buffer(const void* base, std::int64_t items, MPI_Datatype type, const char* name,
-                           const char* count_name, const char* type_name) {
+[[gnu::always_inline]] inline buffer typed_buffer(const void* base, std::int64_t items, MPI_Datatype type,
+                                                  const char* name, const char* count_name,
+                                                  const char* type_name) {
   // Programs send empty messages with no datatype, although the standard wants one even then.
   if (count(items, count_name) == 0 && type == MPI_DATATYPE_NULL) return raw_bytes(nullptr, 0);
   return typed_buffer(base, items, committed_datatype(type, type_name), name);

@@ -59,7 +59,8 @@ void rank_lock::lock() {
   const std::thread::id self = std::this_thread::get_id();
   if (owner_.load(std::memory_order_relaxed) != self) {
     acquire();
-    is_shared_ |= last_owner_ != self && last_owner_ != std::thread::id{};
+    if (shared_for_ > 0) --shared_for_;
+    if (last_owner_ != self && last_owner_ != std::thread::id{}) shared_for_ = UINT8_MAX;
     last_owner_ = self;
     set_current_call(nullptr);
   }

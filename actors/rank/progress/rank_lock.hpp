@@ -44,8 +44,8 @@ public:
   /// Lets other threads in for the length of `action`, however deeply the lock is held.
   void without(const std::function<void()>& action);
 
-  /// Whether a second thread has ever taken it. Until then a waiting thread has no reason to release it.
-  [[nodiscard]] bool is_shared() const { return is_shared_; }
+  /// Whether threads have lately taken turns with it. Otherwise a waiting thread has no reason to release it.
+  [[nodiscard]] bool is_shared() const { return shared_for_ > 0 || is_wanted(); }
   [[nodiscard]] bool is_wanted() const { return waiting_.load(std::memory_order_relaxed) > 0; }
   /// Lets a thread that wants the lock have its turn. A mutex alone would let the holder take it back first.
   void yield_to_waiter();
@@ -79,7 +79,8 @@ private:
   std::atomic<std::thread::id> owner_;
   std::thread::id last_owner_;
   std::atomic<unsigned> waiting_ = 0, turns_ = 0;
-  bool is_shared_ = false;
+  /// For how many more acquisitions by the same thread it counts as shared.
+  std::uint8_t shared_for_ = 0;
   int depth_ = 0;
   std::function<void()> wake_poller_;
 };
