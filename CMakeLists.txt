@@ -4,6 +4,7 @@ project(Troupe VERSION 0.1.0 DESCRIPTION "An MPI that keeps running when process
 
 option(BUILD_TESTING "Build the tests" ON)
 option(TROUPE_WERROR "Treat compiler warnings as errors" OFF)
+option(TROUPE_ARCHIVE "Build for scripts/archive, whose result carries its own libraries" OFF)
 
 include(cmake/settings.cmake)
 include(cmake/sanitizers.cmake)
@@ -23,7 +24,9 @@ add_subdirectory(rma)
 add_subdirectory(io)
 add_subdirectory(healing)
 add_subdirectory(mpi_api)
-add_subdirectory(native)
+if(TROUPE_WITH_NATIVE_API)
+  add_subdirectory(native)
+endif()
 add_subdirectory(fortran)
 add_subdirectory(tools)
 add_subdirectory(packaging)

@@ -2,9 +2,9 @@
 """Time an installed Troupe beside Open MPI 5 and MPICH 5 on the same programs, in turns.
 
 Prints medians (microseconds, or KiB) and Troupe's over the better peer's (below 1 is ahead), then the
-geometric mean, median and worst ratio of each suite.
-The peers run with their fastest settings, and with fault tolerance
-off except in the recovery suite. They are installed from conda-forge on first use, with micromamba.
+geometric mean, median and worst ratio of each suite. The peers run with their fastest settings, and with
+fault tolerance off except in the recovery suite. They are installed from conda-forge on first use, with
+micromamba.
 Jobs run on the hosts of tests/support/cluster, so this needs root and sshd.
 """
 import argparse

@@ -30,6 +30,14 @@ add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized;-
 # A symbol that is looked up on first use would be looked up in the middle of a recovery, with cold caches.
 add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,now)
 
+if(TROUPE_ARCHIVE)
+  # A program may have loaded an older libstdc++ before Troupe's library. Without the native API, only C passes
+  # between the two. For the commands, the old kind of run path also beats LD_LIBRARY_PATH.
+  string(APPEND CMAKE_SHARED_LINKER_FLAGS " -static-libstdc++ -Wl,--exclude-libs,libstdc++.a -Wl,--enable-new-dtags")
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " -Wl,--disable-new-dtags")
+  set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/troupe/bundled $ORIGIN/bundled)
+endif()
+
 # troupe_library(NAME FOLDERS FOLDER... [LINKS TARGET...]): the sources in and below those folders, as troupe_NAME.
 function(troupe_library name)
   cmake_parse_arguments(given "" "" "FOLDERS;LINKS" ${ARGN})

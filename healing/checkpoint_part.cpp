@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "os/kernel_constants.hpp"
 #include "os/memory/memory_file.hpp"
 #include "os/system_error.hpp"
 

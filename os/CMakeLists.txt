@@ -1,2 +1,7 @@
-troupe_library(os FOLDERS . LINKS fmt::fmt)
-target_include_directories(troupe_os SYSTEM PUBLIC ${VALGRIND_INCLUDE_DIR} ${openssl_INCLUDE_DIRS})
+# With a copy of fmt in them, the libraries of the archive need nothing that a rank's host may lack.
+troupe_library(os FOLDERS . LINKS fmt::fmt$<$<BOOL:${TROUPE_ARCHIVE}>:-header-only> Threads::Threads ${CMAKE_DL_LIBS} rt util)
+target_include_directories(troupe_os SYSTEM PUBLIC ${openssl_INCLUDE_DIRS} ${hwloc_INCLUDE_DIRS} ${xxhash_INCLUDE_DIRS})
+if(TROUPE_WITH_VALGRIND)
+  target_include_directories(troupe_os SYSTEM PUBLIC ${VALGRIND_INCLUDE_DIR})
+  target_compile_definitions(troupe_os PUBLIC TROUPE_WITH_VALGRIND)
+endif()

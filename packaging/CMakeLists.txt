@@ -1,14 +1,20 @@
 # What lets programs find Troupe. Each file is in the build tree too, which is laid out as an installation.
 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/troupe ${PROJECT_BINARY_DIR}/include/troupe SYMBOLIC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/troupe DESTINATION include)
+if(NOT TROUPE_WITH_NATIVE_API)
+  set(only_for_c FILES_MATCHING PATTERN *.h PATTERN actors EXCLUDE)
+endif()
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/troupe DESTINATION include ${only_for_c})
 
 # mpiexec adds this folder to the ranks' PYTHONPATH.
 configure_file(${PROJECT_SOURCE_DIR}/python/troupe.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/troupe/python/troupe.py COPYONLY)
 install(FILES ${PROJECT_SOURCE_DIR}/python/troupe.py DESTINATION lib/troupe/python)
 
 # CAF's run-time file, so that a program of MPI alone links without CAF's development package.
-file(REAL_PATH ${CAF_CORE_LIBRARY} caf_file)
+if(TROUPE_WITH_NATIVE_API)
+  file(REAL_PATH ${CAF_CORE_LIBRARY} caf_file)
+  set(actor_libraries "libtroupe_actors.so.1 ${caf_file}")
+endif()
 configure_file(libtroupe.so.in ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtroupe.so @ONLY)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtroupe.so DESTINATION lib)
 
@@ -37,8 +43,8 @@ endforeach()
 configure_file(man/mpiexec.1.in mpiexec.1.in @ONLY)
 add_custom_command(
   OUTPUT ${manual}/mpiexec.1
-  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/man/add_options.py $<TARGET_FILE:mpiexec> mpiexec.1.in
-          ${manual}/mpiexec.1
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/man/add_options.py mpiexec.1.in ${manual}/mpiexec.1
+          ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:mpiexec>
   DEPENDS mpiexec man/add_options.py ${CMAKE_CURRENT_BINARY_DIR}/mpiexec.1.in)
 add_custom_target(manual ALL DEPENDS ${manual}/mpiexec.1)
 file(CREATE_LINK mpiexec.1 ${manual}/mpirun.1 SYMBOLIC)

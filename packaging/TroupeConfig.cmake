@@ -21,7 +21,7 @@ set(Troupe_mpi_FOUND TRUE)
 
 find_path(Troupe_CAF_INCLUDE_DIR caf/actor_system.hpp)
 find_library(Troupe_CAF_LIBRARY caf_core)
-if(Troupe_CAF_INCLUDE_DIR AND Troupe_CAF_LIBRARY)
+if(Troupe_CAF_INCLUDE_DIR AND Troupe_CAF_LIBRARY AND EXISTS "${_troupe_prefix}/lib/libtroupe_actors.so.1")
   _troupe_import(actors libtroupe_actors.so.1 Troupe::mpi "${Troupe_CAF_LIBRARY}")
   set_property(TARGET Troupe::actors APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${Troupe_CAF_INCLUDE_DIR}")
   set_property(TARGET Troupe::actors PROPERTY INTERFACE_COMPILE_FEATURES cxx_std_17)

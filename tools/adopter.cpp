@@ -24,7 +24,9 @@ int supervise_parent() {
   // That signal would come when the calling thread ends. The node supervisor watches the whole process.
   ::prctl(PR_SET_PDEATHSIG, 0);
   // The program's own files must close when it closes them.
-  ::closefrom(STDERR_FILENO + 1);
+  for (const int file : os::open_descriptors()) {
+    if (file > STDERR_FILENO) ::close(file);
+  }
   supervisor::job_request job =
       mpiexec::parse({"-n", "1", "--bind-to", "none", "-H", "localhost", "adopted"}).job;
   job.first_world.programs[0].hosts = {{os::host_name()}};

@@ -12,6 +12,7 @@
 #include <filesystem>
 
 #include "os/io/stream.hpp"
+#include "os/kernel_constants.hpp"
 #include "os/system_error.hpp"
 
 namespace troupe::images {

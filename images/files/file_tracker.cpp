@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
+#include <sys/syscall.h>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -10,6 +11,7 @@
 #include "images/files/disks.hpp"
 #include "images/files/trapped_calls.hpp"
 #include "os/process/limits.hpp"
+#include "os/process/thread_id.hpp"
 #include "os/process/threads.hpp"
 #include "os/system_error.hpp"
 
@@ -58,7 +60,8 @@ struct file_tracker::shared_state {
       seccomp_notif call{};
       if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
         if (errno != ENOENT && errno != EINTR) os::throw_errno("cannot watch files");
-        if (installer_thread == 0 || ::tgkill(::getpid(), installer_thread, 0) != 0) return;
+        if (installer_thread == 0 || ::syscall(SYS_tgkill, ::getpid(), installer_thread.load(), 0) != 0)
+          return;
         continue;  // A signal has interrupted the call.
       }
       if (const auto now = epoch.load(); std::exchange(recording, now) != now) recorder.forget_all();
@@ -95,8 +98,8 @@ file_tracker::file_tracker(os::event_loop& loop, std::string ignored,
 std::function<void()> file_tracker::installer() const {
   return [shared = shared_] {
     if (shared->listener >= 0) return;
-    if (::gettid() == ::getpid()) os::throw_thread_shortage();
-    shared->installer_thread = ::gettid();
+    if (os::thread_id() == ::getpid()) os::throw_thread_shortage();
+    shared->installer_thread = os::thread_id();
     const std::lock_guard guard(shared->lock);
     shared->listener = install_file_filter(shared->history.inherited).release();
     shared->changed.notify_all();

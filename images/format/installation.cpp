@@ -14,13 +14,14 @@ namespace troupe::images {
 namespace {
 
 std::vector<std::string> library_names() {
-  const std::filesystem::path folder = "lib/troupe";
   std::vector<std::string> names;
   // The installation may have been removed under a running job.
   std::error_code gone;
-  for (const auto& entry : std::filesystem::directory_iterator(os::installation_prefix() / folder, gone)) {
-    if (entry.is_regular_file(gone) && !entry.path().filename().native().starts_with('.'))
-      names.push_back(folder / entry.path().filename());
+  for (const std::filesystem::path folder : {"lib/troupe", "lib/troupe/bundled"}) {
+    for (const auto& entry : std::filesystem::directory_iterator(os::installation_prefix() / folder, gone)) {
+      if (entry.is_regular_file(gone) && !entry.path().filename().native().starts_with('.'))
+        names.push_back(folder / entry.path().filename());
+    }
   }
   std::ranges::sort(names);
   return names;

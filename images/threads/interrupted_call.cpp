@@ -10,6 +10,7 @@
 
 #include "images/threads/process_settings.hpp"
 #include "os/io/descriptor.hpp"
+#include "os/process/thread_id.hpp"
 
 #ifdef __x86_64__
 
@@ -65,7 +66,7 @@ long number_before(const unsigned char* after_call) {
 /// Such a signal came while the thread was stopped, and would have ended the call too.
 bool is_handled_signal_pending(const sigset_t& blocked) {
   sigset_t pending;
-  if (::gettid() != ::getpid() || ::sigpending(&pending) != 0) return false;
+  if (os::thread_id() != ::getpid() || ::sigpending(&pending) != 0) return false;
   for (int number = 1; number < __SIGRTMIN; ++number) {
     if (::sigismember(&pending, number) != 1 || ::sigismember(&blocked, number) == 1) continue;
     if (reinterpret_cast<std::uintptr_t>(signal_action::of(number).handler) > 1) return true;

@@ -20,6 +20,7 @@
 #include "images/threads/thread_registration.hpp"
 #include "os/io/descriptor.hpp"
 #include "os/memory/futex.hpp"
+#include "os/process/thread_id.hpp"
 
 namespace troupe::images {
 namespace {
@@ -59,7 +60,7 @@ std::size_t restore_memory_size = 0;
 std::atomic<std::uint32_t> threads_unrestored = 0;
 
 void describe_self(thread_record& self) {
-  self.id = ::gettid();
+  self.id = os::thread_id();
   self.thread_pointer = __builtin_thread_pointer();
   ::prctl(PR_GET_TID_ADDRESS, &self.id_address);
   ::syscall(SYS_get_robust_list, 0, &self.robust_list, &self.robust_list_size);
@@ -120,10 +121,10 @@ pid_t signal_running_threads() {
   const os::descriptor tasks(::open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   pid_t running = tasks ? 0 : ::getpid();
   alignas(dirent64) std::array<char, 4096> room;
-  for (ssize_t size = 0; (size = ::getdents64(tasks.get(), room.data(), room.size())) > 0;) {
+  for (ssize_t size = 0; (size = ::syscall(SYS_getdents64, tasks.get(), room.data(), room.size())) > 0;) {
     for (ssize_t at = 0; at < size; at += reinterpret_cast<dirent64*>(&room[at])->d_reclen) {
       const pid_t thread = std::atoi(reinterpret_cast<dirent64*>(&room[at])->d_name);
-      if (thread == 0 || thread == ::gettid() || record_of(thread) != nullptr) continue;
+      if (thread == 0 || thread == os::thread_id() || record_of(thread) != nullptr) continue;
       ask_to_stop(running = thread);
     }
   }

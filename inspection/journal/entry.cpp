@@ -37,55 +37,60 @@ std::string entry::tag() const {
 }
 
 std::string entry::text() const {
-  using fmt::format;
   const std::string it = describe_subject(about);
   const protocol::handlers sentences{
       [&](const entry_kind::host_added&) { return it + " is part of the job"; },
       [&](const entry_kind::host_drained&) { return it + " is drained"; },
-      [&](const entry_kind::host_lost& loss) { return format("{} is lost: {}", it, loss.cause); },
+      [&](const entry_kind::host_lost& loss) { return fmt::format("{} is lost: {}", it, loss.cause); },
       [&](const entry_kind::world_started& start) { return describe_start(about.who.world, start); },
-      [&](const entry_kind::world_ended&) { return format("world {} has ended", about.who.world); },
+      [&](const entry_kind::world_ended&) { return fmt::format("world {} has ended", about.who.world); },
       [&](const entry_kind::initialized&) { return it + " started MPI"; },
       [&](const entry_kind::finalizing&) { return it + " entered MPI_Finalize"; },
-      [&](const entry_kind::finished& end) { return format("{} finished with status {}", it, end.status); },
-      [&](const entry_kind::failed& death) { return format("{} failed: it {}", it, death.cause); },
+      [&](const entry_kind::finished& end) {
+        return fmt::format("{} finished with status {}", it, end.status);
+      },
+      [&](const entry_kind::failed& death) { return fmt::format("{} failed: it {}", it, death.cause); },
       [&](const entry_kind::terminated&) { return it + " was terminated"; },
       [&](const entry_kind::crashed& crash) {
-        return format("{} crashed in {}", it, crash.stack.empty() ? "an unknown place" : crash.stack.front());
+        return fmt::format("{} crashed in {}", it,
+                           crash.stack.empty() ? "an unknown place" : crash.stack.front());
       },
-      [&](const entry_kind::aborted& end) { return format("{} aborted: {}", it, end.cause); },
+      [&](const entry_kind::aborted& end) { return fmt::format("{} aborted: {}", it, end.cause); },
       [&](const entry_kind::kill_ordered& order) {
-        return format("{} is to be killed, by {}", it, order.by);
+        return fmt::format("{} is to be killed, by {}", it, order.by);
       },
       [&](const entry_kind::revoked& comm) {
-        return format("{} revoked a communicator of {}", it, counted(comm.size, "rank"));
+        return fmt::format("{} revoked a communicator of {}", it, counted(comm.size, "rank"));
       },
       [&](const entry_kind::shrunk& comm) {
-        return format("a communicator was shrunk from {} ranks to {}", comm.from, comm.to);
+        return fmt::format("a communicator was shrunk from {} ranks to {}", comm.from, comm.to);
       },
       [&](const entry_kind::replaced& replacement) {
-        return format("{} has replaced rank {}", it, replacement.place);
+        return fmt::format("{} has replaced rank {}", it, replacement.place);
       },
       [&](const entry_kind::restarted& child) {
         if (child.name == "job supervisor")
-          return format("another job supervisor took over: {}", child.cause);
-        return format("{} restarted {} (restart {}) after: {}", it, child.name, child.restarts, child.cause);
+          return fmt::format("another job supervisor took over: {}", child.cause);
+        return fmt::format("{} restarted {} (restart {}) after: {}", it, child.name, child.restarts,
+                           child.cause);
       },
-      [&](const entry_kind::gave_up& end) { return format("in {}, {}", it, end.cause); },
+      [&](const entry_kind::gave_up& end) { return fmt::format("in {}, {}", it, end.cause); },
       [&](const entry_kind::checkpointed& taken) {
-        return format("checkpoint {} is whole: {}", taken.checkpoint, describe_cost(taken));
+        return fmt::format("checkpoint {} is whole: {}", taken.checkpoint, describe_cost(taken));
       },
       [&](const entry_kind::checkpoint_put_off& delay) { return "a checkpoint is put off: " + delay.cause; },
       [&](const entry_kind::rolled_back& back) {
-        return format("the job goes back to {}, and loses {}", name_of_checkpoint(back.checkpoint),
-                      span_of(back.lost_seconds));
+        return fmt::format("the job goes back to {}, and loses {}", name_of_checkpoint(back.checkpoint),
+                           span_of(back.lost_seconds));
       },
       [&](const entry_kind::restored& back) {
-        return format("all ranks are restored, after {:.0f} ms", back.seconds * 1000);
+        return fmt::format("all ranks are restored, after {:.0f} ms", back.seconds * 1000);
       },
       [&](const entry_kind::diagnosed& report) { return report.lines.empty() ? "" : report.lines.front(); },
       [&](const entry_kind::stopping& order) { return "the job is being stopped: " + order.cause; },
-      [&](const entry_kind::job_ended& end) { return format("the job ended with status {}", end.status); },
+      [&](const entry_kind::job_ended& end) {
+        return fmt::format("the job ended with status {}", end.status);
+      },
       [&](const entry_kind::unfamiliar& other) { return other.text; }};
   return std::visit<std::string>(sentences, what);
 }

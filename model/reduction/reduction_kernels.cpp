@@ -3,9 +3,12 @@
 
 #include "model/datatype/wide_numbers.hpp"
 
-#if defined(__x86_64__)
-// The C library has asked the processor already, which is slow in a virtual machine.
+#if defined(__x86_64__) && __has_include(<sys/platform/x86.h>)
+// From 2.33 on, glibc has asked the processor already, which is slow in a virtual machine.
 #include <sys/platform/x86.h>
+#define HAS_FEATURE(for_glibc, for_compiler) CPU_FEATURE_ACTIVE(for_glibc)
+#else
+#define HAS_FEATURE(for_glibc, for_compiler) __builtin_cpu_supports(for_compiler)
 #endif
 
 #include <cstring>
@@ -175,9 +178,10 @@ basic_op bitwise_twin(basic_op op) {
 
 vector_unit widest_vector_unit() {
 #if defined(__x86_64__)
-  if (CPU_FEATURE_ACTIVE(AVX512BW) && CPU_FEATURE_ACTIVE(AVX512DQ) && CPU_FEATURE_ACTIVE(AVX512VL))
+  if (HAS_FEATURE(AVX512BW, "avx512bw") && HAS_FEATURE(AVX512DQ, "avx512dq") &&
+      HAS_FEATURE(AVX512VL, "avx512vl"))
     return vector_unit::avx512;
-  if (CPU_FEATURE_ACTIVE(AVX2)) return vector_unit::avx2;
+  if (HAS_FEATURE(AVX2, "avx2")) return vector_unit::avx2;
 #endif
   return vector_unit::portable;
 }

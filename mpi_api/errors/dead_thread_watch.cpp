@@ -7,6 +7,7 @@
 #include "actors/rank/rank_actor.hpp"
 #include "mpi_api/core/objects.hpp"
 #include "mpi_api/fault_tolerance/mpi4py.hpp"
+#include "os/process/thread_id.hpp"
 #include "os/process/threads.hpp"
 
 namespace troupe::api {
@@ -16,7 +17,7 @@ bool is_deadlocked(const shm::process_page& page) {
   // A thread that sleeps inside MPI may be woken by a message.
   const std::uint64_t sleeps = page.done.sleeps.get();
   return page.sleep == shm::awake &&
-         !os::has_free_thread(::getpid(), [](pid_t thread) { return thread == ::gettid(); }) &&
+         !os::has_free_thread(::getpid(), [](pid_t thread) { return thread == os::thread_id(); }) &&
          page.done.sleeps.get() == sleeps;
 }
 
@@ -48,7 +49,7 @@ struct thread_exit_hook {
 }  // namespace
 
 void watch_for_dead_thread() {
-  if (::gettid() == ::getpid()) return;  // Its end is the process's.
+  if (os::thread_id() == ::getpid()) return;  // Its end is the process's.
   thread_local const thread_exit_hook sentinel{running_rank->page()};
 }
 

@@ -12,6 +12,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 
 #include "os/system_error.hpp"
 
@@ -41,6 +42,15 @@ descriptor file_holding(std::string_view content) {
   descriptor file(checked(::memfd_create("troupe", MFD_CLOEXEC), "cannot create a file in memory"));
   checked(::pwrite(file.get(), content.data(), content.size(), 0), "cannot fill a file in memory");
   return file;
+}
+
+std::vector<int> open_descriptors() {
+  std::vector<int> files;
+  std::error_code problem;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", problem))
+    files.push_back(std::stoi(entry.path().filename()));
+  if (problem) throw_error(problem.value(), "cannot list /proc/self/fd");
+  return files;
 }
 
 bool is_null_device(int file) {

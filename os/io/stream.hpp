@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/io/descriptor.hpp"
 
@@ -20,6 +21,8 @@ descriptor open_null();
 /// A nameless file that holds `content`, positioned at its start.
 descriptor file_holding(std::string_view content);
 bool is_null_device(int file);
+/// Those of this process. One of them was the listing's own, and is closed again.
+std::vector<int> open_descriptors();
 void stop_blocking(int file);
 /// Whether epoll accepts the descriptor. Regular files and some devices are always ready, and it refuses
 /// them.

@@ -12,6 +12,7 @@
 #include <span>
 
 #include "os/io/descriptor.hpp"
+#include "os/kernel_constants.hpp"
 #include "os/memory/memory_file.hpp"
 #include "os/text.hpp"
 

@@ -21,6 +21,7 @@
 #include <mutex>
 
 #include "os/io/stream.hpp"
+#include "os/kernel_constants.hpp"
 #include "os/process/limits.hpp"
 #include "os/system_error.hpp"
 #include "os/text.hpp"
@@ -129,13 +130,7 @@ void close_private_descriptors(const std::vector<int>& kept) {
   const descriptor null = open_null();
   ::dup2(null.get(), STDIN_FILENO);
   ::dup2(null.get(), STDOUT_FILENO);
-  std::vector<int> files;
-  std::error_code problem;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", problem)) {
-    files.push_back(std::stoi(entry.path().filename()));
-  }
-  if (problem) throw_error(problem.value(), "cannot list /proc/self/fd");
-  for (const int file : files) {
+  for (const int file : open_descriptors()) {
     if (std::ranges::count(kept, file) == 0 && file != null.get() && ::fcntl(file, F_GETFD) == FD_CLOEXEC)
       ::close(file);
   }
@@ -241,6 +236,8 @@ void raise_open_file_limit() {
 }
 
 void become_supervisor() {
+  if (!open_handle(::getpid()) && errno == ENOSYS)
+    throw std::runtime_error("this kernel has no pidfd_open: Troupe needs Linux 5.3 or later");
   // Its threads allocate little, and each arena of their own would delay the job's start.
   ::mallopt(M_ARENA_MAX, 1);
   raise_open_file_limit();

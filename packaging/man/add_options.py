@@ -27,8 +27,8 @@ def options_in(help_text: str) -> str:
 
 
 def main() -> None:
-    command, template, page = sys.argv[1:]
-    help_text = subprocess.run([command, "--help"], check=True, capture_output=True, text=True).stdout
+    template, page, *command = sys.argv[1:]
+    help_text = subprocess.run([*command, "--help"], check=True, capture_output=True, text=True).stdout
     options, settings = re.split(r"^Settings\b.*$", help_text, flags=re.MULTILINE)
     text = Path(template).read_text()
     Path(page).write_text(

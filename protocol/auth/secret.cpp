@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sodium.h>
 
+#include <fmt/ranges.h>
 #include <stdexcept>
 
 namespace troupe::auth {

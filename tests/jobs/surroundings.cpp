@@ -79,4 +79,9 @@ BOOST_AUTO_TEST_CASE(a_failed_rank_fails_the_job_where_waitid_takes_no_pidfd) {
   BOOST_TEST(result.out == "0 3\n0 5\nsize 2 2 0\n", result);
 }
 
+BOOST_AUTO_TEST_CASE(a_kernel_that_is_too_old_is_refused_by_name) {
+  const ending result = run_script("surroundings without_pidfds mpiexec -n 2 true");
+  BOOST_TEST((result.status == 1 && contains(result.err, "Troupe needs Linux 5.3 or later")), result);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

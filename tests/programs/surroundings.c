@@ -106,6 +106,12 @@ SCENARIO(spawn_and_publish, .by_hand = true) {
   OK(MPI_Comm_disconnect(&family));
 }
 
+static void run_filtered(struct sock_fprog filter, char** command) {
+  OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+  OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+  OK(execvp(command[0], command));
+}
+
 /* Runs its arguments as on a kernel whose waitid knows no P_PIDFD. */
 SCENARIO(without_waiting_by_pidfd, .bare = true, .by_hand = true) {
   struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -114,10 +120,16 @@ SCENARIO(without_waiting_by_pidfd, .bare = true, .by_hand = true) {
                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, P_PIDFD, 0, 1),
                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  const struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-  OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-  OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
-  OK(execvp(arguments[2], arguments + 2));
+  run_filtered((struct sock_fprog){sizeof steps / sizeof *steps, steps}, arguments + 2);
+}
+
+/* Runs its arguments as on a kernel before 5.3. */
+SCENARIO(without_pidfds, .bare = true, .by_hand = true) {
+  struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pidfd_open, 0, 1),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  run_filtered((struct sock_fprog){sizeof steps / sizeof *steps, steps}, arguments + 2);
 }
 
 /* The next open of the file that is the first argument takes two seconds, as on a busy file server. */

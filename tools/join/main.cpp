@@ -7,8 +7,6 @@
 // Its standard input is the task's link to its supervisor. The descriptor is `handover::end_of_job`.
 #include <fcntl.h>
 
-#include <filesystem>
-
 #include "os/io/stream.hpp"
 #include "os/process/limits.hpp"
 #include "os/process/process.hpp"
@@ -21,11 +19,8 @@ using namespace troupe;
 
 /// The program's own files must close when it closes them.
 std::vector<os::descriptor> inherited_files(int except) {
-  std::vector<int> numbers;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
-    numbers.push_back(std::stoi(entry.path().filename()));
   std::vector<os::descriptor> files;
-  for (const int number : numbers) {
+  for (const int number : os::open_descriptors()) {
     if (number > STDERR_FILENO && number != except && ::fcntl(number, F_GETFD) == 0)
       files.emplace_back(number);
   }

@@ -132,13 +132,14 @@ json list_transports() {
   // UCX takes over signals as it loads, unless it is told not to.
   ::setenv("UCX_HANDLE_ERRORS", "none", 1);
   ::setenv("UCX_MEM_EVENTS", "n", 1);
-  const bool has_ucx = ::dlopen("libucp.so.0", RTLD_LAZY | RTLD_LOCAL) != nullptr;
+  constexpr bool is_built_in = TROUPE_HAS_UCX;
+  const char* const lack = is_built_in ? "libucp.so.0 cannot be loaded" : "this Troupe was built without UCX";
+  const bool has_ucx = is_built_in && ::dlopen("libucp.so.0", RTLD_LAZY | RTLD_LOCAL) != nullptr;
   const char* ucx_use = ucx::has_rdma_hardware() ? "between hosts, over the RDMA hardware"
                                                  : "with --transport ucx; this host has no RDMA hardware";
-  return {
-      {{"name", "shm"}, {"available", true}, {"use", "between the ranks of a host"}},
-      {{"name", "tcp"}, {"available", true}, {"use", "between hosts"}},
-      {{"name", "ucx"}, {"available", has_ucx}, {"use", has_ucx ? ucx_use : "libucp.so.0 cannot be loaded"}}};
+  return {{{"name", "shm"}, {"available", true}, {"use", "between the ranks of a host"}},
+          {{"name", "tcp"}, {"available", true}, {"use", "between hosts"}},
+          {{"name", "ucx"}, {"available", has_ucx}, {"use", has_ucx ? ucx_use : lack}}};
 }
 
 }  // namespace

@@ -214,11 +214,15 @@ void print_sample(const job_address& job) {
 void run_top(const invocation& given) {
   const job_address job = choose_job(given.operand);
   if (given.json) return print_sample(job);
+#ifdef TROUPE_WITH_NCURSES
   try {
     top_view(job).run();
   } catch (const job_gone&) {
     fmt::print("Job {} has ended.\n", job.number);
   }
+#else
+  throw std::runtime_error("this Troupe was built without ncurses, so top works only with --json");
+#endif
 }
 
 }  // namespace troupe::tool

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "os/kernel_constants.hpp"
 #include "os/memory/memory_checkers.hpp"
 
 namespace troupe::shm {

@@ -17,6 +17,23 @@ namespace {
 
 constexpr int most_frames = 48;
 
+struct located_address {
+  /// Within the file, once that is known.
+  std::uintptr_t address;
+  const char* file = nullptr;
+};
+
+int locate(dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
+  auto& place = *static_cast<located_address*>(wanted);
+  const std::uintptr_t in_file = place.address - object->dlpi_addr;
+  for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD || in_file - segment.p_vaddr >= segment.p_memsz) continue;
+    place = {in_file, object->dlpi_name};
+    return 1;
+  }
+  return 0;
+}
+
 struct crash_note {
   std::array<char, 32 << 10> text;
   std::size_t size;
@@ -26,11 +43,10 @@ struct crash_note {
   void append(std::string_view more) { size += more.copy(text.data() + size, text.size() - size); }
 
   void add_frame(std::uintptr_t address) {
-    const char* file = "";
-    if (dl_find_object found{}; ::_dl_find_object(reinterpret_cast<void*>(address), &found) == 0) {
-      address -= found.dlfo_link_map->l_addr;
-      file = *found.dlfo_link_map->l_name != '\0' ? found.dlfo_link_map->l_name : program.data();
-    }
+    located_address found{address};
+    ::dl_iterate_phdr(locate, &found);
+    const char* const file = found.file == nullptr ? "" : *found.file != '\0' ? found.file : program.data();
+    address = found.address;
     size = std::to_chars(text.data() + size, text.data() + text.size(), address, 16).ptr - text.data();
     for (const char* part : {" ", file, "\n"}) append(part);
     ++frames;

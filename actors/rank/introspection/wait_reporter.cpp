@@ -6,6 +6,7 @@
 
 #include "actors/rank/introspection/actor_report.hpp"
 #include "actors/rank/introspection/wait_description.hpp"
+#include "os/process/thread_id.hpp"
 #include "protocol/wire/translate.hpp"
 
 namespace troupe {
@@ -34,9 +35,9 @@ std::chrono::nanoseconds processor_time() {
 }
 
 std::int32_t own_thread() {
-  thread_local const std::int32_t id = ::gettid();
+  thread_local const std::int32_t id = os::thread_id();
   // Threads have new ids after a restore.
-  return has_aliases() ? ::gettid() : id;
+  return has_aliases() ? os::thread_id() : id;
 }
 
 void fill_note(wait_reason why, inspection::wait_note& note) {

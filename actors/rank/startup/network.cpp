@@ -103,6 +103,7 @@ std::unique_ptr<network_transport> network::make_transport() {
   const auto choice = rank_.welcome().routes.between_hosts;
   if (choice == ucx || (choice == automatic && ucx::has_rdma_hardware())) {
     try {
+#ifdef TROUPE_WITH_UCX
       name_ = "ucx";
       return ucx::make_transport(
           rank_.id(), rank_.messages(), *this,
@@ -110,6 +111,9 @@ std::unique_ptr<network_transport> network::make_transport() {
            .connect_timeout = std::max(rank_.failure_timeout() / 3, least_connect_timeout),
            .may_register = [this] { return !rank_.tolerance().is_left_to_supervisors(); },
            .report = std::bind_front(&network::on_ucx_failure, this)});
+#else
+      fail(error_class::other, "this Troupe was built without UCX");
+#endif
     } catch (const error& cause) {
       if (choice == ucx) throw;
       on_ucx_failure(std::nullopt, cause.what());
