@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Troupe VERSION 0.1.0 DESCRIPTION "An MPI that keeps running when processes and hosts die"
+project(Troupe VERSION 0.2.0 DESCRIPTION "An MPI that keeps running when processes and hosts die"
         LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" ON)

@@ -50,6 +50,11 @@ SUITES = {
     "threads": Suite("-n 2 ./threads", {"troupe": "", "openmpi": SHM, "mpich": "-bind-to core"}),
     "file": Suite("-n 2 ./files", {"troupe": "", "openmpi": SHM, "mpich": "-bind-to core"}, seconds=60),
     "tcp": Suite("-n 2 ./own-core ./traffic wire", OVER_TCP, hosts=2),
+    "encrypted": Suite(
+        "-n 2 ./own-core ./traffic wire",
+        OVER_TCP | {"troupe": OVER_TCP["troupe"] + " --encrypt all"},
+        hosts=2,
+    ),
     "overlap": Suite("-n 2 ./own-core ./overlap", OVER_TCP, hosts=2),
     "ucx": Suite(
         "-n 2 ./own-core ./traffic wire",

@@ -62,7 +62,10 @@ void worker::create_context(int socket) {
   unsigned major = 0, minor = 0, release = 0;
   api_.get_version(&major, &minor, &release);
   sends_in_one_step_ = !has_rdma_hardware() && UCP_VERSION(major, minor) < UCP_VERSION(1, 14);
-  for (const char* name : {"ZCOPY_THRESH", "RNDV_THRESH", "KEEPALIVE_INTERVAL"}) {
+  // UCX 1.18 completes a zero-copy send over TCP twice if the peer dies meanwhile, and then aborts.
+  if (!has_rdma_hardware())
+    api_.check(api_.config_modify(read, "ZCOPY_THRESH", "inf"), "cannot configure UCX");
+  for (const char* name : {"RNDV_THRESH", "KEEPALIVE_INTERVAL"}) {
     if (sends_in_one_step_) api_.check(api_.config_modify(read, name, "inf"), "cannot configure UCX");
   }
   const ucp_params_t params{.field_mask = UCP_PARAM_FIELD_FEATURES,
