@@ -28,9 +28,11 @@ bool is_owner_of_mutex(std::span<const char> memory, std::size_t at) {
   constexpr int type_bits = 3, robust = 16, inherits_priority = 32, shared = 128, no_elision = 512;
   const auto found = lock_around<mutex>(memory, at, offsetof(mutex, __owner));
   if (!found || found->__nusers == 0 || found->__nusers > 1 << 16 || found->__spins != 0 ||
-      found->__elision != 0 ||
       (found->__kind & ~(type_bits | robust | inherits_priority | shared | no_elision)) != 0)
     return false;
+#ifdef __x86_64__
+  if (found->__elision != 0) return false;
+#endif
   const auto is_address = [](const void* link) { return reinterpret_cast<std::uintptr_t>(link) >= 1 << 16; };
   if ((found->__kind & robust) != 0 ? !is_address(found->__list.__prev) || !is_address(found->__list.__next)
                                     : found->__list.__prev != nullptr || found->__list.__next != nullptr)

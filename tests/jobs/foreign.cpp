@@ -16,6 +16,17 @@ const std::string build_from_c = R"sh(
   mpicc.mpich "$SOURCE/tests/foreign/from_c.c" -o from_c "-Wl,--disable-new-dtags,-rpath,$mpich"
 )sh";
 
+/// Debian 13 has neither a static MPICH nor Open MPI's C++ bindings.
+struct has_library {
+  std::string file;
+
+  boost::test_tools::assertion_result operator()(boost::unit_test::test_unit_id /*test*/) const {
+    boost::test_tools::assertion_result found(run({"cc", "-print-file-name=" + file}).out.starts_with('/'));
+    found.message() << "this system has no " << file;
+    return found;
+  }
+};
+
 void expect_lines(const command& words, std::string_view line, std::size_t times) {
   const ending result = run(words);
   BOOST_TEST((result.status == 0 && occurrences(result.out, line) == times), result);
@@ -82,15 +93,21 @@ BOOST_AUTO_TEST_CASE(a_program_for_open_mpi_runs_however_it_is_linked) {
                "PASS on Troupe\n", 16);
 }
 
-BOOST_AUTO_TEST_CASE(fortran_and_cxx_run_as_built_for_open_mpi) {
+BOOST_AUTO_TEST_CASE(fortran_runs_as_built_for_open_mpi) {
   expect_lines(steps(R"sh(
     mpifort.openmpi -DOPEN_MPI "$SOURCE/tests/foreign/from_fortran.F90" -o from_fortran
-    mpicxx.openmpi "$SOURCE/tests/foreign/from_cxx.cxx" -o from_cxx
     export LD_BIND_NOW=1
     mpiexec -n 3 ./from_fortran
-    mpiexec --abi openmpi -n 3 ./from_fortran
-    mpiexec -n 3 ./from_cxx)sh"),
-               "PASS on Troupe\n", 9);
+    mpiexec --abi openmpi -n 3 ./from_fortran)sh"),
+               "PASS on Troupe\n", 6);
+}
+
+BOOST_AUTO_TEST_CASE(cxx_runs_as_built_for_open_mpi,
+                     *boost::unit_test::precondition(has_library{"libmpi_cxx.so.40"})) {
+  expect_lines(steps(R"sh(
+    mpicxx.openmpi "$SOURCE/tests/foreign/from_cxx.cxx" -o from_cxx
+    LD_BIND_NOW=1 mpiexec -n 3 ./from_cxx)sh"),
+               "PASS on Troupe\n", 3);
 }
 
 BOOST_AUTO_TEST_CASE(our_constants_are_those_of_open_mpis_headers) {
@@ -100,6 +117,7 @@ BOOST_AUTO_TEST_CASE(our_constants_are_those_of_open_mpis_headers) {
          /^\[/ { kind = $1; gsub(/[][]/, "", kind); sub("Datatype", "Type", kind) }
          NR == FNR { known[$1]; next }
          !($1 in known) || $1 ~ /_FN$|VERSION$|^MPI_(REAL2|COMPLEX4|INTEGER16|[LU]B)$/ || kind == "extra" { next }
+         $2 ~ /^MPIX_/ && !($2 in known) { next }
          { same = NF == 3 ? "(void*)" $1 " == (void*)&" $3 : "(long)(" $1 ") == (long)(" $2 ")"
            printf "puts(%s ? \"same\" : \"%s differs\");\n", same, $1 }
          END { print "return MPI_Finalize(); }" }' names "$SOURCE/mpi_api/abi/openmpi.constants" >compare.c
@@ -165,7 +183,8 @@ BOOST_AUTO_TEST_CASE(a_program_for_an_old_open_mpi_is_refused) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_program_with_a_static_mpich_is_refused_even_if_it_is_stripped) {
+BOOST_AUTO_TEST_CASE(a_program_with_a_static_mpich_is_refused_even_if_it_is_stripped,
+                     *boost::unit_test::precondition(has_library{"libmpich.a"})) {
   const ending result = run(steps(R"sh(
     cc $(pkg-config --cflags mpich) "$SOURCE/samples/hello.c" -s -o program -l:libmpich.a -Wl,--unresolved-symbols=ignore-all
     mpiexec -n 2 ./program)sh"));

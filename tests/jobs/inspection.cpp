@@ -256,7 +256,7 @@ BOOST_AUTO_TEST_CASE(top_is_browsed_sorted_filtered_and_resized) {
     term resize-window -x 130 -y 30; term send-keys q
     await '[ $(term capture-pane -p | grep -c "─ host node2") = 2 ]'
     echo "coloured: $(term capture-pane -ep | grep spawner | grep -c $'\e.32m')"; term kill-server
-    troupe top; troupe top --json | jq -c 'map([.rank, .posted_receives, .resident_bytes > 0]) | .[0]')--")),
+    troupe top; troupe top --json | jq -c 'map([.rank, .posted_receives + 0, .resident_bytes > 0]) | .[0]')--")),
       {"coloured: 1\n", "top needs a terminal", "[0,1,true]"});
 }
 

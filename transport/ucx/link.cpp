@@ -24,6 +24,7 @@ enum private_kind : std::uint8_t {
 
 /// A socket that is being read has room for this much.
 constexpr std::size_t surely_fits = 8 << 10;
+constexpr int packets_after_a_checkpoint = 64;
 
 }  // namespace
 
@@ -60,6 +61,7 @@ bool link::send(const packet_header& header, const payload& bytes) {
     if (sends_by_ucx_) return send(header, bytes);
     is_taken = socket_.send(header, bytes);
     has_sent_by_tcp_ |= is_taken;
+    if (is_taken && postpones_ucx()) --packets_before_ucx_;
   }
   update_state();
   return is_taken;
@@ -248,6 +250,7 @@ void link::start_over() {
   sent_ = delivered_ = 0;
   switch_state_ = switch_state::probing;
   pongs_ = 0;
+  packets_before_ucx_ = packets_after_a_checkpoint;
   awaits_pong_ = has_been_silent_ = has_sent_by_tcp_ = sends_by_ucx_ = receives_by_ucx_ = false;
 }
 

@@ -54,6 +54,10 @@ public:
   [[nodiscard]] std::uint64_t messages_delivered() const { return delivered_; }
   /// Goes back to TCP, as when it was new. Nothing may be in flight, and it must have no endpoint.
   void start_over();
+  /// After that, it stays on TCP for some packets. Starting UCX takes long, and if each checkpoint were
+  /// followed by that at once, frequent ones would leave the program no time.
+  [[nodiscard]] bool postpones_ucx() const { return packets_before_ucx_ > 0; }
+  [[nodiscard]] process_id peer() const { return peer_; }
 
   [[nodiscard]] bool is_settled() const {
     return sends_by_ucx_ && receives_by_ucx_ && !is_holding_frames() && !pending_am_ && !has_notes();
@@ -67,6 +71,7 @@ public:
            (switch_state_ != switch_state::given_up || fallback_.is_error);
   }
   [[nodiscard]] bool has_sent_address() const { return local_worker_ != nullptr; }
+  [[nodiscard]] bool has_given_up() const { return switch_state_ == switch_state::given_up; }
   [[nodiscard]] std::uint64_t token() const { return token_; }
 
 private:
@@ -112,7 +117,7 @@ private:
   std::uint64_t sent_ = 0, delivered_ = 0;
   std::map<std::uint32_t, early_message> early_;
   switch_state switch_state_ = switch_state::probing;
-  int pongs_ = 0;
+  int pongs_ = 0, packets_before_ucx_ = 0;
   std::chrono::steady_clock::time_point pinged_at_;
   bool has_been_silent_ = false;
   bool awaits_pong_ = false, had_failed_at_ping_ = false, has_sent_by_tcp_ = false;

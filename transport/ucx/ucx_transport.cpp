@@ -51,7 +51,9 @@ public:
   void adopt(process_id peer, bool dialed, os::keyed_socket socket) override {
     if (sockets_.has_disconnected(peer)) return;
     sockets_.adopt(peer, dialed, std::move(socket));
-    offer_ucx(peer);
+    link& chan = link_to(peer);
+    if (!chan.postpones_ucx()) offer_ucx(chan);
+    chan.advance();
   }
 
   void disconnect(process_id peer) override {
@@ -71,7 +73,11 @@ public:
     if (unsettled_.empty() && ++polls_ % polls_between_socket_polls != 0) return happened;
     happened |= sockets_.poll();
     ping_if_due();
-    for (link* each : unsettled_) each->advance();
+    for (link* each : unsettled_) {
+      if (!is_held_ && !each->has_sent_address() && !each->postpones_ucx() && !each->has_given_up())
+        offer_ucx(*each);
+      each->advance();
+    }
     std::erase_if(unsettled_, [](const link* each) { return each->is_settled(); });
     std::erase_if(closing_, [](const auto& each) { return each->try_to_close(); });
     return happened;
@@ -100,7 +106,10 @@ public:
 
   // Not the sockets: a peer that has gone on may be offering its next address.
   int finish_sending() override {
-    if (!worker_) return -1;
+    // A peer may have shut UCX down by now, and UCX 1.18 aborts if it finds that out while it connects.
+    if (!worker_ ||
+        std::ranges::all_of(links_, [](const auto& each) { return each.second->messages_sent() == 0; }))
+      return -1;
     while (progress() || !worker_->arm()) continue;
     return events_.file();
   }
@@ -133,10 +142,7 @@ public:
   void release() override {
     is_held_ = false;
     sockets_.release();
-    for (const auto& [peer, each] : links_) {
-      each->set_held(false);
-      offer_ucx(peer);
-    }
+    for (const auto& [peer, each] : links_) each->set_held(false);
   }
 
 private:
@@ -148,23 +154,23 @@ private:
     events_.change(ping_timer_.get(), 0, EPOLLIN, nullptr);
   }
 
-  void offer_ucx(process_id peer) {
-    link& chan = link_to(peer);
-    const int socket = sockets_.socket_to(peer);
-    if (socket < 0) return;
-    if (sockets_.is_encrypted(peer) && !chan.has_sent_address())
+  void offer_ucx(link& chan) {
+    const int socket = sockets_.socket_to(chan.peer());
+    if (socket < 0 || chan.has_sent_address()) return;
+    if (sockets_.is_encrypted(chan.peer()))
       return chan.give_up(
           "it cannot encrypt, and they share no private subnet (--encrypt control allows that)");
     if (!std::exchange(has_tried_to_start_, true)) start(socket);
-    if (worker_ && !chan.has_sent_address()) {
-      chan.send_address(*worker_, fresh_token());
-      by_token_.emplace(chan.token(), &chan);
-    }
-    chan.advance();
+    if (!worker_) return;
+    chan.send_address(*worker_, fresh_token());
+    by_token_.emplace(chan.token(), &chan);
   }
 
   void receive(process_id sender, const packet_header& header, std::span<const std::byte> bytes) override {
-    links_.at(sender)->on_frame(header, bytes);
+    link& chan = *links_.at(sender);
+    // The peer's address, which may come while this side still postpones UCX.
+    if (header.kind == tcp::first_upper_layer_kind) offer_ucx(chan);
+    chan.on_frame(header, bytes);
   }
   std::span<std::byte> stream_destination(const packet_header& header) override {
     return sink_.stream_destination(header);
