@@ -36,7 +36,7 @@ def signature(procedure: Procedure, name: str) -> str:
     declarations = [declaration(argument) for argument in procedure.arguments]
     declarations += ["int* ierror"] * procedure.has_ierror
     declarations += [f"int {length}" for length in lengths(procedure)]
-    return f"static {procedure.function.c_result or 'void'} {name}({', '.join(declarations)})"
+    return f"{procedure.function.c_result or 'void'} {name}({', '.join(declarations)})"
 
 
 def array_length(procedure: Procedure, argument: Argument) -> str:

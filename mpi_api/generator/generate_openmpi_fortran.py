@@ -34,7 +34,7 @@ def size_of(kind: str, size: int) -> str:
     own = f"size_of_{kind}"
     names = ", ".join(f"{prefix}mpi_sizeof_{kind}_{rank}_" for prefix in ("", "p") for rank in RANKS)
     return (
-        f"static void {own}(void*, int* size, int* ierror) "
+        f"void {own}(void*, int* size, int* ierror) "
         f"{{ *size = {size}; finish(ierror, MPI_SUCCESS); }}\n"
         f'{EXPORTED} [[gnu::alias("{own}")]] decltype({own}) {names};'
     )
