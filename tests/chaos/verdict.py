@@ -40,12 +40,13 @@ def is_explained(event: Event, faults: FaultInjector, lost_hosts: set[str]) -> b
 
 
 def may_end_as_killed(events: list[Event]) -> bool:
-    """Fault rule 18: if a process was killed after MPI_Finalize, or if none finalized."""
+    """Fault rule 18: if a process was killed after MPI_Finalize, or if none outlived the last death."""
 
     def ranks(kind: str) -> set[tuple[int, int]]:
         return {(event["world"], event["rank"]) for event in events if event["event"] == kind}
 
-    return bool(ranks("finalizing") & ranks("failed")) or not ranks("finished")
+    ends = [event["event"] for event in events if event["event"] in ("finished", "failed")]
+    return bool(ranks("finalizing") & ranks("failed")) or ends[-1:] != ["finished"]
 
 
 def check_job(job: Ending, faults: FaultInjector, was_ended: bool) -> Iterator[str]:
