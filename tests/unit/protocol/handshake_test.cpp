@@ -6,7 +6,7 @@
 #include "os/io/local_socket.hpp"
 #include "os/io/network.hpp"
 #include "os/io/stream.hpp"
-#include "os/process/process.hpp"
+#include "os/process/limits.hpp"
 #include "protocol/auth/auth_connector.hpp"
 #include "protocol/auth/auth_listener.hpp"
 #include "protocol/auth/secret.hpp"
@@ -143,7 +143,7 @@ BOOST_AUTO_TEST_CASE(only_the_holder_of_a_key_reads_what_is_encrypted_to_it) {
 }
 
 BOOST_FIXTURE_TEST_CASE(silent_strangers_are_displaced_and_keep_nobody_out, loopback_listener) {
-  os::become_supervisor();  // for its limit on open files
+  os::raise_open_file_limit();
   std::vector<os::descriptor> inherited_children;
   while (inherited_children.size() <= auth::auth_listener::most_handshakes)
     inherited_children.push_back(visit());
