@@ -6,7 +6,7 @@
 #include "os/io/local_socket.hpp"
 #include "os/io/network.hpp"
 #include "os/io/stream.hpp"
-#include "os/process/limits.hpp"
+#include "os/process/process.hpp"
 #include "protocol/auth/auth_connector.hpp"
 #include "protocol/auth/auth_listener.hpp"
 #include "protocol/auth/secret.hpp"
