@@ -195,8 +195,9 @@ void spawn_coordinator::match(port& waiting) {
       refuse(connect, {error_class::port, "the group that accepts has a process of the one that connects"});
       continue;
     }
+    outcome.counterpart = accept;
     send_(to_other_coordinator{connect.job, outcome});
-    outcome.operation = accept;
+    std::swap(outcome.operation, outcome.counterpart);
     finish(std::move(outcome));
   }
 }

@@ -69,6 +69,8 @@ struct dpm_outcome {
   process_list everyone;
   std::int32_t boundary;
   std::vector<spawn_count> counts;
+  /// Of an accept and a connect that have met: the operation of the other group.
+  context_id counterpart{};
 };
 
 enum class topic : std::uint8_t { open_port, close_port, publish_name, lookup_name, unpublish_name };

@@ -12,12 +12,19 @@ struct peer_hello {
       key_half;  ///< the sender's half of the secret with which the two jobs' hosts connect to each other
   std::int64_t failure_timeout_ms;
   std::vector<process_id> running;
+  std::vector<std::uint32_t>
+      last_serials;  ///< of each host, to tell a process that has ended from a future one
   std::string port;  ///< the name of a port, by which others can reach the sender
 };
 
 /// A port of a third job that the next message involves, and to which the receiver may have no link yet.
 struct peer_referral {
   std::string port;
+};
+
+/// From here on the sender takes all processes of that job for failed, and so must the receiver.
+struct peer_lost {
+  std::uint32_t job;
 };
 
 struct processes_started {
@@ -45,7 +52,7 @@ struct from_member {
   std::variant<dpm_enter, dpm_cancel> message;
 };
 
-/// The answer to those.
+/// The answer to those. Where more than two jobs take part, each also passes a success on to the others.
 struct to_members {
   process_list members;
   dpm_outcome outcome;
@@ -62,8 +69,8 @@ struct joint_agreement_step {
   std::vector<job_part> parts;
 };
 
-using to_peer_job = std::variant<heartbeat, peer_hello, peer_referral, processes_started, process_finalizing,
-                                 down, host_contacts, revoke, joint_agreement_step, connect_request,
-                                 dpm_cancel, dpm_outcome, from_member, to_members>;
+using to_peer_job = std::variant<heartbeat, peer_hello, peer_referral, peer_lost, processes_started,
+                                 process_finalizing, down, host_contacts, revoke, joint_agreement_step,
+                                 connect_request, dpm_cancel, dpm_outcome, from_member, to_members>;
 
 }  // namespace troupe::protocol

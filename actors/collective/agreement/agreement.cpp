@@ -1,5 +1,7 @@
 #include "actors/collective/agreement/agreement.hpp"
 
+#include <algorithm>
+
 #include "actors/collective/constructors/context_ids.hpp"
 #include "actors/rank/introspection/agreement_report.hpp"
 
@@ -68,8 +70,13 @@ ref<communicator> agreement::survivors() const {
     comm_->owner().tell(
         protocol::journal_note{protocol::shrunk{everyone.size(), everyone.size() - failed.size()}});
   if (comm_->is_inter() && (boundary == 0 || boundary == std::ssize(members))) return nullptr;
-  return make_ref<communicator>(comm_->owner(), child_context(comm_->context(), context_kind::shrink, round_),
-                                make_ref<group>(std::move(members)), boundary);
+  context_id context = child_context(comm_->context(), context_kind::shrink, round_);
+  // Connected jobs that lose each other may decide differently, and their messages must then not match.
+  const auto is_foreign = [&](process_id id) { return job_of(id) != job_of(everyone[0]); };
+  if (std::ranges::any_of(everyone.members(), is_foreign)) {
+    for (const process_id id : members) context = derive_context(context, static_cast<std::uint64_t>(id));
+  }
+  return make_ref<communicator>(comm_->owner(), context, make_ref<group>(std::move(members)), boundary);
 }
 
 }  // namespace troupe

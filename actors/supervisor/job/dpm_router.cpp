@@ -6,6 +6,19 @@
 #include "protocol/wire/dispatch.hpp"
 
 namespace troupe::supervisor {
+namespace {
+
+/// Of an accept, the outcome of the connect that it has met, and the other way round.
+protocol::to_members for_other_group(protocol::to_members mail) {
+  std::vector<process_id> others = mail.outcome.everyone.all();
+  const auto boundary = others.begin() + mail.outcome.boundary;
+  const bool is_low = std::count(others.begin(), boundary, mail.members.all().front()) > 0;
+  is_low ? others.erase(others.begin(), boundary) : others.erase(boundary, others.end());
+  std::swap(mail.outcome.operation, mail.outcome.counterpart);
+  return {others, std::move(mail.outcome)};
+}
+
+}  // namespace
 
 // -- From the ranks -----------------------------------------------------------------------------------------
 
@@ -163,15 +176,22 @@ void dpm_router::interrupt_all(protocol::dpm_error reason) {
 
 // -- From other jobs ----------------------------------------------------------------------------------------
 
-void dpm_router::on_peer_message(peer_jobs::dpm_message message) {
+void dpm_router::on_peer_message(std::uint32_t job, peer_jobs::dpm_message message) {
   std::visit(protocol::handlers{[&](protocol::from_member& mail) {
                                   std::visit([&](const auto& held) { on(mail.member, held); }, mail.message);
                                 },
-                                [&](protocol::to_members& mail) { deliver(std::move(mail)); },
+                                [&](protocol::to_members& mail) { on_outcome(job, std::move(mail)); },
                                 [&](protocol::alternative_of<spawner::to_coordinator> auto& held) {
                                   out_.to_coordinator(std::move(held));
                                 }},
              message);
+}
+
+// The deciding job was lost after it had told only some. Jobs that differ on an outcome cannot work together.
+void dpm_router::on_outcome(std::uint32_t job, protocol::to_members mail) {
+  if (!mail.outcome.problem && failed_.contains(mail.outcome.operation))
+    return peers_.disconnect(job, "a call that failed here has succeeded there");
+  deliver(std::move(mail));
 }
 
 void dpm_router::on_peer_lost(std::uint32_t job, const std::string& cause) {
@@ -189,15 +209,20 @@ void dpm_router::fail_operations_of(std::uint32_t job, const protocol::dpm_error
 // -- Outcomes -----------------------------------------------------------------------------------------------
 
 void dpm_router::deliver(protocol::to_members outcome) {
-  for (const process_id id : outcome.members.all()) owed_.erase({id, outcome.outcome.operation});
+  const context_id operation = outcome.outcome.operation;
+  if (succeeded_.contains(operation)) return;
+  if (outcome.outcome.problem) failed_.insert(operation);
+  // Within one job an outcome comes once, but a rollback may repeat the call.
+  if (!peers_.other_jobs_of(outcome.outcome.everyone).empty()) succeeded_.insert(operation);
+  for (const process_id id : outcome.members.all()) owed_.erase({id, operation});
   undelivered_.push_back(std::move(outcome));
   deliver_ready_outcomes();
 }
 
 void dpm_router::deliver_ready_outcomes() {
   for (auto& mail : std::exchange(undelivered_, {})) {
-    if (std::ranges::any_of(peers_.other_jobs_of(mail.outcome.everyone),
-                            [&](std::uint32_t job) { return peers_.is_connecting(job); })) {
+    if (std::ranges::any_of(mail.outcome.everyone.all(),
+                            [&](process_id id) { return peers_.awaits_news_of(id); })) {
       undelivered_.push_back(std::move(mail));
     } else {
       deliver_now(std::move(mail));
@@ -205,16 +230,20 @@ void dpm_router::deliver_ready_outcomes() {
   }
 }
 
-void dpm_router::deliver_now(protocol::to_members mail) {
+void dpm_router::send_to_jobs(const protocol::to_members& mail) {
   for (const std::uint32_t job : peers_.other_jobs_of(mail.members)) {
-    std::vector<process_id> theirs = mail.members.all();
-    std::erase_if(theirs, [&](process_id id) { return job_of(id) != job; });
-    peers_.send(job, protocol::to_members{theirs, mail.outcome}, mail.outcome.everyone);
+    std::vector<process_id> members = mail.members.all();
+    // The receiver passes a success on in its turn, in case this job is lost before it has told the rest.
+    if (mail.outcome.problem) std::erase_if(members, [&](process_id id) { return job_of(id) != job; });
+    peers_.send(job, protocol::to_members{members, mail.outcome}, mail.outcome.everyone);
   }
-  // Of a process that died before its job was connected to this one, nothing else would tell.
-  for (const process_id id : mail.outcome.everyone.all()) {
-    if (job_of(id) != own_job_ && !peers_.is_running(id)) job_.broadcast(protocol::down{id, true});
-  }
+}
+
+void dpm_router::deliver_now(protocol::to_members mail) {
+  peers_.announce_absent(mail.outcome.everyone);
+  send_to_jobs(mail);
+  if (mail.outcome.counterpart != context_id{} && jobs_of(mail.outcome.everyone).size() > 2)
+    send_to_jobs(for_other_group(mail));
   job_.tell(mail.members, std::move(mail.outcome));
 }
 

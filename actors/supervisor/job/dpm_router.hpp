@@ -59,15 +59,17 @@ private:
   void on(const spawner::start_spawn& order);
   void on(const spawner::to_other_coordinator& mail);
 
-  void on_peer_message(peer_jobs::dpm_message message) override;
-  void on_peer_connected() override { deliver_ready_outcomes(); }
+  void on_peer_message(std::uint32_t job, peer_jobs::dpm_message message) override;
+  void on_processes_known() override { deliver_ready_outcomes(); }
   void on_peer_lost(std::uint32_t job, const std::string& cause) override;
 
+  void on_outcome(std::uint32_t job, protocol::to_members mail);
   void interrupt_all(protocol::dpm_error reason);
   /// Fails the operations that the coordinator of that job was to decide.
   void fail_operations_of(std::uint32_t job, const protocol::dpm_error& reason);
   void deliver(protocol::to_members outcome);
   void deliver_ready_outcomes();
+  void send_to_jobs(const protocol::to_members& mail);
   void deliver_now(protocol::to_members mail);
 
   std::uint32_t own_job_;
@@ -83,7 +85,9 @@ private:
   /// The operations that a restart of the coordinator has ended, for members that enter late.
   recent_set<context_id> interrupted_;
   protocol::dpm_error interruption_{};
-  /// Each waits for the links to all jobs of its new communicator.
+  /// For outcomes that come again from other jobs. Not saved, since connections end with their supervisor.
+  recent_set<context_id> succeeded_, failed_;
+  /// Each waits until all members of its new communicator are known from their own jobs.
   std::vector<protocol::to_members> undelivered_;
 };
 

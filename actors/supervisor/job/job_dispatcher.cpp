@@ -9,13 +9,14 @@ namespace troupe::supervisor {
 using protocol::host_index;
 
 job_dispatcher::job_dispatcher(const job_request& request, os::event_loop& loop,
-                               detector::failure_detector& detector, driver& out)
+                               detector::failure_detector& detector, peer_job_network& other_jobs,
+                               driver& out)
     : request_(request),
       first_world_(std::make_shared<spawner::world_request>(request.first_world)),
       resolver_(loop),
       detector_(detector),
       out_(out),
-      peers_(loop, request.settings, job_, *this, dpm_),
+      peers_(other_jobs, request.settings, job_, *this, dpm_),
       dpm_(loop, request.settings.job, job_, peers_, *this) {}
 
 void job_dispatcher::start() {

@@ -38,9 +38,9 @@ public:
     virtual void after(std::chrono::milliseconds delay, std::function<void()> action) = 0;
   };
 
-  /// Only ports and the names of services and hosts use `loop`.
+  /// Only the names of services and hosts use `loop`.
   job_dispatcher(const job_request& request, os::event_loop& loop, detector::failure_detector& detector,
-                 driver& out);
+                 peer_job_network& other_jobs, driver& out);
 
   job_membership& job() { return job_; }
   launch_queue& worlds() { return worlds_; }

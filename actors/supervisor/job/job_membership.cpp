@@ -211,6 +211,7 @@ void job_membership::fail(const protocol::ended& news, const std::string& cause)
   if (settings_.goes_on_after_a_death(state_.tolerant())) {
     announce(notice);
   } else if (!settings_.goes_on_after_a_death(true)) {
+    out_.announced(notice);  // Connected jobs may go on.
     if (!state_.stopping()) stop(std::nullopt, "");
   } else {
     if (unannounced_.empty()) await_tolerance();

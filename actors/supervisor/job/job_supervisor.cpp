@@ -13,6 +13,7 @@
 #include "actors/supervisor/job/detached_root.hpp"
 #include "actors/supervisor/job/host_discovery.hpp"
 #include "actors/supervisor/job/journal_writer.hpp"
+#include "actors/supervisor/job/peer_jobs/peer_job_sockets.hpp"
 #include "actors/supervisor/node/node_supervisor.hpp"
 #include "os/host.hpp"
 #include "os/process/limits.hpp"
@@ -425,7 +426,8 @@ private:
   os::event_loop& loop_;
   const job_request& request_;
   detector::supervised_detector detector_{*this, {request_.settings.failure_timeout()}};
-  job_dispatcher dispatcher_{request_, loop_, detector_, *this};
+  peer_job_sockets other_jobs_{loop_, request_.settings};
+  job_dispatcher dispatcher_{request_, loop_, detector_, other_jobs_, *this};
   job_membership& job_ = dispatcher_.job();
   inspection::inspector inspector_{
       loop_,

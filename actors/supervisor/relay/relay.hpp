@@ -43,6 +43,7 @@ public:
   void beat();
   /// The number of the latest heartbeat.
   [[nodiscard]] std::uint64_t beats() const { return beats_; }
+  [[nodiscard]] std::uint64_t broadcasts_delivered() const { return broadcasts_delivered_; }
 
   void on_parent(protocol::to_child message);
   void on_parent_lost();

@@ -142,7 +142,7 @@ void process::exit(os::exit_status status) {
 // -- Node supervisors ---------------------------------------------------------------------------------------
 
 host::host(launcher& root, host_index index)
-    : actor(root.time, "host" + std::to_string(index), index),
+    : actor(root.time, fmt::format("{}host{}", prefix_of_job(root.all_.plan.settings.job), index), index),
       all(root.all_),
       detector_(*this, all.plan.settings, [this](detector::finding news) { on_finding(news); }),
       dispatcher_({all.plan.settings, index}, !root.is_local(index), detector_, *this),
@@ -179,6 +179,9 @@ void host::send_now(protocol::to_job message) {
 void host::receive(const job_link& link, protocol::to_node message) {
   if (&link != link_ || (follower_ && !follower_->core.receive(message))) return;
   is_in_the_log |= std::holds_alternative<protocol::topology_query>(message);
+  const auto* unicast = std::get_if<protocol::unicast_envelope>(&message);
+  if (unicast != nullptr && dispatcher_.tree().broadcasts_delivered() > unicast->broadcasts)
+    all.owner.on_broken_promise(*this, "a broadcast does not overtake an earlier message to one host");
   dispatcher_.receive(std::move(message));
 }
 
@@ -217,7 +220,7 @@ void host::carry_out(supervisor::node_dispatcher::job_order message) {
           },
           [this](const protocol::checkpoint_order& order) { all.owner.on_checkpoint_order(*this, order); },
           [this](const protocol::start_spares& spares) { all.owner.on_spares(*this, spares.order); },
-          // The simulator has no streams, signals, inspection or connected jobs.
+          // The simulator has no streams, signals or inspection, and its ranks need no sockets.
           [](const protocol::one_of<protocol::host_contacts, protocol::pass_signal, protocol::input,
                                     protocol::output_taken, protocol::peer_job_connected,
                                     protocol::peer_job_ended, protocol::inspect_ranks,
@@ -238,7 +241,7 @@ void host::serve(process_id rank, const supervisor::node_dispatcher::rank_reques
   std::visit(protocol::handlers{[&](const protocol::node_request& asked) { answer(rank, asked); },
                                 [&](const protocol::keep_parts& order) { kept_parts_.keep(order); },
                                 [&](const protocol::one_of<protocol::dial, protocol::suspect> auto& news) {
-                                  watch_host(host_of(news.process));
+                                  if (job_of(news.process) == job_of(rank)) watch_host(host_of(news.process));
                                 },
                                 [&](protocol::finalizing) {
                                   for (const auto& [id, each] : children_) each->on_local_rank_finalizing();

@@ -11,7 +11,7 @@
 #include "actors/supervisor/job/job_dispatcher.hpp"
 #include "actors/supervisor/node/checkpoints/kept_parts.hpp"
 #include "actors/supervisor/node/node_dispatcher.hpp"
-#include "tests/simulation/cluster/network.hpp"
+#include "tests/simulation/cluster/peer_network.hpp"
 #include "tests/simulation/failover/shared_directory.hpp"
 
 namespace troupe::simulation {
@@ -219,6 +219,7 @@ private:
   void close_link(host_index index);
   void send_now(host_index index, protocol::to_node message);
   void receive(host_index index, protocol::to_job message);
+  void receive_from_lost_host(host_index index, protocol::to_job message);
   void on_finding(const detector::finding& news);
   void review_soon();
   void review();
@@ -251,6 +252,7 @@ private:
   cluster& all_;
   os::event_loop unused_loop_;
   simulated_detector detector_;
+  simulated_peer_network other_jobs_;
   supervisor::job_dispatcher dispatcher_;
   std::shared_ptr<supervisor::checkpoint_storage> storage_;
   std::optional<supervisor::job_healer> healer_;
@@ -261,6 +263,8 @@ private:
   std::uint64_t generation_ = 0;
   std::deque<action> mailboxes_;
   spawner::spawn_coordinator coordinator_;
+  /// How often the dispatcher has sent or recorded something.
+  std::uint64_t effects_ = 0;
   bool is_shutting_down_ = false, is_finishing_ = false, has_finished_ = false;
 };
 
@@ -273,6 +277,8 @@ struct job_plan {
   int cores = 4;
   latencies delays;
   bool is_metered = false;
+  /// For a job that connects to others.
+  site* shared_site = nullptr;
 };
 
 class cluster {
@@ -290,6 +296,9 @@ public:
     /// A detached job has a healer in any case.
     bool has_healer = false;
     std::function<void(const host&)> on_ranks_continued = [](const host&) {};
+    /// For the rules that only a supervisor's driver can see broken.
+    std::function<void(const actor&, std::string_view promise)> on_broken_promise =
+        [](const actor&, std::string_view promise) { throw std::logic_error(std::string(promise)); };
   };
 
   cluster(timeline& time, job_plan plan, hooks owner);

@@ -21,10 +21,13 @@ launcher::launcher(cluster& all, std::string name, std::uint32_t place)
     : actor(all.time, std::move(name), place),
       all_(all),
       detector_(*this, all.plan.settings, [this](detector::finding news) { on_finding(news); }),
-      dispatcher_(all.request, unused_loop_, detector_, *this),
+      other_jobs_(*this, all.plan.settings.job, all.plan.shared_site),
+      dispatcher_(all.request, unused_loop_, detector_, other_jobs_, *this),
       coordinator_(new_coordinator()) {}
 
-launcher::launcher(cluster& all) : launcher(all, "job", all.plan.has_login_host ? auth::the_job : 0) {
+launcher::launcher(cluster& all)
+    : launcher(all, prefix_of_job(all.plan.settings.job) + "job",
+               all.plan.has_login_host ? auth::the_job : 0) {
   if (!all.plan.settings.is_detached()) return;
   log_writer& writer = all.writers.emplace_back(time, all.directory, place);
   writer.log.start();
@@ -132,6 +135,7 @@ void launcher::close_link(host_index index) {
 }
 
 void launcher::transmit(host_index index, protocol::to_node message) {
+  ++effects_;
   leader_ ? leader_->core.send(index, std::move(message)) : send_now(index, std::move(message));
 }
 
@@ -144,8 +148,18 @@ void launcher::send_now(host_index index, protocol::to_node message) {
 }
 
 void launcher::receive(host_index index, protocol::to_job message) {
-  if (!leader_ || (links_.contains(index) && leader_->core.receive(index, message)))
-    dispatcher_.receive(index, std::move(message));
+  if (leader_ && !(links_.contains(index) && leader_->core.receive(index, message))) return;
+  if (dispatcher_.hosts()[index].loss) return receive_from_lost_host(index, std::move(message));
+  dispatcher_.receive(index, std::move(message));
+}
+
+void launcher::receive_from_lost_host(host_index index, protocol::to_job message) {
+  const auto state = [this] {
+    return std::pair(protocol::encode(dispatcher_.saved_fields()).bytes, effects_);
+  };
+  const auto before = state();
+  dispatcher_.receive(index, std::move(message));
+  if (state() != before) all_.owner.on_broken_promise(*this, "what a lost host says has no effect (rule 21)");
 }
 
 void launcher::on_finding(const detector::finding& news) {
@@ -165,6 +179,7 @@ void launcher::kill(bool silently) {
   if (!is_alive()) return;
   die();
   if (leader_) leader_->writer.kill();
+  has_finished_ ? other_jobs_.close_all() : other_jobs_.reset_all(silently);
   for (job_link& link : all_links_) {
     host& node = link.node;
     const bool is_starting =
@@ -197,6 +212,7 @@ void launcher::add_to_journal(inspection::entry_content what) {
 }
 
 void launcher::record(const supervisor::event& news) {
+  ++effects_;
   if (leader_) {
     const auto position = static_cast<std::uint32_t>(all_.events.size());
     all_.events.push_back(news);

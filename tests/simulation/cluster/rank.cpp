@@ -1,6 +1,7 @@
 #include "tests/simulation/cluster/rank.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "model/settings.hpp"
 #include "transport/host/wake.hpp"
@@ -11,17 +12,20 @@ namespace {
 constexpr duration longest_start = 20ms, longest_preemption = 300us, longest_wake_up = 30us,
                    page_release_delay = 10ms;
 
-stage* current_environment = nullptr;
+/// Any wait that may sleep does so before this many.
+constexpr int most_yields_in_a_row = 1000;
+
+kernel_scope* current_kernel = nullptr;
 rank* current_rank = nullptr;
 
 }  // namespace
 
-kernel_scope::kernel_scope(stage& shared) {
-  current_environment = &shared;
+kernel_scope::kernel_scope() {
+  current_kernel = this;
   value_of(setting::spin_time) = 0;
 }
 
-kernel_scope::~kernel_scope() { current_environment = nullptr; }
+kernel_scope::~kernel_scope() { current_kernel = nullptr; }
 
 rank::rank(host& parent, process_id id, protocol::program started_as, stage& shared)
     : process(parent, id),
@@ -30,6 +34,8 @@ rank::rank(host& parent, process_id id, protocol::program started_as, stage& sha
       page_(shared.routes.endpoint_of(id).page) {
   after(time.random.up_to(longest_start), [this] { attach(); });
 }
+
+void rank::on_attached() { page_.pid = ::getpid(); }
 
 void rank::on_welcome(protocol::welcome welcome) {
   welcome.earlier_failures.for_each(
@@ -113,6 +119,10 @@ void rank::step() {
   if (time.random.one_in(shared.steps_between_preemptions)) compute(time.random.up_to(longest_preemption));
 }
 
+void rank::yield() {
+  if (++yields_ > most_yields_in_a_row) compute(10 * longest_preemption);
+}
+
 void rank::compute(duration span) {
   resume_after(span);
   fibre_->suspend();
@@ -122,26 +132,29 @@ void rank::resume_after(duration delay) {
   after(delay, [this, expected = suspensions_] {
     if (suspensions_ != expected) return;
     ++suspensions_;
+    yields_ = 0;
     current_rank = this;
+    rma::cache_for_reuse(std::move(cached_window_));
     fibre_->resume();
+    cached_window_ = rma::take_cached_memory();
     current_rank = nullptr;
   });
 }
 
 void rank::sleep_on(const void* futex, std::optional<duration> limit) {
-  shared.sleepers[futex] = this;
+  current_kernel->sleepers[futex] = this;
   if (limit) resume_after(*limit);
   fibre_->suspend();
-  shared.sleepers[futex] = nullptr;
+  current_kernel->sleepers[futex] = nullptr;
 }
 
 void rank::wake() { resume_after(time.random.up_to(longest_wake_up)); }
 
 }  // namespace troupe::simulation
 
-// The linker sends the shipped code's calls of these five functions here (see CMakeLists.txt): the clock, the
-// two futex calls, the liveness mutex and statx. With a simulated transport, that is enough to run real ranks
-// on fibres, so the message path has no switch or virtual call for the simulator's sake.
+// The linker sends the shipped code's calls of these functions here (see CMakeLists.txt). With a simulated
+// transport, that is enough to run real ranks on fibres, so the message path has no switch or virtual call
+// for the simulator's sake.
 
 namespace troupe::simulation::kernel {
 
@@ -154,6 +167,10 @@ void futex_wait(futex& word, std::uint32_t expected, std::optional<duration> lim
     "waitERKSt6atomicIjEjSt8optionalINSt6chrono8durationIlSt5ratioILl1ELl1000000000EEEEE");
 void futex_wake(futex& word) asm("__wrap__ZN6troupe2os10futex_wakeERKSt6atomicIjE");
 void hold_liveness_mutex(os::liveness_mutex* mutex) asm("__wrap__ZN6troupe2os14liveness_mutex4holdEv");
+int yield() asm("__wrap_sched_yield");
+int real_yield() asm("__real_sched_yield");
+int advise(void* start, std::size_t size, int advice) asm("__wrap_madvise");
+int real_advise(void* start, std::size_t size, int advice) asm("__real_madvise");
 int status_of_file(int folder, const char* path, int flags, unsigned mask,
                    struct statx* facts) asm("__wrap_statx");
 int real_status_of_file(int folder, const char* path, int flags, unsigned mask,
@@ -166,11 +183,22 @@ void futex_wait(futex& word, std::uint32_t expected, std::optional<duration> lim
 }
 
 void futex_wake(futex& word) {
-  if (rank* sleeper = std::exchange(current_environment->sleepers[&word], nullptr)) sleeper->wake();
+  if (rank* sleeper = std::exchange(current_kernel->sleepers[&word], nullptr)) sleeper->wake();
   if (current_rank != nullptr) current_rank->step();
 }
 
 void hold_liveness_mutex(os::liveness_mutex* /*sign*/) {}
+
+int yield() {
+  if (current_rank == nullptr) return real_yield();
+  current_rank->yield();
+  return 0;
+}
+
+// A rank's advice only saves page faults, and here it would cost more than they do.
+int advise(void* start, std::size_t size, int advice) {
+  return current_rank == nullptr ? real_advise(start, size, advice) : 0;
+}
 
 // Or a rank that heals would take the simulator's own output back to its checkpoint.
 int status_of_file(int folder, const char* path, int flags, unsigned mask, struct statx* facts) {

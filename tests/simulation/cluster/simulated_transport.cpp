@@ -4,6 +4,7 @@
 #include <set>
 
 #include "transport/host/wake.hpp"
+#include "transport/shm/peer_memory.hpp"
 
 namespace troupe::simulation {
 namespace {
@@ -11,7 +12,12 @@ namespace {
 class simulated_channel final : public channel {
 public:
   simulated_channel(exchange& all, exchange::pipe& direction, const std::function<void()>& on_step)
-      : channel(all.limits.sizes, false), all_(all), direction_(direction), on_step_(on_step) {}
+      : channel(all.limits.sizes, false),
+        all_(all),
+        direction_(direction),
+        on_step_(on_step),
+        memory_(all.endpoint_of(direction.from).page, all.endpoint_of(direction.to).page,
+                direction.from == direction.to) {}
 
   bool send(const packet_header& header, const payload& bytes) override {
     if (direction_.is_broken || direction_.in_flight + direction_.unread >= all_.limits.unread_packets)
@@ -23,12 +29,16 @@ public:
     return true;
   }
   bool is_flushed() override { return direction_.in_flight == 0; }
+  [[nodiscard]] const shm::peer_memory* memory() const override { return &memory_; }
+  void wake() override { all_.wake(direction_.to); }
   [[nodiscard]] std::string_view route() const override { return "simulated"; }
 
 private:
   exchange& all_;
   exchange::pipe& direction_;
   const std::function<void()>& on_step_;
+  /// All ranks are one real process, so CMA reaches any of them.
+  shm::peer_memory memory_;
 };
 
 class simulated_transport final : public transport {
@@ -89,8 +99,9 @@ void exchange::send(packet item) {
   pipe& direction = *item.through;
   if (node_of(direction.from) == node_of(direction.to)) return arrive(std::move(item));
   ++direction.in_flight;
+  network& net = route_(direction.from, direction.to);
   direction.last_arrival =
-      std::max(direction.last_arrival, net_.arrival(host_of(direction.from), host_of(direction.to)));
+      std::max(direction.last_arrival, net.arrival(host_of(direction.from), host_of(direction.to)));
   time_.at(direction.last_arrival, [this, &direction, item = std::move(item)]() mutable {
     if (direction.is_broken) return;
     arrive(std::move(item));
@@ -107,10 +118,12 @@ void exchange::arrive(packet item) {
 
 void exchange::wake(process_id id) { shm::wake(id, endpoint_of(id).page); }
 
-std::vector<exchange::pipe*> exchange::connections() {
+std::vector<exchange::pipe*> exchange::connections_of(std::uint32_t job) {
   std::vector<pipe*> found;
   for (auto& [ends, direction] : pipes_) {
-    if (node_of(direction.from) != node_of(direction.to) && !direction.is_broken) found.push_back(&direction);
+    if (job_of(direction.from) == job && node_of(direction.from) != node_of(direction.to) &&
+        !direction.is_broken)
+      found.push_back(&direction);
   }
   return found;
 }

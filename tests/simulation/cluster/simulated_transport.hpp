@@ -33,21 +33,27 @@ public:
   };
 
   struct endpoint {
-    shm::process_page page{};
+    /// Mapped, since a run touches little of it.
+    os::mapping memory = os::mapping::anonymous(sizeof(shm::process_page));
+    shm::process_page& page = memory.as<shm::process_page>();
     std::deque<packet> inbox;
     /// The peers to which its connection has broken, until it has noticed.
     std::vector<process_id> broken;
   };
 
-  exchange(timeline& time, network& net, route_limits limits) : limits(limits), time_(time), net_(net) {}
+  /// Gives the network that carries the packets between two processes.
+  using router = std::function<network&(process_id from, process_id to)>;
+
+  exchange(timeline& time, router route, route_limits limits)
+      : limits(limits), time_(time), route_(std::move(route)) {}
 
   endpoint& endpoint_of(process_id id) { return stations_[id]; }
   pipe& pipe_between(process_id from, process_id to);
   void send(packet item);
   void wake(process_id id);
 
-  /// The pipes between hosts that have been used.
-  [[nodiscard]] std::vector<pipe*> connections();
+  /// The pipes to other hosts that the job's processes have used.
+  [[nodiscard]] std::vector<pipe*> connections_of(std::uint32_t job);
   /// What is on its way, in either direction, is lost.
   void break_connection(process_id one, process_id other);
 
@@ -57,7 +63,7 @@ private:
   void arrive(packet item);
 
   timeline& time_;
-  network& net_;
+  router route_;
   std::map<process_id, endpoint> stations_;
   std::map<std::pair<process_id, process_id>, pipe> pipes_;
 };

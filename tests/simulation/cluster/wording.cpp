@@ -84,7 +84,10 @@ private:
 
 }  // namespace
 
-std::string describe(process_id id) { return fmt::format("p{}.{}", host_of(id), serial_of(id)); }
+std::string prefix_of_job(std::uint32_t job) { return job == 0 ? "" : fmt::format("j{}.", job); }
+std::string describe(process_id id) {
+  return fmt::format("{}p{}.{}", prefix_of_job(job_of(id)), host_of(id), serial_of(id));
+}
 std::string describe(context_id context) {
   return fmt::format("#{:04x}", static_cast<std::uint64_t>(context) >> 48);
 }
@@ -99,5 +102,6 @@ std::string describe(const protocol::to_child& message) { return message_printer
 std::string describe(const protocol::to_parent& message) { return message_printer::write(message); }
 std::string describe(const protocol::to_rank& message) { return message_printer::write(message); }
 std::string describe(const protocol::from_rank& message) { return message_printer::write(message); }
+std::string describe(const protocol::to_peer_job& message) { return message_printer::write(message); }
 
 }  // namespace troupe::simulation

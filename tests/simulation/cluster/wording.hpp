@@ -3,10 +3,12 @@
 
 #include <string>
 
-#include "protocol/messages/tree_messages.hpp"
+#include "protocol/messages/peer_job_messages.hpp"
 
 namespace troupe::simulation {
 
+/// What the names in a job begin with, such as "j1.". Empty for job 0, which runs alone.
+std::string prefix_of_job(std::uint32_t job);
 /// Such as "p2.5", for the fifth process of host 2.
 std::string describe(process_id id);
 std::string describe(context_id context);
@@ -20,5 +22,6 @@ std::string describe(const protocol::to_child& message);
 std::string describe(const protocol::to_parent& message);
 std::string describe(const protocol::to_rank& message);
 std::string describe(const protocol::from_rank& message);
+std::string describe(const protocol::to_peer_job& message);
 
 }  // namespace troupe::simulation

@@ -31,9 +31,10 @@ int number_in(const std::string& word, int least) {
 int report(const tally& total) {
   fmt::print(
       "{} runs, {} steps, {} processes, {} faults, {} deaths, {} lost hosts, {} recoveries, {} takeovers, "
-      "{} added hosts, {} drained hosts, fingerprint {:016x}\n",
+      "{} added hosts, {} drained hosts, {} with connected jobs, {} splits, fingerprint {:016x}\n",
       total.runs, total.steps, total.processes, total.faults, total.failures, total.hosts_lost,
-      total.recoveries, total.takeovers, total.hosts_added, total.hosts_drained, total.fingerprint);
+      total.recoveries, total.takeovers, total.hosts_added, total.hosts_drained, total.connections,
+      total.splits, total.fingerprint);
   if (!total.problem.empty()) fmt::print("{}\n", total.problem);
   return total.problem.empty() ? 0 : 1;
 }

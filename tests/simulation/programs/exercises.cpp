@@ -11,15 +11,8 @@
 namespace troupe::simulation {
 namespace {
 
-using numbers = std::vector<std::uint32_t>;
-
 /// Enough for the algorithms that long data gets.
 constexpr int long_count = 9000;
-
-buffer view_of(const numbers& values) {
-  return {reinterpret_cast<std::byte*>(const_cast<std::uint32_t*>(values.data())), std::ssize(values),
-          &predefined(basic_type::uint32_t_)};
-}
 
 /// A random collective with its input and expected result. Each member has a block of numbers for each other,
 /// and all can compute what they are.
@@ -58,11 +51,7 @@ public:
     }
   }
 
-  [[nodiscard]] numbers block(int from, int to) const {
-    numbers values(count_);
-    std::iota(values.begin(), values.end(), static_cast<std::uint32_t>(scramble(salt_ + from * size_ + to)));
-    return values;
-  }
+  [[nodiscard]] words block(int from, int to) const { return words_from(salt_ + from * size_ + to, count_); }
 
 private:
   // clang-format off
@@ -78,7 +67,7 @@ private:
     if (kind_ == barrier || ((kind_ == gather || kind_ == reduce) && own_ != root_)) return;
     if (kind_ == broadcast || kind_ == scatter) return append(expected_, block(root_, slot));
     for (int from = 0; from < (kind_ == scan ? own_ + 1 : size_); ++from) {
-      const numbers part = block(from, slot);
+      const words part = block(from, slot);
       if (kind_ < reduce || from == 0) {
         append(expected_, part);
       } else {
@@ -86,14 +75,12 @@ private:
       }
     }
   }
-  static void append(numbers& whole, const numbers& part) {
-    whole.insert(whole.end(), part.begin(), part.end());
-  }
+  static void append(words& whole, const words& part) { whole.insert(whole.end(), part.begin(), part.end()); }
 
   int size_, own_, root_, count_;
   std::uint64_t salt_;
   kind kind_;
-  numbers input_, output_, expected_;
+  words input_, output_, expected_;
 };
 
 bool is_among(std::span<const process_id> some, process_id id) { return std::ranges::count(some, id) > 0; }
@@ -108,6 +95,30 @@ void run_and_compare(rank& self, communicator& comm, agreement& vote) {
 }
 
 }  // namespace
+
+words words_from(std::uint64_t seed, int count) {
+  words values(count);
+  std::iota(values.begin(), values.end(), static_cast<std::uint32_t>(scramble(seed)));
+  return values;
+}
+
+buffer view_of(std::span<const std::uint32_t> values) {
+  return {reinterpret_cast<std::byte*>(const_cast<std::uint32_t*>(values.data())), std::ssize(values),
+          &predefined(basic_type::uint32_t_)};
+}
+
+void fault_catcher::operator()(const char* call, const std::function<void()>& body) try {
+  self_.begin(call, &comm_);
+  body();
+  self_.step();
+} catch (const error& problem) {
+  has_failed_ = true;
+  const auto is_dead = std::bind_front(&invariant_checker::is_dead, &self_.shared.checker);
+  const bool is_fault = problem.kind() == error_class::proc_failed || problem.kind() == error_class::revoked;
+  self_.require(
+      is_fault && (is_revoked_by_plan_ || std::ranges::any_of(comm_.everyone()->members(), is_dead)),
+      std::string("a call fails only for a revocation or a death, but ") + problem.what());
+}
 
 bool is_success(rank& self, const communicator& comm, error_class outcome) {
   if (outcome == error_class::success) return true;
@@ -142,8 +153,8 @@ bool try_messages(rank& self, communicator& comm, random_source& plan) {
   const collective_case data(comm, plan);
   const int size = comm.size(), own = comm.rank(), shift = plan.below(size), tag = plan.below(1 << 30);
   const int to = (own + shift) % size, from = (own + size - shift) % size;
-  const numbers out = data.block(own, to);
-  numbers in(out.size());
+  const words out = data.block(own, to);
+  words in(out.size());
   self.begin("sendrecv", &comm);
   comm.owner().progress().read_mail();
   exchange_operation both(comm, address::of_rank(comm, to, tag), view_of(out),

@@ -1,7 +1,5 @@
 #include "tests/simulation/programs/healed_job.hpp"
 
-#include <unistd.h>
-
 #include "os/text.hpp"
 #include "tests/simulation/programs/exercises.hpp"
 
@@ -152,13 +150,6 @@ void healed_job::close() {
     checker_.object("job", "failures within the copies are healed, but " + os::join(all_.root().lines, "; "));
   if (all_.root().core().job().exit_status() == 0)
     checker_.object("job", "a job that has lost its work does not look like a success");
-}
-
-void close_abandoned_parts() {
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    if (std::filesystem::read_symlink(entry).string().starts_with("/memfd:troupe-kept"))
-      ::close(std::stoi(entry.path().filename()));
-  }
 }
 
 }  // namespace troupe::simulation

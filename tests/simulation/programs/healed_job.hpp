@@ -49,7 +49,4 @@ private:
   bool has_begun_ = false, has_come_to_its_end_ = false, has_given_up_ = false, has_revoked_ = false;
 };
 
-/// A killed rank's stack is not unwound, so its parts of checkpoints stay open until this call.
-void close_abandoned_parts();
-
 }  // namespace troupe::simulation

@@ -11,7 +11,7 @@ constexpr int most_members = 24;
 
 class shrinker {
 public:
-  shrinker(rank& self, rank_actor& mpi, std::uint64_t seed) : self_(self), mpi_(mpi), seed_(seed) {}
+  shrinker(rank& self, rank_actor& mpi, program_plan& plan) : self_(self), mpi_(mpi), program_(plan) {}
 
   void run() {
     mpi_.tolerance().declare_tolerant();
@@ -19,6 +19,7 @@ public:
     const bool is_child = !mpi_.welcome().parents.empty();
     comm_ = is_child ? join(*parent_intercomm())
                      : make_ref<communicator>(mpi_, mpi_.welcome().world_context, mpi_.world());
+    if (!is_child && program_.jobs > 1) connect_jobs();
     const int rounds = random_source(seed_).between(1, 4);
     for (int round = is_child ? std::stoi(self_.started_as.arguments[1]) : 0; round < rounds; ++round) {
       run_round(seed_ + scramble(round));
@@ -48,6 +49,10 @@ private:
     for (int left = plan.between(0, 4); left > 0; --left) {
       if (self_.time.random.one_in(1000)) self_.compute(2 * mpi_.failure_timeout());
       if (revokes && plan.one_in(10)) return await_revocation(comm, plan.below(comm.size()));
+      if (program_.uses_windows_and_files && !plan.one_in(3)) {
+        if (!(plan.one_in(3) ? try_file : try_window)(self_, comm, plan)) return false;
+        continue;
+      }
       if (!(revokes && plan.one_in(3) ? try_messages : try_collective)(self_, comm, plan)) return false;
     }
     return true;
@@ -78,14 +83,41 @@ private:
     std::optional<protocol::dpm_action> action;
     if (comm_->rank() == 0)
       action = protocol::spawn_action{{{{"program", std::to_string(next_round)}, count}}};
+    add_members(std::move(action));
+  }
+
+  void connect_jobs() {
+    if (job_of(mpi_.id()) == 1 && comm_->rank() == 0)
+      program_.port = inquire(mpi_, protocol::topic::open_port, "", "");
+    if (job_of(mpi_.id()) != 1 && !use_port<protocol::connect_action>("connect")) return;
+    while (supervisor::jobs_of(comm_->everyone()->members()).size() < program_.jobs &&
+           use_port<protocol::accept_action>("accept"))
+      continue;
+  }
+
+  /// Only a time limit ends the wait for a job that has died before it came.
+  template <class Action>
+  bool use_port(const char* call) {
+    self_.begin(call, comm_.get());
+    if (comm_->rank() != 0) return add_members({});
+    const instant deadline = self_.time.now() + mpi_.failure_timeout();
+    while (program_.port.empty() && self_.time.now() < deadline) self_.compute(5ms);
+    return add_members(Action{program_.port}, mpi_.failure_timeout());
+  }
+
+  /// Spawns, accepts or connects, and goes on with the union of both groups.
+  bool add_members(std::optional<protocol::dpm_action> action,
+                   std::optional<std::chrono::milliseconds> time_limit = {}) {
     const context_id key = next_child_context(*comm_, process_id{});
     self_.shared.checker.note_dpm_operation(key);
     mpi_.progress().read_mail();
-    dpm_operation spawn(*comm_, 0, std::move(action));
-    mpi_.run(spawn);
-    const ref<communicator> made = spawn.intercommunicator();
-    self_.shared.checker.compare(self_, key, made ? describe(made->everyone()->members()) : "no children");
+    dpm_operation operation(*comm_, 0, std::move(action));
+    operation.set_time_limit(time_limit);
+    mpi_.run(operation);
+    const ref<communicator> made = operation.intercommunicator();
+    self_.shared.checker.compare(self_, key, made ? describe(made->everyone()->members()) : "no new members");
     if (made) comm_ = join(*made);
+    return static_cast<bool>(made);
   }
 
   [[nodiscard]] ref<communicator> parent_intercomm() const {
@@ -102,12 +134,13 @@ private:
 
   rank& self_;
   rank_actor& mpi_;
-  std::uint64_t seed_;
+  program_plan& program_;
+  const std::uint64_t seed_ = program_.seed;
   ref<communicator> comm_;
 };
 
 }  // namespace
 
-void shrink_and_replace(rank& self, rank_actor& mpi, std::uint64_t seed) { shrinker(self, mpi, seed).run(); }
+void shrink_and_replace(rank& self, rank_actor& mpi, program_plan& plan) { shrinker(self, mpi, plan).run(); }
 
 }  // namespace troupe::simulation

@@ -105,7 +105,7 @@ void fault_injector::pause_rank() {
 }
 
 void fault_injector::break_connection() {
-  const auto candidates = routes_.connections();
+  const auto candidates = routes_.connections_of(all_.plan.settings.job);
   if (candidates.empty()) return;
   const exchange::pipe& way = *random_.pick(candidates);
   announce("break the connection of " + describe(way.from) + " and " + describe(way.to));

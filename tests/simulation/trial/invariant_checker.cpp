@@ -6,6 +6,12 @@ namespace troupe::simulation {
 
 namespace events = supervisor::events;
 
+invariant_checker::invariant_checker(cluster& all) : all_(all) {
+  all.owner.on_broken_promise = [this](const actor& where, std::string_view promise) {
+    object(where.name, promise);
+  };
+}
+
 void invariant_checker::object(const std::string& where, std::string_view promise) {
   if (!violation_.empty()) return;
   violation_ = fmt::format("{}: broken promise: {}", where, promise);
@@ -13,6 +19,7 @@ void invariant_checker::object(const std::string& where, std::string_view promis
 }
 
 bool invariant_checker::is_dead(process_id id) const {
+  if (job_of(id) != all_.plan.settings.job) return is_foreign_process_dead(id);
   const auto found = all_.processes.find(id);
   return is_lost(host_of(id)) || (found != all_.processes.end() && !found->second->is_alive());
 }
@@ -60,7 +67,9 @@ void invariant_checker::on_failure(process_id id) {
 void invariant_checker::on_mail(const process& receiver, const protocol::to_rank& mail) {
   if (const auto* notice = std::get_if<protocol::down>(&mail)) {
     if (!is_dead(notice->process)) object(receiver.name, "only the dead are declared dead");
-    if (notice->failed && !told_of_death_.emplace(receiver.id, notice->process).second)
+    // That of another job's process is told again with each communicator that has it, and ranks ignore that.
+    if (notice->failed && !told_of_death_.emplace(receiver.id, notice->process).second &&
+        job_of(notice->process) == job_of(receiver.id))
       object(receiver.name, "a death is told once");
   }
   if (const auto* result = std::get_if<protocol::decision>(&mail); result != nullptr && !allows_absences_) {
@@ -73,10 +82,27 @@ void invariant_checker::on_mail(const process& receiver, const protocol::to_rank
 
 void invariant_checker::compare(const process& witness, context_id occasion, const std::string& outcome) {
   if (all_.time.is_traced()) witness.note("gets " + outcome);
-  const auto& [first_witness, first] = outcomes_.try_emplace(occasion, witness.name, outcome).first->second;
+  compare(witness.name, occasion, outcome);
+}
+
+void invariant_checker::compare_with(const invariant_checker& other_job) {
+  for (const auto& [occasion, theirs] : other_job.outcomes_) compare(theirs.first, occasion, theirs.second);
+}
+
+void invariant_checker::compare(const std::string& witness, context_id occasion, const std::string& outcome) {
+  const auto& [first_witness, first] = outcomes_.try_emplace(occasion, witness, outcome).first->second;
   if (first != outcome)
-    object(witness.name,
+    object(witness,
            fmt::format("all decide alike, but it has {} and {} has {}", outcome, first_witness, first));
+}
+
+void invariant_checker::require_end() {
+  if (!all_.job.is_alive() && !all_.root().is_alive()) return;
+  std::string waiting = all_.job.name;
+  for (const auto& [id, each] : all_.processes) {
+    if (each->is_alive()) waiting += ", " + each->name + " in " + each->occupation();
+  }
+  object(waiting, "everything ends once faults stop (rule 1)");
 }
 
 void invariant_checker::close() {
@@ -89,7 +115,8 @@ void invariant_checker::close() {
   if (!all_.has_finished()) return;
   const supervisor::job_membership& job = all_.root().core().job();
   for (const context_id id : dpm_operations_) {
-    if (!job.state().stopping() && all_.root().coordinator().is_open(id))
+    // A job ends with its own ranks, whatever those of others still wait for.
+    if (!job.state().stopping() && all_.plan.shared_site == nullptr && all_.root().coordinator().is_open(id))
       object("job", "no spawn stays open (rule 20)");
   }
   if (faults_injected_ == 0 && may_die_.empty() && !job.state().stopping() && job.exit_status() != 0)

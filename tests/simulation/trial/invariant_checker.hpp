@@ -11,7 +11,7 @@ namespace troupe::simulation {
 
 class invariant_checker {
 public:
-  explicit invariant_checker(cluster& all) : all_(all) {}
+  explicit invariant_checker(cluster& all);
 
   void object(const std::string& where, std::string_view promise);
   /// The first one, or nothing.
@@ -22,8 +22,12 @@ public:
   void on_ranks_continued(const host& node);
   /// All who come to the end of that `occasion` must have the same outcome, even those that die later.
   void compare(const process& witness, context_id occasion, const std::string& outcome);
+  /// Once the job has had its time.
+  void require_end();
   /// Once nothing is left to happen.
   void close();
+  /// Likewise: the members of both jobs have had the same outcomes.
+  void compare_with(const invariant_checker& other_job);
 
   /// A fault has been done to the host for which it may be lost.
   void allow_loss(host_index host) { may_be_lost_.insert(host); }
@@ -45,9 +49,13 @@ public:
   [[nodiscard]] int faults_injected() const { return faults_injected_; }
   [[nodiscard]] std::size_t hosts_lost() const { return lost_.size(); }
 
+  /// Whether this job may take a process of another for dead.
+  std::function<bool(process_id)> is_foreign_process_dead;
+
 private:
   void on_loss(const supervisor::events::host_lost& news);
   void on_failure(process_id id);
+  void compare(const std::string& witness, context_id occasion, const std::string& outcome);
 
   cluster& all_;
   std::string violation_;

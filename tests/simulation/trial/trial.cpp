@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -10,55 +11,43 @@
 #include "tests/simulation/programs/healed_job.hpp"
 #include "tests/simulation/programs/imaged_job.hpp"
 #include "tests/simulation/programs/programs.hpp"
+#include "tests/simulation/trial/connected_trial.hpp"
 #include "tests/simulation/trial/fault_injector.hpp"
+#include "tests/simulation/trial/job_plans.hpp"
 
 namespace troupe::simulation {
 namespace {
 
-/// Far more than any run needs once its faults have stopped.
-constexpr int timeouts_to_end_in = 40;
-constexpr std::uint64_t most_steps = 2'000'000;
 /// Of processor time. Only a rank that loops without ever waiting gets there.
 constexpr int most_seconds = 60;
 /// Killed ranks leave their memory behind.
 constexpr std::uint64_t runs_in_a_process = 200;
 
 job_plan plan_job(random_source& random, job_kind kind) {
-  using enum protocol::fault_policy;
-  job_plan plan{.settings = {.on_death = random.one_in(30)  ? stop
-                                         : random.one_in(2) ? automatic
-                                                            : go_on,
-                             .failure_timeout_ms = 3000},
-                .map_by = random.one_in(4) ? spawner::mapping::node : spawner::mapping::slot,
-                .has_login_host = random.one_in(4),
-                .cores = random.between(1, 4),
-                .delays = {.within_a_host = random.up_to(300us), .between_hosts = 10us + random.up_to(5ms)}};
-  const int hosts = random.one_in(4) ? random.between(5, 8) : random.between(1, 4);
-  for (int host = 0; host < hosts; ++host)
-    plan.ranks_on_hosts.push_back(hosts == 1 ? random.between(2, 8) : random.between(1, 12 / hosts));
-  if (random.one_in(2)) plan.settings.fan_out = random.between(1, 2);
+  const job_plan plan = any_job(random, 12);
   return kind == job_kind::detached ? detach(plan, random) : plan;
 }
 
 class trial {
 public:
-  trial(std::uint64_t seed, job_kind kind, const line_writer& trace) : kind_(kind), time_(seed) {
+  trial(std::uint64_t seed, job_kind kind, const line_writer& trace)
+      : kind_(kind), time_(seed), program_{seed, seed % 10 == 3 || seed % 10 == 9} {
     time_.trace = trace;
-    shared_.program = [seed](rank& self, rank_actor& mpi) { shrink_and_replace(self, mpi, seed); };
-    if (time_.random.one_in(3)) heal(seed);
+    shared_.program = [this](rank& self, rank_actor& mpi) { shrink_and_replace(self, mpi, program_); };
+    if (program_.uses_windows_and_files) faults_.postpone(time_.random.up_to(2000));
+    if (!program_.uses_windows_and_files && time_.random.one_in(3)) heal(seed);
     if (kind != job_kind::detached) return;
     faults_.disable();
     failover_faults_.emplace(all_, checker_);
   }
 
   std::string run(tally& total) {
-    const kernel_scope kernel(shared_);
+    const kernel_scope kernel;
     const duration grace_timer = timeouts_to_end_in * all_.plan.settings.failure_timeout();
     while (checker_.violation().empty() && time_.steps() < most_steps &&
            time_.step((failover_faults_ ? failover_faults_->calm_from() : faults_.calm_from()) + grace_timer))
       failover_faults_ ? failover_faults_->consider() : faults_.consider();
-    if (all_.job.is_alive() || all_.root().is_alive())
-      checker_.object(who_waits(), "everything ends once faults stop (rule 1)");
+    checker_.require_end();
     if (failover_faults_) failover_faults_->close();
     checker_.close();
     if (healed_) healed_->close();
@@ -84,21 +73,9 @@ private:
     all_.owner.on_checkpoint_order = std::bind_front(&entry_images::receive, &job.images());
   }
 
-  [[nodiscard]] std::string who_waits() const {
-    std::string text = "job";
-    for (const auto& [id, each] : all_.processes) {
-      if (each->is_alive()) text += ", " + each->name + " in " + each->occupation();
-    }
-    return text;
-  }
-
-  route_limits any_limits() {
-    const std::size_t eager = 64 + time_.random.up_to(8192);
-    return {{eager, std::max<std::size_t>(eager, 1024)}, 1 + time_.random.up_to(64)};
-  }
-
   const job_kind kind_;
   timeline time_;
+  program_plan program_;
   cluster all_{time_,
                plan_job(time_.random, kind_),
                {[this](host& parent, process_id id, const protocol::program& program) {
@@ -106,7 +83,8 @@ private:
                 },
                 [this](const supervisor::event& news) { checker_.on_event(news); }}};
   invariant_checker checker_{all_};
-  exchange routes_{time_, all_.net, any_limits()};
+  exchange routes_{time_, [this](process_id, process_id) -> network& { return all_.net; },
+                   any_route_limits(time_.random)};
   stage shared_{routes_, checker_, {}, 2 + static_cast<int>(time_.random.up_to(100))};
   fault_injector faults_{all_, routes_, checker_};
   std::optional<healed_job> healed_;
@@ -114,6 +92,7 @@ private:
 };
 
 std::string run_seed(std::uint64_t seed, job_kind kind, const line_writer& trace, tally& total) {
+  if (kind == job_kind::ordinary && seed % 10 == 1) return run_connected_jobs(seed, trace, total);
   if (kind == job_kind::ordinary || seed % 3 != 0) return trial(seed, kind, trace).run(total);
   imaged_job job(seed, kind, trace);
   std::string problem = job.run();
@@ -135,7 +114,8 @@ struct progress_note {
     const itimerval limit{.it_value = {most_seconds}};
     ::setitimer(ITIMER_VIRTUAL, &limit, nullptr);
     const std::string violation = run_seed(seed, kind, trace, total);
-    close_abandoned_parts();
+    // Killed ranks leave their descriptors open.
+    ::close_range(STDERR_FILENO + 1, ~0U, 0);
     if (!violation.empty()) total.problem = fmt::format("seed {}: {:.4000}", seed, violation);
     note.size = protocol::encode(total).bytes.copy(note.bytes.data(), note.bytes.size());
   }
@@ -145,15 +125,23 @@ struct progress_note {
 }  // namespace
 
 void tally::add(const cluster& all, const invariant_checker& checker) {
+  add_run(all.time);
+  add_job(all, checker);
+}
+
+void tally::add_run(const timeline& time) {
   ++runs;
-  steps += all.time.steps();
+  steps += time.steps();
+  fingerprint += time.fingerprint();
+}
+
+void tally::add_job(const cluster& all, const invariant_checker& checker) {
   failures += checker.faults_injected() - checker.hosts_lost();
   hosts_lost += checker.hosts_lost();
   processes += all.processes.size();
   takeovers += all.successors.size();
   hosts_added += all.hosts.size() - std::min(all.hosts.size(), all.plan.ranks_on_hosts.size());
   hosts_drained += checker.hosts_drained();
-  fingerprint += all.time.fingerprint();
 }
 
 tally run_seeds(std::uint64_t first, std::uint64_t count, const line_writer& trace, job_kind kind) {

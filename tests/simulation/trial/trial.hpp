@@ -9,6 +9,7 @@ namespace troupe::simulation {
 
 class cluster;
 class invariant_checker;
+class timeline;
 
 /// A detached job has faults of its own, which strike its supervisor too.
 enum class job_kind : std::uint8_t { ordinary, detached };
@@ -19,12 +20,17 @@ struct tally {
   /// Attempts of troupe_heal that began from a checkpoint.
   std::uint64_t recoveries = 0;
   std::uint64_t takeovers = 0, hosts_added = 0, hosts_drained = 0;
+  /// Runs in which jobs were connected, and those in which two living ones lost each other.
+  std::uint64_t connections = 0, splits = 0;
   /// Of the times of all steps.
   std::uint64_t fingerprint = 0;
   /// What went wrong in the last run, and with which seed. Empty if nothing did.
   std::string problem;
 
+  /// A run of one job.
   void add(const cluster& all, const invariant_checker& checker);
+  void add_run(const timeline& time);
+  void add_job(const cluster& all, const invariant_checker& checker);
 };
 
 using line_writer = std::function<void(const std::string&)>;

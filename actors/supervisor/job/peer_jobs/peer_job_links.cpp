@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "actors/detector/heartbeat_monitor.hpp"
-#include "protocol/auth/liveness_probe.hpp"
-#include "protocol/wire/link.hpp"
 
 namespace troupe::supervisor {
 namespace {
@@ -14,92 +12,65 @@ constexpr int ticks_in_a_lease = detector::timing::beats_in_a_timeout;
 
 }  // namespace
 
-struct peer_job_links::line {
+struct peer_job_links::line final : peer_job_connection::observer {
+  explicit line(peer_job_links& links) : links(links) {}
+
+  void on_open() override { links.open(*this); }
+  void on_message(protocol::to_peer_job message) override { links.take(*this, std::move(message)); }
+  void on_closed(const std::string& cause) override { links.close(*this, cause); }
+  void on_probe_answered() override { silent_ticks = 0; }
+  void on_timer() override { links.tick(*this); }
+
+  void send(const protocol::to_peer_job& message) {
+    is_open ? connection->send(message) : unsent.push_back(message);
+  }
+  void start_next_tick() const { connection->start_timer(detector::timing{lease}.heartbeat()); }
+
+  peer_job_links& links;
   std::optional<std::uint32_t> job;  ///< a caller's is unknown until it has introduced itself
-  std::optional<auth::auth_connector> call;
-  std::optional<protocol::link> link;
-  std::optional<os::watch> watch;
-  std::optional<os::timer> clock;
-  std::vector<protocol::frame> unsent;
-  std::chrono::milliseconds lease{};
-  /// Since the peer was last heard in any way, and on this link.
+  std::unique_ptr<peer_job_connection> connection;
+  bool is_open = false;
+  std::vector<protocol::to_peer_job> unsent;
+  std::chrono::milliseconds lease = links.settings_.failure_timeout();
+  /// Since the peer was last heard in any way, and on this connection.
   int silent_ticks = 0, ticks_without_message = 0;
   std::optional<spawner::port_name> peer_port;
-  std::optional<auth::liveness_probe> probes;
   std::optional<std::string> closed_because;
-
-  void send(protocol::frame frame) {
-    if (!link) return unsent.push_back(std::move(frame));
-    link->queue(std::move(frame));
-    flush();
-  }
-  [[nodiscard]] os::duration tick() const { return detector::timing{lease}.heartbeat(); }
-  void flush() {
-    if (link && watch) watch->want(link->flush() ? os::interest::reading : os::interest::both);
-  }
-  void wind(os::duration delay) {
-    if (!clock) return;
-    clock->stop();
-    clock->start(delay);
-  }
 };
 
-peer_job_links::peer_job_links(os::event_loop& loop, protocol::job_settings settings, callbacks owner)
-    : loop_(loop),
-      settings_(std::move(settings)),
-      owner_(std::move(owner)),
-      tidy_(loop, [this] { tidy(); }) {}
+peer_job_links::peer_job_links(peer_job_network& network, protocol::job_settings settings, callbacks owner)
+    : network_(network), settings_(std::move(settings)), owner_(std::move(owner)) {}
 
 peer_job_links::~peer_job_links() = default;
 
 spawner::port_name peer_job_links::name_port() {
-  if (!listener_) {
-    listener_.emplace(loop_, settings_.network, auth::the_job, key_,
-                      [this](const auth::connection_id&, os::keyed_socket socket) {
-                        open(add_line({}), std::move(socket));
-                      });
+  if (!contact_) {
+    contact_ = network_.listen(key_, [this](std::unique_ptr<peer_job_connection> connection) {
+      open(add_line({}, std::move(connection)));
+    });
   }
-  return {settings_.job, std::to_string(++ports_named_), key_, listener_->contact()};
+  return {settings_.job, std::to_string(++ports_named_), key_, *contact_};
 }
 
 void peer_job_links::reach(const spawner::port_name& port) {
-  if (port.job == settings_.job || line_to(port.job) != nullptr) return;
-  line& fresh = add_line(port.job);
-  fresh.wind(connect_limit);
-  fresh.call.emplace(loop_, port.contact, auth::connection_id{auth::the_job, auth::the_job}, port.key,
-                     [this, &fresh](auth::auth_connector::outcome result) {
-                       if (!result.socket) return close(fresh, result.failures);
-                       open(fresh, std::move(result.socket));
-                     });
+  if (port.job != settings_.job && line_to(port.job) == nullptr)
+    add_line(port.job, network_.call(port)).connection->start_timer(connect_limit);
 }
 
-peer_job_links::line& peer_job_links::add_line(std::optional<std::uint32_t> job) {
-  line& fresh = lines_.emplace_back();
+peer_job_links::line& peer_job_links::add_line(std::optional<std::uint32_t> job,
+                                               std::unique_ptr<peer_job_connection> connection) {
+  line& fresh = lines_.emplace_back(*this);
   fresh.job = job;
-  fresh.lease = settings_.failure_timeout();
-  fresh.clock.emplace(loop_, [this, &fresh] { tick(fresh); });
+  fresh.connection = std::move(connection);
+  fresh.connection->report_to(fresh);
   return fresh;
 }
 
-void peer_job_links::open(line& fresh, os::keyed_socket socket) {
-  const int file = fresh.link.emplace(std::move(socket)).socket();
-  fresh.watch.emplace(loop_, file, os::interest::reading, [this, &fresh] { serve(fresh); });
-  fresh.send(protocol::encode(protocol::to_peer_job{owner_.make_hello()}));
-  for (auto& frame : std::exchange(fresh.unsent, {})) fresh.send(std::move(frame));
-  fresh.wind(fresh.tick());
-}
-
-void peer_job_links::serve(line& ready) {
-  if (!ready.link) return;
-  protocol::link& link = *ready.link;
-  ready.flush();
-  try {
-    const auto intake = link.receive();
-    while (const auto frame = link.next_frame()) take(ready, protocol::decode<protocol::to_peer_job>(*frame));
-    if (intake == protocol::link::intake::closed) close(ready, "it has ended");
-  } catch (const protocol::malformed& mistake) {
-    close(ready, mistake.what());
-  }
+void peer_job_links::open(line& fresh) {
+  fresh.is_open = true;
+  fresh.send(owner_.make_hello());
+  for (const auto& message : std::exchange(fresh.unsent, {})) fresh.send(message);
+  fresh.start_next_tick();
 }
 
 void peer_job_links::take(line& from, protocol::to_peer_job message) {
@@ -115,43 +86,41 @@ void peer_job_links::take(line& from, protocol::to_peer_job message) {
     from.job = hello->job;
     if (!hello->port.empty()) from.peer_port = spawner::port_name::parse(hello->port);
     from.lease = std::min(from.lease, std::chrono::milliseconds(hello->failure_timeout_ms));
-    from.wind(from.tick());
+    from.start_next_tick();
   }
   if (from.job) owner_.on_message(*from.job, std::move(message));
 }
 
 void peer_job_links::tick(line& leased) {
-  if (!leased.link) return close(leased, "it does not answer");
+  if (!leased.is_open) return close(leased, "it does not answer");
   if (++leased.silent_ticks > ticks_in_a_lease) return close(leased, "it has fallen silent");
-  leased.send(protocol::encode(protocol::to_peer_job{protocol::heartbeat{}}));
+  leased.send(protocol::heartbeat{});
   const bool is_overdue = leased.silent_ticks > ticks_in_a_lease / 2;
   if (++leased.ticks_without_message < detector::timing::most_beats_on_probes && is_overdue &&
-      leased.peer_port) {
-    if (!leased.probes) leased.probes.emplace(loop_);
-    leased.probes->send(leased.peer_port->contact, {auth::the_job, auth::the_job}, leased.peer_port->key,
-                        [&leased] { leased.silent_ticks = 0; });
-  }
-  leased.wind(leased.tick());
+      leased.peer_port)
+    leased.connection->probe(*leased.peer_port);
+  leased.start_next_tick();
 }
 
 void peer_job_links::send(std::uint32_t job, const protocol::to_peer_job& message) {
   if (job == settings_.job) {
-    to_self_.push_back(message);
-    tidy_.start();
+    network_.defer([this, message] { owner_.on_message(settings_.job, message); });
   } else if (line* way = line_to(job)) {
-    way->send(protocol::encode(message));
+    way->send(message);
   }
 }
 
 // Each line has had an introduction of its own, and must hear of all that has changed since.
 void peer_job_links::broadcast(const protocol::to_peer_job& message) {
   for (line& each : lines_) {
-    if (each.link) each.send(protocol::encode(message));
+    if (each.is_open && !each.closed_because) each.send(message);
   }
 }
 
 void peer_job_links::sever(std::uint32_t job, const std::string& cause) {
-  if (line* way = line_to(job)) close(*way, cause);
+  for (line& each : lines_) {
+    if (each.job == job) close(each, cause);
+  }
 }
 
 void peer_job_links::close_all(const std::string& cause) {
@@ -159,12 +128,12 @@ void peer_job_links::close_all(const std::string& cause) {
 }
 
 void peer_job_links::close(line& broken, const std::string& cause) {
-  if (!broken.closed_because) broken.closed_because = cause;
-  tidy_.start();
+  if (broken.closed_because) return;
+  broken.closed_because = cause;
+  network_.defer([this] { remove_closed_lines(); });
 }
 
-void peer_job_links::tidy() {
-  for (auto& message : std::exchange(to_self_, {})) owner_.on_message(settings_.job, std::move(message));
+void peer_job_links::remove_closed_lines() {
   for (;;) {
     const auto broken =
         std::ranges::find_if(lines_, [](const line& each) { return each.closed_because.has_value(); });

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <list>
-#include <map>
 
-#include "actors/spawner/port_name.hpp"
-#include "protocol/auth/auth_listener.hpp"
-#include "protocol/messages/peer_job_messages.hpp"
+#include "actors/supervisor/job/peer_jobs/peer_job_network.hpp"
 
 namespace troupe::supervisor {
 
@@ -14,14 +11,14 @@ class peer_job_links {
 public:
   static constexpr std::chrono::seconds connect_limit{5};
 
-  /// All are called from the loop, never from within a method.
+  /// None is called from within a method.
   struct callbacks {
     std::function<protocol::peer_hello()> make_hello;
     std::function<void(std::uint32_t job, protocol::to_peer_job)> on_message;
     std::function<void(std::uint32_t job, const std::string& cause)> on_lost;
   };
 
-  peer_job_links(os::event_loop& loop, protocol::job_settings settings, callbacks owner);
+  peer_job_links(peer_job_network& network, protocol::job_settings settings, callbacks owner);
   ~peer_job_links();
 
   /// A new name. The first one opens this job to callers.
@@ -39,25 +36,23 @@ public:
 private:
   struct line;
 
-  line& add_line(std::optional<std::uint32_t> job);
-  void open(line& fresh, os::keyed_socket socket);
-  void serve(line& ready);
+  line& add_line(std::optional<std::uint32_t> job, std::unique_ptr<peer_job_connection> connection);
+  void open(line& fresh);
   void take(line& from, protocol::to_peer_job message);
   void tick(line& leased);
   void close(line& broken, const std::string& cause);
-  void tidy();
+  void remove_closed_lines();
   line* line_to(std::uint32_t job);
 
-  os::event_loop& loop_;
+  peer_job_network& network_;
   protocol::job_settings settings_;
   callbacks owner_;
   std::string key_ = spawner::make_key();
   std::uint64_t ports_named_ = 0;
-  std::optional<auth::auth_listener> listener_;
+  /// Where this job listens, once it does.
+  std::optional<protocol::contact> contact_;
   /// Jobs that call each other at once have two. Each sends on the first that it knew of.
   std::list<line> lines_;
-  std::vector<protocol::to_peer_job> to_self_;
-  os::timer tidy_;
 };
 
 }  // namespace troupe::supervisor

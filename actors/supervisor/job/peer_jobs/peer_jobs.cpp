@@ -6,18 +6,14 @@
 
 namespace troupe::supervisor {
 
-peer_jobs::peer_jobs(os::event_loop& loop, const protocol::job_settings& settings, job_membership& job,
+peer_jobs::peer_jobs(peer_job_network& network, const protocol::job_settings& settings, job_membership& job,
                      job_membership::effects& tree, observer& owner)
     : settings_(settings),
       job_(job),
       tree_(tree),
       owner_(owner),
-      links_(loop, settings,
-             {.make_hello =
-                  [this] {
-                    return protocol::peer_hello{settings_.job, key_half_, job_.failure_timeout().count(),
-                                                job_.state().running(), own_port_};
-                  },
+      links_(network, settings,
+             {.make_hello = std::bind_front(&peer_jobs::make_hello, this),
               .on_message = std::bind_front(&peer_jobs::receive, this),
               .on_lost = std::bind_front(&peer_jobs::on_lost, this)}) {}
 
@@ -76,6 +72,13 @@ void peer_jobs::listen() {
   if (own_port_.empty()) own_port_ = links_.name_port().text();
 }
 
+protocol::peer_hello peer_jobs::make_hello() const {
+  std::vector<std::uint32_t> last_serials;
+  for (const host_record& host : job_.state().hosts()) last_serials.push_back(host.last_serial);
+  return {settings_.job,          key_half_,    job_.failure_timeout().count(),
+          job_.state().running(), last_serials, own_port_};
+}
+
 std::string peer_jobs::new_port_name() {
   listen();
   return links_.name_port().text();
@@ -98,38 +101,49 @@ void peer_jobs::send(std::uint32_t job, const protocol::to_peer_job& message,
 // -- News of the other jobs ---------------------------------------------------------------------------------
 
 void peer_jobs::receive(std::uint32_t job, protocol::to_peer_job message) {
-  std::visit(
-      protocol::handlers{
-          [](protocol::heartbeat&) {},  // The link has counted it.
-          [&](protocol::peer_hello& hello) { on_hello(hello); },
-          [&](protocol::peer_referral& third) { links_.reach(spawner::port_name::parse(third.port)); },
-          [&](protocol::host_contacts& news) { on_contacts(job, std::move(news)); },
-          [&](protocol::processes_started& news) {
-            jobs_[job].running.insert(news.processes.begin(), news.processes.end());
-          },
-          [&](protocol::process_finalizing& news) {
-            jobs_[job].finalizing.insert(news.process);
-            agreements_.advance();
-          },
-          [&](protocol::down& notice) {
-            jobs_[job].finalizing.erase(notice.process);
-            if (jobs_[job].running.erase(notice.process) > 0) on_foreign_down(notice);
-            agreements_.advance();
-          },
-          [&](protocol::revoke& order) { job_.tell(order.members, protocol::revoked{order.context}); },
-          [&](protocol::joint_agreement_step& parts) { agreements_.receive(job, parts); },
-          [&](protocol::alternative_of<dpm_message> auto& held) { owner_.on_peer_message(std::move(held)); }},
-      message);
+  std::visit(protocol::handlers{
+                 [](protocol::heartbeat&) {},  // The link has counted it.
+                 [&](protocol::peer_hello& hello) { on_hello(hello); },
+                 [&](protocol::peer_referral& third) { links_.reach(spawner::port_name::parse(third.port)); },
+                 [&](protocol::peer_lost& third) { disconnect(third.job, "a third job has lost it"); },
+                 [&](protocol::host_contacts& news) { on_contacts(job, std::move(news)); },
+                 [&](protocol::processes_started& news) { on_started(jobs_[job], news.processes); },
+                 [&](protocol::process_finalizing& news) {
+                   jobs_[job].finalizing.insert(news.process);
+                   agreements_.advance();
+                 },
+                 [&](protocol::down& notice) {
+                   jobs_[job].finalizing.erase(notice.process);
+                   if (jobs_[job].running.erase(notice.process) > 0) on_foreign_down(notice);
+                   agreements_.advance();
+                 },
+                 [&](protocol::revoke& order) { job_.tell(order.members, protocol::revoked{order.context}); },
+                 [&](protocol::joint_agreement_step& parts) { agreements_.receive(job, parts); },
+                 [&](protocol::alternative_of<dpm_message> auto& held) {
+                   owner_.on_peer_message(job, std::move(held));
+                 }},
+             message);
 }
 
 void peer_jobs::on_hello(const protocol::peer_hello& hello) {
+  if (written_off_.contains(hello.job)) return links_.sever(hello.job, "it was lost earlier");
   const auto [entry, is_new] = jobs_.try_emplace(hello.job);
   if (!is_new) return;
   entry->second.secret = std::min(key_half_, hello.key_half) + std::max(key_half_, hello.key_half);
   entry->second.running.insert(hello.running.begin(), hello.running.end());
   entry->second.port = hello.port;
+  entry->second.last_serials = hello.last_serials;
   job_.broadcast(protocol::peer_job_connected{hello.job, entry->second.secret});
-  owner_.on_peer_connected();
+  owner_.on_processes_known();
+}
+
+void peer_jobs::on_started(peer_job& job, const std::vector<process_id>& processes) {
+  for (const process_id id : processes) {
+    job.running.insert(id);
+    if (host_of(id) >= job.last_serials.size()) job.last_serials.resize(host_of(id) + 1);
+    job.last_serials[host_of(id)] = std::max(job.last_serials[host_of(id)], serial_of(id));
+  }
+  owner_.on_processes_known();
 }
 
 void peer_jobs::on_contacts(std::uint32_t job, protocol::host_contacts news) {
@@ -145,11 +159,33 @@ void peer_jobs::on_foreign_down(const protocol::down& notice) {
 
 void peer_jobs::on_lost(std::uint32_t job, const std::string& cause) {
   if (const auto entry = jobs_.extract(job)) {
+    if (!entry.mapped().running.empty()) write_off(job);
     for (const process_id id : entry.mapped().running) on_foreign_down({id, true});
     job_.broadcast(protocol::peer_job_ended{job});
   }
   owner_.on_peer_lost(job, cause);
   agreements_.advance();
+}
+
+void peer_jobs::disconnect(std::uint32_t job, const std::string& cause) {
+  if (!links_.is_in_touch(job)) return;
+  links_.sever(job, cause);
+  on_lost(job, cause);
+}
+
+void peer_jobs::write_off(std::uint32_t job) {
+  written_off_.insert(job);
+  links_.broadcast(protocol::peer_lost{job});
+}
+
+// Of a process that died before its job was connected to this one, nothing else would tell.
+void peer_jobs::announce_absent(const protocol::process_list& members) {
+  for (const std::uint32_t job : other_jobs_of(members)) {
+    if (!is_connected(job)) write_off(job);
+  }
+  for (const process_id id : members.all()) {
+    if (job_of(id) != settings_.job && !is_running(id)) job_.broadcast(protocol::down{id, true});
+  }
 }
 
 void peer_jobs::disconnect_all(const std::string& cause) {
@@ -158,6 +194,13 @@ void peer_jobs::disconnect_all(const std::string& cause) {
   for (const auto& [job, known] : std::map(jobs_)) {
     if (!links_.is_in_touch(job)) on_lost(job, cause);
   }
+}
+
+bool peer_jobs::awaits_news_of(process_id id) {
+  const auto found = jobs_.find(job_of(id));
+  if (found == jobs_.end()) return links_.is_in_touch(job_of(id));
+  const auto& last_serials = found->second.last_serials;
+  return host_of(id) >= last_serials.size() || serial_of(id) > last_serials[host_of(id)];
 }
 
 bool peer_jobs::is_running(process_id foreign) const {

@@ -1,5 +1,8 @@
 // The jobs that this one is connected to. Each keeps its own supervisors. Their job supervisors exchange
 // heartbeats, the starts and ends of processes, revocations, and their shares of agreements.
+//
+// A job that loses another tells the rest before it says anything else, and they cut that one off too. So the
+// jobs that still listen to each other agree on who is dead, although the lost one may live.
 #pragma once
 
 #include "actors/supervisor/job/job_membership.hpp"
@@ -16,13 +19,13 @@ public:
 
   struct observer {
     virtual ~observer() = default;
-    virtual void on_peer_message(dpm_message message) = 0;
-    virtual void on_peer_connected() = 0;
+    virtual void on_peer_message(std::uint32_t job, dpm_message message) = 0;
+    virtual void on_processes_known() = 0;
     virtual void on_peer_lost(std::uint32_t job, const std::string& cause) = 0;
     virtual void on_down(process_id process) = 0;
   };
 
-  peer_jobs(os::event_loop& loop, const protocol::job_settings& settings, job_membership& job,
+  peer_jobs(peer_job_network& network, const protocol::job_settings& settings, job_membership& job,
             job_membership::effects& tree, observer& owner);
 
   // -- News of this job -------------------------------------------------------------------------------------
@@ -45,20 +48,23 @@ public:
   /// third jobs, they are `involved`, and the receiver is first told how to reach those jobs.
   void send(std::uint32_t job, const protocol::to_peer_job& message,
             const protocol::process_list& involved = {});
+  /// It is lost at once, since the next message of another job may count on that.
+  void disconnect(std::uint32_t job, const std::string& cause);
   void disconnect_all(const std::string& cause);
-  auto saved_fields() { return std::tie(jobs_, agreements_); }
+  /// Before a communicator with these members is handed out: tells the ranks of those that cannot take part.
+  void announce_absent(const protocol::process_list& members);
+  auto saved_fields() { return std::tie(jobs_, written_off_, agreements_); }
 
   [[nodiscard]] bool is_connected(std::uint32_t job) const { return jobs_.contains(job); }
-  [[nodiscard]] bool is_connecting(std::uint32_t job) {
-    return !is_connected(job) && links_.is_in_touch(job);
-  }
-  [[nodiscard]] bool is_running(process_id foreign) const;
+  /// Whether its own job has yet to tell of its start. A third job may be quicker.
+  [[nodiscard]] bool awaits_news_of(process_id id);
   [[nodiscard]] std::set<std::uint32_t> other_jobs_of(const protocol::process_list& members) const;
 
 private:
   struct peer_job {
     std::string secret, port;
     std::set<process_id> running;
+    std::vector<std::uint32_t> last_serials;
     std::set<process_id> finalizing;  ///< those of the running that are inside MPI_Finalize
     std::set<process_id> suspects;
     protocol::host_contacts hosts;
@@ -66,10 +72,15 @@ private:
 
   void listen();
   void receive(std::uint32_t job, protocol::to_peer_job message);
+  [[nodiscard]] protocol::peer_hello make_hello() const;
   void on_hello(const protocol::peer_hello& hello);
+  void on_started(peer_job& job, const std::vector<process_id>& processes);
   void on_contacts(std::uint32_t job, protocol::host_contacts news);
   void on_foreign_down(const protocol::down& notice);
   void on_lost(std::uint32_t job, const std::string& cause);
+
+  void write_off(std::uint32_t job);
+  [[nodiscard]] bool is_running(process_id foreign) const;
 
   [[nodiscard]] bool is_alive(process_id id) const override;
   void to_job(std::uint32_t job, protocol::to_peer_job message) override { links_.send(job, message); }
@@ -85,6 +96,8 @@ private:
   std::string own_port_;  ///< empty until this job first opens a port or connects
   peer_job_links links_;
   std::map<std::uint32_t, peer_job> jobs_;
+  /// Those whose processes have been declared failed. They cannot come back, since a death is final.
+  std::set<std::uint32_t> written_off_;
   joint_agreements agreements_{settings_.job, *this};
 };
 
