@@ -5,16 +5,18 @@
 
 namespace troupe::protocol {
 
-/// The first message on a link, each way.
+/// The first message on a connection, each way.
 struct peer_hello {
   std::uint32_t job;
-  std::string
-      key_half;  ///< the sender's half of the secret with which the two jobs' hosts connect to each other
   std::int64_t failure_timeout_ms;
-  std::vector<process_id> running;
-  std::vector<std::uint32_t>
-      last_serials;  ///< of each host, to tell a process that has ended from a future one
   std::string port;  ///< the name of a port, by which others can reach the sender
+};
+
+/// The first of the sender's news. All later news follows on the same connection.
+struct peer_state {
+  std::string key_half;  ///< of the secret with which the two jobs' hosts connect to each other
+  std::vector<process_id> running;
+  std::vector<std::uint32_t> last_serials;  ///< of each host, to tell an ended process from a future one
 };
 
 /// A port of a third job that the next message involves, and to which the receiver may have no link yet.
@@ -69,8 +71,9 @@ struct joint_agreement_step {
   std::vector<job_part> parts;
 };
 
-using to_peer_job = std::variant<heartbeat, peer_hello, peer_referral, peer_lost, processes_started,
-                                 process_finalizing, down, host_contacts, revoke, joint_agreement_step,
-                                 connect_request, dpm_cancel, dpm_outcome, from_member, to_members>;
+using to_peer_job =
+    std::variant<heartbeat, peer_hello, peer_state, peer_referral, peer_lost, processes_started,
+                 process_finalizing, down, host_contacts, revoke, joint_agreement_step, connect_request,
+                 dpm_cancel, dpm_outcome, from_member, to_members>;
 
 }  // namespace troupe::protocol

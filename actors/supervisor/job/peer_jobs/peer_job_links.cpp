@@ -29,7 +29,7 @@ struct peer_job_links::line final : peer_job_connection::observer {
   peer_job_links& links;
   std::optional<std::uint32_t> job;  ///< a caller's is unknown until it has introduced itself
   std::unique_ptr<peer_job_connection> connection;
-  bool is_open = false;
+  bool is_open = false, carries_news = false;
   std::vector<protocol::to_peer_job> unsent;
   std::chrono::milliseconds lease = links.settings_.failure_timeout();
   /// Since the peer was last heard in any way, and on this connection.
@@ -46,21 +46,28 @@ peer_job_links::~peer_job_links() = default;
 spawner::port_name peer_job_links::name_port() {
   if (!contact_) {
     contact_ = network_.listen(key_, [this](std::unique_ptr<peer_job_connection> connection) {
-      open(add_line({}, std::move(connection)));
+      open(add_line(std::move(connection)));
     });
   }
   return {settings_.job, std::to_string(++ports_named_), key_, *contact_};
 }
 
 void peer_job_links::reach(const spawner::port_name& port) {
-  if (port.job != settings_.job && line_to(port.job) == nullptr)
-    add_line(port.job, network_.call(port)).connection->start_timer(connect_limit);
+  if (port.job == settings_.job || line_to(port.job) != nullptr) return;
+  line& fresh = add_line(network_.call(port));
+  fresh.connection->start_timer(connect_limit);
+  identify(fresh, port.job);
 }
 
-peer_job_links::line& peer_job_links::add_line(std::optional<std::uint32_t> job,
-                                               std::unique_ptr<peer_job_connection> connection) {
+std::optional<spawner::port_name> peer_job_links::port_of(std::uint32_t job) const {
+  const auto found =
+      std::ranges::find_if(lines_, [&](const line& each) { return each.job == job && each.peer_port; });
+  return found == lines_.end() ? std::nullopt : found->peer_port;
+}
+
+peer_job_links::line& peer_job_links::add_line(std::unique_ptr<peer_job_connection> connection) {
   line& fresh = lines_.emplace_back(*this);
-  fresh.job = job;
+
   fresh.connection = std::move(connection);
   fresh.connection->report_to(fresh);
   return fresh;
@@ -73,17 +80,19 @@ void peer_job_links::open(line& fresh) {
   fresh.start_next_tick();
 }
 
+void peer_job_links::identify(line& fresh, std::uint32_t job) {
+  fresh.carries_news = line_to(job) == nullptr;
+  fresh.job = job;
+  if (fresh.carries_news) fresh.send(owner_.make_state());
+}
+
 void peer_job_links::take(line& from, protocol::to_peer_job message) {
   if (from.closed_because) return;
   from.silent_ticks = from.ticks_without_message = 0;
   if (const auto* hello = std::get_if<protocol::peer_hello>(&message)) {
     if (hello->job == settings_.job || from.job.value_or(hello->job) != hello->job)
       return close(from, "it is not the job that the name says");
-    if (!from.job) {
-      // Behind any line that is in use for that job already.
-      lines_.splice(lines_.end(), lines_, std::ranges::find(lines_, &from, [](line& each) { return &each; }));
-    }
-    from.job = hello->job;
+    if (!from.job) identify(from, hello->job);
     if (!hello->port.empty()) from.peer_port = spawner::port_name::parse(hello->port);
     from.lease = std::min(from.lease, std::chrono::milliseconds(hello->failure_timeout_ms));
     from.start_next_tick();
@@ -110,10 +119,9 @@ void peer_job_links::send(std::uint32_t job, const protocol::to_peer_job& messag
   }
 }
 
-// Each line has had an introduction of its own, and must hear of all that has changed since.
 void peer_job_links::broadcast(const protocol::to_peer_job& message) {
   for (line& each : lines_) {
-    if (each.is_open && !each.closed_because) each.send(message);
+    if (each.carries_news && !each.closed_because) each.send(message);
   }
 }
 
@@ -148,7 +156,8 @@ void peer_job_links::remove_closed_lines() {
 }
 
 peer_job_links::line* peer_job_links::line_to(std::uint32_t job) {
-  const auto found = std::ranges::find_if(lines_, [&](const line& each) { return each.job == job; });
+  const auto found =
+      std::ranges::find_if(lines_, [&](const line& each) { return each.job == job && each.carries_news; });
   return found == lines_.end() ? nullptr : &*found;
 }
 

@@ -11,9 +11,10 @@ class peer_job_links {
 public:
   static constexpr std::chrono::seconds connect_limit{5};
 
-  /// None is called from within a method.
+  /// The last two are never called from within a method.
   struct callbacks {
     std::function<protocol::peer_hello()> make_hello;
+    std::function<protocol::peer_state()> make_state;
     std::function<void(std::uint32_t job, protocol::to_peer_job)> on_message;
     std::function<void(std::uint32_t job, const std::string& cause)> on_lost;
   };
@@ -27,6 +28,8 @@ public:
   void reach(const spawner::port_name& port);
   /// Whether there is a link, or a call is being made.
   [[nodiscard]] bool is_in_touch(std::uint32_t job) { return line_to(job) != nullptr; }
+  /// Where others can reach that job, once it has said so.
+  [[nodiscard]] std::optional<spawner::port_name> port_of(std::uint32_t job) const;
   /// Dropped if the job is neither this one, nor linked, nor being called.
   void send(std::uint32_t job, const protocol::to_peer_job& message);
   void broadcast(const protocol::to_peer_job& message);
@@ -36,8 +39,9 @@ public:
 private:
   struct line;
 
-  line& add_line(std::optional<std::uint32_t> job, std::unique_ptr<peer_job_connection> connection);
+  line& add_line(std::unique_ptr<peer_job_connection> connection);
   void open(line& fresh);
+  void identify(line& fresh, std::uint32_t job);
   void take(line& from, protocol::to_peer_job message);
   void tick(line& leased);
   void close(line& broken, const std::string& cause);
@@ -51,7 +55,8 @@ private:
   std::uint64_t ports_named_ = 0;
   /// Where this job listens, once it does.
   std::optional<protocol::contact> contact_;
-  /// Jobs that call each other at once have two. Each sends on the first that it knew of.
+  /// Jobs that call each other at once have two. Each sends all its news on the first that it knew of, to
+  /// keep that in order.
   std::list<line> lines_;
 };
 

@@ -13,7 +13,11 @@ peer_jobs::peer_jobs(peer_job_network& network, const protocol::job_settings& se
       tree_(tree),
       owner_(owner),
       links_(network, settings,
-             {.make_hello = std::bind_front(&peer_jobs::make_hello, this),
+             {.make_hello =
+                  [this] {
+                    return protocol::peer_hello{settings_.job, job_.failure_timeout().count(), own_port_};
+                  },
+              .make_state = std::bind_front(&peer_jobs::make_state, this),
               .on_message = std::bind_front(&peer_jobs::receive, this),
               .on_lost = std::bind_front(&peer_jobs::on_lost, this)}) {}
 
@@ -72,11 +76,10 @@ void peer_jobs::listen() {
   if (own_port_.empty()) own_port_ = links_.name_port().text();
 }
 
-protocol::peer_hello peer_jobs::make_hello() const {
+protocol::peer_state peer_jobs::make_state() const {
   std::vector<std::uint32_t> last_serials;
   for (const host_record& host : job_.state().hosts()) last_serials.push_back(host.last_serial);
-  return {settings_.job,          key_half_,    job_.failure_timeout().count(),
-          job_.state().running(), last_serials, own_port_};
+  return {key_half_, job_.state().running(), last_serials};
 }
 
 std::string peer_jobs::new_port_name() {
@@ -92,8 +95,8 @@ void peer_jobs::connect_to(const std::string& port) {
 void peer_jobs::send(std::uint32_t job, const protocol::to_peer_job& message,
                      const protocol::process_list& involved) {
   for (const std::uint32_t third : other_jobs_of(involved)) {
-    if (const auto known = jobs_.find(third); known != jobs_.end() && third != job)
-      links_.send(job, protocol::peer_referral{known->second.port});
+    if (const auto port = links_.port_of(third); port && third != job)
+      links_.send(job, protocol::peer_referral{port->text()});
   }
   links_.send(job, message);
 }
@@ -102,8 +105,9 @@ void peer_jobs::send(std::uint32_t job, const protocol::to_peer_job& message,
 
 void peer_jobs::receive(std::uint32_t job, protocol::to_peer_job message) {
   std::visit(protocol::handlers{
-                 [](protocol::heartbeat&) {},  // The link has counted it.
-                 [&](protocol::peer_hello& hello) { on_hello(hello); },
+                 [](protocol::heartbeat&) {},   // It is for the link.
+                 [](protocol::peer_hello&) {},  // Likewise.
+                 [&](protocol::peer_state& state) { on_connected(job, state); },
                  [&](protocol::peer_referral& third) { links_.reach(spawner::port_name::parse(third.port)); },
                  [&](protocol::peer_lost& third) { disconnect(third.job, "a third job has lost it"); },
                  [&](protocol::host_contacts& news) { on_contacts(job, std::move(news)); },
@@ -125,15 +129,13 @@ void peer_jobs::receive(std::uint32_t job, protocol::to_peer_job message) {
              message);
 }
 
-void peer_jobs::on_hello(const protocol::peer_hello& hello) {
-  if (written_off_.contains(hello.job)) return links_.sever(hello.job, "it was lost earlier");
-  const auto [entry, is_new] = jobs_.try_emplace(hello.job);
-  if (!is_new) return;
-  entry->second.secret = std::min(key_half_, hello.key_half) + std::max(key_half_, hello.key_half);
-  entry->second.running.insert(hello.running.begin(), hello.running.end());
-  entry->second.port = hello.port;
-  entry->second.last_serials = hello.last_serials;
-  job_.broadcast(protocol::peer_job_connected{hello.job, entry->second.secret});
+void peer_jobs::on_connected(std::uint32_t job, const protocol::peer_state& state) {
+  if (written_off_.contains(job)) return links_.sever(job, "it was lost earlier");
+  peer_job& known = jobs_[job];
+  known.secret = std::min(key_half_, state.key_half) + std::max(key_half_, state.key_half);
+  known.running.insert(state.running.begin(), state.running.end());
+  known.last_serials = state.last_serials;
+  job_.broadcast(protocol::peer_job_connected{job, known.secret});
   owner_.on_processes_known();
 }
 

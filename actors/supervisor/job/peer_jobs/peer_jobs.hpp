@@ -62,7 +62,7 @@ public:
 
 private:
   struct peer_job {
-    std::string secret, port;
+    std::string secret;
     std::set<process_id> running;
     std::vector<std::uint32_t> last_serials;
     std::set<process_id> finalizing;  ///< those of the running that are inside MPI_Finalize
@@ -72,8 +72,8 @@ private:
 
   void listen();
   void receive(std::uint32_t job, protocol::to_peer_job message);
-  [[nodiscard]] protocol::peer_hello make_hello() const;
-  void on_hello(const protocol::peer_hello& hello);
+  [[nodiscard]] protocol::peer_state make_state() const;
+  void on_connected(std::uint32_t job, const protocol::peer_state& state);
   void on_started(peer_job& job, const std::vector<process_id>& processes);
   void on_contacts(std::uint32_t job, protocol::host_contacts news);
   void on_foreign_down(const protocol::down& notice);
