@@ -17,7 +17,8 @@ std::vector<map_entry> read_memory_map(const std::string& path) {
   const os::descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::vector<map_entry> entries;
   for (const std::string& line : os::split(os::read_all(file.get()), "\n")) {
-    if (line.starts_with(flags_label)) entries.back().flags = line.substr(flags_label.size());
+    if (line.starts_with(flags_label) && !entries.empty())
+      entries.back().flags = line.substr(flags_label.size());
     if (std::isupper(line[0]) != 0) continue;
     std::uint64_t start = 0, end = 0, offset = 0, inode = 0;
     unsigned major = 0, minor = 0;

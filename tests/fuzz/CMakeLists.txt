@@ -1,16 +1,14 @@
-# Only the parsers: their folders would bring in most of Troupe.
-set(parsers
-    healing/checkpoint_files healing/checkpoint_part
-    inspection/journal/entry inspection/journal/job_history inspection/journal/journal_file inspection/diagnose/wording
-    protocol/wire/link protocol/messages/process_list protocol/auth/auth_connector protocol/auth/auth_listener protocol/auth/handshake
-    protocol/auth/secret
-    actors/spawner/hosts/host_list actors/spawner/port_name actors/spawner/hosts/slurm_hosts
-    model/error model/process_name model/process_set transport/tcp/frame_reader)
+# Of the ranks' code only the parsers, since their folders would bring in most of it.
+set(parsers healing/checkpoint_files healing/checkpoint_part tools/join/pmi_wire transport/tcp/frame_reader)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 add_library(fuzz_targets OBJECT ${targets} ${parsers} known_inputs.cpp entry_points.cpp)
 target_compile_definitions(fuzz_targets PRIVATE TROUPE_FOUND_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/found")
-target_link_libraries(fuzz_targets PUBLIC troupe_os PkgConfig::sodium nlohmann_json::nlohmann_json)
+target_link_libraries(fuzz_targets PUBLIC troupe_command_line)
+# No input may run a command or ask a name server: see targets/command_lines.cpp.
+target_link_options(
+  fuzz_targets INTERFACE LINKER:--wrap=getaddrinfo
+  LINKER:--wrap=_ZN6troupe10supervisor14discover_hostsERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
 
 # The preset `fuzz` links the targets to libFuzzer. Other builds replay their known inputs from the same
 # objects, so that a parser that is missing above shows in every build.

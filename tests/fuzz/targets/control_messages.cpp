@@ -42,7 +42,7 @@ template <class... Messages>
 constexpr std::array dialects_of{target{check_codec<Messages>, [] { return blank_messages(Messages{}); }}...};
 
 constexpr auto dialects = dialects_of<protocol::greeting, protocol::to_rank, protocol::from_rank,
-                                      protocol::node_bootstrap, protocol::to_node, protocol::to_job,
+                                      protocol::node_input, protocol::to_node, protocol::to_job,
                                       protocol::to_peer_job, inspection::request, inspection::snapshot>;
 
 std::string framed(std::string_view bytes) {

@@ -37,7 +37,7 @@ struct site {
   std::map<std::uint32_t, simulated_peer_network*> listeners;
   std::list<peer_socket> sockets;
 
-  /// Whether a job supervisor has given up on another that lived.
+  /// Whether a connection has broken, or been given up, while both its supervisors lived.
   bool is_split = false;
 };
 

@@ -81,6 +81,7 @@ private:
     }
     peer_socket& one = random_.pick(site_.sockets);
     time_.note("FAULT", "reset the link of " + one.own.owner.name + " and " + one.other_end->own.owner.name);
+    site_.is_split = true;
     const bool silently = random_.one_in(4);
     for (peer_socket* end : {&one, one.other_end}) end->reset(silently);
   }

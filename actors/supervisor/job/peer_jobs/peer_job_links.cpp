@@ -17,19 +17,21 @@ struct peer_job_links::line final : peer_job_connection::observer {
 
   void on_open() override { links.open(*this); }
   void on_message(protocol::to_peer_job message) override { links.take(*this, std::move(message)); }
-  void on_closed(const std::string& cause) override { links.close(*this, cause); }
+  void on_closed(const std::string& cause) override { links.on_closed(*this, cause); }
   void on_probe_answered() override { silent_ticks = 0; }
   void on_timer() override { links.tick(*this); }
 
   void send(const protocol::to_peer_job& message) {
-    is_open ? connection->send(message) : unsent.push_back(message);
+    if (!is_dropped) is_open ? connection->send(message) : unsent.push_back(message);
   }
   void start_next_tick() const { connection->start_timer(detector::timing{lease}.heartbeat()); }
 
   peer_job_links& links;
   std::optional<std::uint32_t> job;  ///< a caller's is unknown until it has introduced itself
   std::unique_ptr<peer_job_connection> connection;
-  bool is_open = false, carries_news = false;
+  bool is_open = false, is_dropped = false;
+  /// Of this job, and of the peer.
+  bool carries_news = false, brings_news = false;
   std::vector<protocol::to_peer_job> unsent;
   std::chrono::milliseconds lease = links.settings_.failure_timeout();
   /// Since the peer was last heard in any way, and on this connection.
@@ -97,6 +99,7 @@ void peer_job_links::take(line& from, protocol::to_peer_job message) {
     from.lease = std::min(from.lease, std::chrono::milliseconds(hello->failure_timeout_ms));
     from.start_next_tick();
   }
+  from.brings_news |= std::holds_alternative<protocol::peer_state>(message);
   if (from.job) owner_.on_message(*from.job, std::move(message));
 }
 
@@ -135,6 +138,15 @@ void peer_job_links::close_all(const std::string& cause) {
   for (line& each : lines_) close(each, cause);
 }
 
+// When a job ends, the end of its second connection may overtake its last news on the first.
+void peer_job_links::on_closed(line& ended, const std::string& cause) {
+  const auto brings_news = [&](const line& each) { return each.job == ended.job && each.brings_news; };
+  if (!ended.is_open || ended.brings_news || std::ranges::none_of(lines_, brings_news))
+    return close(ended, cause);
+  ended.is_dropped = true;
+  network_.defer([this] { remove_closed_lines(); });
+}
+
 void peer_job_links::close(line& broken, const std::string& cause) {
   if (broken.closed_because) return;
   broken.closed_because = cause;
@@ -142,6 +154,9 @@ void peer_job_links::close(line& broken, const std::string& cause) {
 }
 
 void peer_job_links::remove_closed_lines() {
+  for (line& each : lines_) {
+    if (each.is_dropped) each.connection.reset();
+  }
   for (;;) {
     const auto broken =
         std::ranges::find_if(lines_, [](const line& each) { return each.closed_because.has_value(); });

@@ -44,6 +44,7 @@ private:
   void identify(line& fresh, std::uint32_t job);
   void take(line& from, protocol::to_peer_job message);
   void tick(line& leased);
+  void on_closed(line& ended, const std::string& cause);
   void close(line& broken, const std::string& cause);
   void remove_closed_lines();
   line* line_to(std::uint32_t job);
