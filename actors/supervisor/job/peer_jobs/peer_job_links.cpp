@@ -22,7 +22,9 @@ struct peer_job_links::line final : peer_job_connection::observer {
   void on_timer() override { links.tick(*this); }
 
   void send(const protocol::to_peer_job& message) {
-    if (!is_dropped) is_open ? connection->send(message) : unsent.push_back(message);
+    // What follows a loss would tell the peer of its own death.
+    if (is_dropped || closed_because) return;
+    is_open ? connection->send(message) : unsent.push_back(message);
   }
   void start_next_tick() const { connection->start_timer(detector::timing{lease}.heartbeat()); }
 
@@ -124,7 +126,7 @@ void peer_job_links::send(std::uint32_t job, const protocol::to_peer_job& messag
 
 void peer_job_links::broadcast(const protocol::to_peer_job& message) {
   for (line& each : lines_) {
-    if (each.carries_news && !each.closed_because) each.send(message);
+    if (each.carries_news) each.send(message);
   }
 }
 
