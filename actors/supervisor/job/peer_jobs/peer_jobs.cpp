@@ -170,7 +170,8 @@ void peer_jobs::on_lost(std::uint32_t job, const std::string& cause) {
 }
 
 void peer_jobs::disconnect(std::uint32_t job, const std::string& cause) {
-  if (!links_.is_in_touch(job)) return;
+  if (written_off_.contains(job)) return;
+  write_off(job);
   links_.sever(job, cause);
   on_lost(job, cause);
 }
