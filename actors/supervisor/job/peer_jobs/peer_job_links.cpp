@@ -87,6 +87,7 @@ void peer_job_links::open(line& fresh) {
 void peer_job_links::identify(line& fresh, std::uint32_t job) {
   fresh.carries_news = line_to(job) == nullptr;
   fresh.job = job;
+  if (!owner_.admits(job)) close(fresh, "it was lost earlier");
   if (fresh.carries_news) fresh.send(owner_.make_state());
 }
 

@@ -15,6 +15,7 @@ public:
   struct callbacks {
     std::function<protocol::peer_hello()> make_hello;
     std::function<protocol::peer_state()> make_state;
+    std::function<bool(std::uint32_t job)> admits;
     std::function<void(std::uint32_t job, protocol::to_peer_job)> on_message;
     std::function<void(std::uint32_t job, const std::string& cause)> on_lost;
   };

@@ -18,6 +18,7 @@ peer_jobs::peer_jobs(peer_job_network& network, const protocol::job_settings& se
                     return protocol::peer_hello{settings_.job, job_.failure_timeout().count(), own_port_};
                   },
               .make_state = std::bind_front(&peer_jobs::make_state, this),
+              .admits = [this](std::uint32_t job) { return !written_off_.contains(job); },
               .on_message = std::bind_front(&peer_jobs::receive, this),
               .on_lost = std::bind_front(&peer_jobs::on_lost, this)}) {}
 
@@ -130,7 +131,6 @@ void peer_jobs::receive(std::uint32_t job, protocol::to_peer_job message) {
 }
 
 void peer_jobs::on_connected(std::uint32_t job, const protocol::peer_state& state) {
-  if (written_off_.contains(job)) return links_.sever(job, "it was lost earlier");
   peer_job& known = jobs_[job];
   known.secret = std::min(key_half_, state.key_half) + std::max(key_half_, state.key_half);
   known.running.insert(state.running.begin(), state.running.end());
@@ -171,13 +171,14 @@ void peer_jobs::on_lost(std::uint32_t job, const std::string& cause) {
 
 void peer_jobs::disconnect(std::uint32_t job, const std::string& cause) {
   if (written_off_.contains(job)) return;
-  write_off(job);
   links_.sever(job, cause);
+  write_off(job);
   on_lost(job, cause);
 }
 
 void peer_jobs::write_off(std::uint32_t job) {
   written_off_.insert(job);
+  links_.sever(job, "it was lost earlier");
   links_.broadcast(protocol::peer_lost{job});
 }
 
