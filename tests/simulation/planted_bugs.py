@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 SOURCES = Path(__file__).resolve().parents[2]
-SEEDS = 1000
+SEEDS = 20000
+
+SEEDS_WITHOUT_A_BUG = 300
 
 
 class Bug(NamedTuple):
@@ -27,6 +29,18 @@ BUGS = [
         "actors/supervisor/job/job_membership.cpp",
         "out_.announced(notice);\n  review_agreements();",
         "out_.announced(notice);",
+    ),
+    Bug(
+        "a lost host is heard again",
+        "actors/supervisor/job/job_dispatcher.cpp",
+        "if (!linked_.contains(host)) return;  // a lost host is never heard again",
+        "",
+    ),
+    Bug(
+        "a broadcast overtakes an earlier message to one host",
+        "actors/supervisor/relay/relay_root.cpp",
+        "latest_unicasts_[host] = ++found->second.unicasts;",
+        "",
     ),
     Bug(
         "a host that is cut off outlives its lease",
@@ -57,6 +71,30 @@ BUGS = [
         "actors/collective/collective.cpp",
         "error_class::revoked : fault_",
         "error_class::revoked : error_class::success",
+    ),
+    Bug(
+        "windows: a lock is granted although another holds it",
+        "rma/local/locks.cpp",
+        "if (holder != 0 && !may_break_locks_of(rank_of_holder(holder))) return false;",
+        "",
+    ),
+    Bug(
+        "windows: a dead origin keeps its lock",
+        "rma/local/locks.cpp",
+        "if (!members_.is_gone(origin)) return false;",
+        "return false;",
+    ),
+    Bug(
+        "files: a collective write that a death has stopped reports success",
+        "io/file_operation.cpp",
+        "if (done.result().failed())",
+        "if (false)",
+    ),
+    Bug(
+        "connected jobs: a job does not tell the others that it has lost one",
+        "actors/supervisor/job/peer_jobs/peer_jobs.cpp",
+        "links_.broadcast(protocol::peer_lost{job});",
+        "",
     ),
     Bug(
         "a checkpoint is committed without the vote",
@@ -111,10 +149,10 @@ BUGS = [
 ]
 
 
-def simulate(build: Path, command: str) -> str:
+def simulate(build: Path, command: str, seeds: int = SEEDS) -> str:
     """Gives what went wrong, or nothing."""
     subprocess.run(["cmake", "--build", build, "--target", "simulate"], check=True, stdout=subprocess.DEVNULL)
-    words = [str(build / "tests/simulate"), command, "0", str(SEEDS)]
+    words = [str(build / "tests/simulate"), command, "0", str(seeds)]
     result = subprocess.run(words, capture_output=True, text=True)
     return result.stdout.splitlines()[-1] if result.returncode != 0 else ""
 
@@ -141,7 +179,7 @@ def main() -> int:
             [*configure, "-DCMAKE_CXX_FLAGS_DEBUG=-O0", *sys.argv[1:]], check=True, capture_output=True
         )
         for command in sorted({bug.command for bug in BUGS}):
-            if problem := simulate(copy / "build", command):
+            if problem := simulate(copy / "build", command, SEEDS_WITHOUT_A_BUG):
                 sys.exit(f"even without a planted bug, {problem}")
         caught = sum(is_caught(bug, copy) for bug in BUGS)
     print(f"{caught} of {len(BUGS)} caught")

@@ -64,6 +64,16 @@ void ask_for_totals(const std::string& gres, std::vector<std::string>& words) {
   if (!others.empty()) words.push_back("--gres=" + os::join(others, ","));
 }
 
+/// Slurm 24.11 looks for a step's GPUs on the nodes that have the most, and waits for ever if --nodelist
+/// names another.
+void exclude_unlike(const std::string& own, const gres_by_host& gres, std::vector<std::string>& words) {
+  std::vector<std::string> unlike;
+  for (const auto& [host, theirs] : gres) {
+    if (theirs != own) unlike.push_back(host);
+  }
+  words.push_back("--exclude=" + os::join(unlike, ","));
+}
+
 }  // namespace
 
 std::vector<host_step> steps_for(const std::vector<std::string>& hosts, const gres_by_host& gres) {
@@ -83,6 +93,7 @@ std::vector<host_step> steps_for(const std::vector<std::string>& hosts, const gr
     if (const auto own = gres.find(members[0]); own != gres.end()) {
       if (do_hosts_differ && !own->second.empty()) {
         ask_for_totals(own->second, words);
+        exclude_unlike(own->second, gres, words);
       } else {
         words.push_back("--gres=" + (own->second.empty() ? "none" : own->second));
       }

@@ -38,6 +38,8 @@ struct peer_job_links::line final : peer_job_connection::observer {
   std::chrono::milliseconds lease = links.settings_.failure_timeout();
   /// Since the peer was last heard in any way, and on this connection.
   int silent_ticks = 0, ticks_without_message = 0;
+  /// Since the connection for this job's news was dropped, although the peer has not ended.
+  int ticks_cut_off = 0;
   std::optional<spawner::port_name> peer_port;
   std::optional<std::string> closed_because;
 };
@@ -109,6 +111,9 @@ void peer_job_links::take(line& from, protocol::to_peer_job message) {
 void peer_job_links::tick(line& leased) {
   if (!leased.is_open) return close(leased, "it does not answer");
   if (++leased.silent_ticks > ticks_in_a_lease) return close(leased, "it has fallen silent");
+  const line* const outward = leased.job ? line_to(*leased.job) : nullptr;
+  if (outward != nullptr && outward->is_dropped && ++leased.ticks_cut_off > ticks_in_a_lease)
+    return close(leased, "a connection to it is broken");
   leased.send(protocol::heartbeat{});
   const bool is_overdue = leased.silent_ticks > ticks_in_a_lease / 2;
   if (++leased.ticks_without_message < detector::timing::most_beats_on_probes && is_overdue &&
