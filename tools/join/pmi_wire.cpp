@@ -57,12 +57,15 @@ public:
 
   void fence() override { ask("cmd=barrier_in", "barrier_out"); }
 
-  std::string get(std::int32_t owner, const std::string& key) override {
+  std::string get(std::int32_t owner, const std::string& key) override try {
     std::string text;
     for (std::size_t piece = 0;; ++piece, text.pop_back()) {
       text += ask("cmd=get " + place_of(owner, key, piece), "get_result")["value"];
       if (!text.ends_with(continued)) return boost::algorithm::unhex(text);
     }
+  } catch (const boost::algorithm::hex_decode_error&) {
+    throw std::runtime_error(
+        fmt::format("the launcher has garbled the value that task {} gave to PMI", owner));
   }
 
   void finalize() override { ask("cmd=finalize", "finalize_ack"); }

@@ -21,7 +21,7 @@ struct invocation {
   bool shows_hosts = false, discards_input = false;
 };
 
-/// Throws std::invalid_argument with one line for the user.
+/// Throws std::invalid_argument, or for a setting `error`, with one line for the user.
 invocation parse(const std::vector<std::string>& arguments);
 /// For ranks that another launcher has started and placed. Its variables are not meant for Troupe, and are
 /// not read. The world has one program, without hosts or arguments.

@@ -1,8 +1,10 @@
 #include "transport/host/wake.hpp"
 
-#include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+
+#include <cinttypes>
+#include <cstdio>
 
 #include "model/aliases.hpp"
 #include "os/memory/futex.hpp"
@@ -15,7 +17,8 @@ namespace {
 // In the abstract namespace, so that no file is left. A datagram carries nothing, so a stray one is harmless.
 sockaddr_un wake_address(process_id owner) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format_to(address.sun_path + 1, "troupe-alarm-{:016x}", static_cast<std::uint64_t>(current_id(owner)));
+  std::snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "troupe-alarm-%016" PRIx64,
+                static_cast<std::uint64_t>(current_id(owner)));
   return address;
 }
 

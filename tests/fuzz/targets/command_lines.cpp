@@ -99,6 +99,8 @@ void check(std::string_view input) {
     if (asked.wanted == mpiexec::action::run) require_sound(asked.job.first_world);
   } catch (const std::invalid_argument& refusal) {
     require(*refusal.what() != '\0', "a refusal has a cause");
+  } catch (const error& refusal) {
+    require(refusal.kind() != error_class::intern, "a refusal blames the input");
   }
 }
 
