@@ -38,6 +38,7 @@ struct operands {
 };
 
 collective scatter_reduced(operands data, held_blocks parts, comm_object& comm) {
+  if (data.in.count == 0) return empty_collective(comm);
   return collective_on(comm, [data = std::move(data), parts = std::move(parts)](const team& everyone) {
     if (everyone.comm().is_inter())
       return algorithm::across::reduce_scatter(everyone, data.in, parts.view(), data.out, *data.op);
