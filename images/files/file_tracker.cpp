@@ -16,9 +16,22 @@
 #include "os/system_error.hpp"
 
 namespace troupe::images {
+namespace {
+
+/// Unlike the steady clock, it goes on while the host is suspended.
+os::duration time_since_boot() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
+}  // namespace
 
 struct file_tracker::shared_state {
   std::string ignored;
+  std::optional<os::duration> lease;
+  /// When the last question that has been answered was asked.
+  std::optional<os::duration> confirmed_at;
   file_history history;
   os::descriptor has_records{os::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an event")};
   std::atomic<protocol::attempt_number> epoch = 0;
@@ -33,11 +46,17 @@ struct file_tracker::shared_state {
 
   void store(protocol::files_changing changes) {
     history.local.add(changes);
+    const os::duration asked_at = time_since_boot();
     std::unique_lock guard(lock);
     outgoing = std::move(changes);
     is_logging = true;
     ::eventfd_write(has_records.get(), 1);
     changed.wait(guard, [&] { return !is_logging; });
+    confirmed_at = asked_at;
+  }
+
+  void await_lease() {
+    while (lease && !(confirmed_at && time_since_boot() - *confirmed_at < *lease)) store({});
   }
 
   void serve() {
@@ -65,7 +84,10 @@ struct file_tracker::shared_state {
         continue;  // A signal has interrupted the call.
       }
       if (const auto now = epoch.load(); std::exchange(recording, now) != now) recorder.forget_all();
-      if (std::cmp_not_equal(call.pid, installer_thread.load())) record(call, recorder);
+      if (std::cmp_not_equal(call.pid, installer_thread.load())) {
+        record(call, recorder);
+        await_lease();
+      }
       seccomp_notif_resp answer{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
       if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer) != 0 && errno == EINVAL)
         throw std::runtime_error("--heal needs Linux 5.5 or later");
@@ -80,7 +102,7 @@ struct file_tracker::shared_state {
   }
 };
 
-file_tracker::file_tracker(os::event_loop& loop, std::string ignored,
+file_tracker::file_tracker(os::event_loop& loop, std::string ignored, std::optional<os::duration> lease,
                            std::function<void(protocol::files_changing)> send)
     : shared_(std::make_shared<shared_state>()),
       on_records_(loop, shared_->has_records.get(), os::interest::reading, [this, send = std::move(send)] {
@@ -91,6 +113,7 @@ file_tracker::file_tracker(os::event_loop& loop, std::string ignored,
         send(std::move(changes));
       }) {
   shared_->ignored = std::move(ignored);
+  shared_->lease = lease;
   const os::signals_blocked for_the_thread;
   os::start_thread([shared = shared_] { shared->serve(); }).detach();
 }

@@ -1,5 +1,8 @@
 // Holds up each change that a host's ranks make to a file, until the old state is in the job's undo log. It
 // has a thread of its own, since it waits for file systems.
+//
+// It also fences a host that wakes from a freeze, and may have been declared lost meanwhile. A change is made
+// only within a lease of the job supervisor's last answer, counted from the question and by the real clock.
 #pragma once
 
 #include <memory>
@@ -22,8 +25,9 @@ struct file_history {
 class file_tracker {
 public:
   /// Each call of `send` is to be answered by `on_logged`. `ignored` is the checkpoint directory with a
-  /// slash, if any.
-  file_tracker(os::event_loop& loop, std::string ignored, std::function<void(protocol::files_changing)> send);
+  /// slash, if any. A host that cannot be declared lost has no `lease`.
+  file_tracker(os::event_loop& loop, std::string ignored, std::optional<os::duration> lease,
+               std::function<void(protocol::files_changing)> send);
 
   /// The result tracks the processes that its caller starts from then on. The caller is always the same
   /// thread, and not the loop's.

@@ -165,7 +165,8 @@ struct step_failed {
   std::string cause;
   bool is_transient;
 };
-/// The system call that makes these changes waits for `changes_logged`.
+/// The system call that makes these changes waits for `changes_logged`. Without records, the host only asks
+/// whether it still belongs to the job.
 struct files_changing {
   attempt_number epoch;
   std::vector<file_record> records;

@@ -277,6 +277,22 @@ BOOST_AUTO_TEST_CASE(the_ranks_of_a_lost_host_go_on_elsewhere) {
     cluster crash node2; ends_healed; says node2)sh");
 }
 
+// It is cut off too, so that only its own clock can tell it that it is lost.
+BOOST_AUTO_TEST_CASE(a_frozen_host_that_wakes_after_its_loss_changes_no_file) {
+  check_healed_job_on_hosts(2, R"sh(
+    printf '%s\n' '#!/bin/sh' 'host=$(hostname); until [ -e enough ]; do echo $host >>log; done' >appender
+    printf '%s\n' '#!/bin/sh' 'all="$(pgrep -x appender) $(pgrep -x troupe-node)"; kill -STOP $all' \
+      'until [ -e thaw ]; do sleep 0.01; done; kill -CONT $all' \
+      'while pgrep -r D,R,S,T -x appender; do sleep 0.01; done; touch ended' >freezer
+    chmod +x appender freezer; touch log
+    start --failure-timeout 1 -H node1,node2 ./appender; await 'grep -q node2 log'
+    ssh -n node2 "cd $PWD; ./freezer >/dev/null 2>&1 &"
+    await '[ $(processes node2 appender) = 1 ] && ssh -n node2 pgrep -r T troupe-node >/dev/null'
+    cluster cut node2; await '[ $(troupe events $job | count "world 1 started" -) = 2 ]'
+    touch thaw; await '[ -e ended ]'; touch enough; ends_with 0
+    same "$(sort -u log)" node1)sh");
+}
+
 BOOST_AUTO_TEST_CASE(a_job_resumes_on_fewer_hosts) {
   check_healed_job_on_hosts(2, R"sh(
     start --checkpoint-dir saved -H node1:2,node2:2 saved_mpi with_windows; reach first

@@ -212,8 +212,9 @@ private:
   /// Without --heal, it is first needed when a rank enters troupe_heal.
   host_checkpoints& checkpoints() {
     if (!checkpoints_)
-      checkpoints_.emplace(loop_, config_.settings.heal, *children_, output_, input_, kept_parts_,
-                           checkpoint_effects());
+      checkpoints_.emplace(loop_, config_.settings.heal,
+                           leased_ ? std::optional(dispatcher_.spans().lease()) : std::nullopt, *children_,
+                           output_, input_, kept_parts_, checkpoint_effects());
     return *checkpoints_;
   }
 

@@ -81,7 +81,7 @@ void job_healer::log(protocol::host_index host) {
     unlogged_.erase(host);
     state_.send(host, protocol::changes_logged{});
   };
-  if (off_ && !state_.has_directory) return answer();
+  if (unlogged_.at(host).records.empty() || (off_ && !state_.has_directory)) return answer();
   state_.storage.log(state_.hosts[host].name, unlogged_.at(host), answer);
 }
 

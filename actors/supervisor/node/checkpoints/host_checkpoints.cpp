@@ -26,8 +26,8 @@ host_checkpoints::fork_handle::~fork_handle() { process.signal(SIGKILL); }
 
 host_checkpoints::host_checkpoints(os::event_loop& loop,
                                    const std::optional<protocol::heal_settings>& settings,
-                                   rank_processes& ranks, output_relay& output, input_feed& input,
-                                   kept_parts& parts, effects out)
+                                   std::optional<os::duration> lease, rank_processes& ranks,
+                                   output_relay& output, input_feed& input, kept_parts& parts, effects out)
     : loop_(loop),
       ranks_(ranks),
       output_(output),
@@ -36,7 +36,7 @@ host_checkpoints::host_checkpoints(os::event_loop& loop,
       out_(std::move(out)),
       store_(std::make_shared<image_store>(settings ? settings->directory : "")) {
   if (settings)
-    tracker_.emplace(loop, settings->directory.empty() ? "" : settings->directory + '/', out_.report);
+    tracker_.emplace(loop, settings->directory.empty() ? "" : settings->directory + '/', lease, out_.report);
   ranks_.take_commands_from(*this);
 }
 

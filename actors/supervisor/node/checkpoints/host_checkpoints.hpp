@@ -18,10 +18,11 @@ public:
     std::function<void(protocol::host_index, std::function<void(os::keyed_socket)>)> connect;
   };
 
-  /// Without `settings`, which are those of --heal, changes to files are not tracked.
+  /// Without `settings`, which are those of --heal, changes to files are not tracked. `lease` is the
+  /// tracker's.
   host_checkpoints(os::event_loop& loop, const std::optional<protocol::heal_settings>& settings,
-                   rank_processes& ranks, output_relay& output, input_feed& input, kept_parts& parts,
-                   effects out);
+                   std::optional<os::duration> lease, rank_processes& ranks, output_relay& output,
+                   input_feed& input, kept_parts& parts, effects out);
 
   void on_launch(const protocol::launch& order);
   void start_spares(protocol::launch order);
