@@ -148,9 +148,9 @@ SCENARIO(with_an_mpi_file, .by_hand = true) {
 }
 
 /* Each message says which it is, so one that is lost or comes twice is noticed. */
-static void exchange_until(const char* gate, long* round) {
+static void exchange_until(const char* gate, long* round, int rounds_after) {
   announce(gate);
-  for (int is_over = 0; !is_over; ++*round) {
+  for (int is_over = 0; !is_over || rounds_after-- > 0; ++*round) {
     const int count = *round % 4 == 0 ? 40000 : 3;
     long *sent = numbers_from(*round * size + rank, count), *got = numbers_from(-1, count);
     OK(MPI_Sendrecv(sent, count, MPI_LONG, next(), 0, got, count, MPI_LONG, previous(), 0, WORLD,
@@ -165,8 +165,9 @@ static void exchange_until(const char* gate, long* round) {
 
 SCENARIO(in_traffic, .by_hand = true) {
   long round = 0;
-  exchange_until("first", &round);
-  exchange_until("second", &round);
+  exchange_until("first", &round, 0);
+  /* After a checkpoint, a link returns to UCX only once it has carried 64 packets. */
+  exchange_until("second", &round, 200);
 }
 
 SCENARIO(with_a_port, .by_hand = true) {
