@@ -71,7 +71,7 @@ void rdma_copier::reclaim(const exposed_buffer& exposed, bool is_released) {
   }
 }
 
-void rdma_copier::on_note(note arrived) {
+void rdma_copier::on_note(const note& arrived) {
   switch (arrived.what) {
     case note::kind::generations_key:
       peers_generations_ = arrived.value;

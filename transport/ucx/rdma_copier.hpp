@@ -54,7 +54,7 @@ public:
   ~rdma_copier();
 
   std::deque<note>& notes() { return notes_; }
-  void on_note(note arrived);
+  void on_note(const note& arrived);
 
   std::optional<exposed_buffer> expose(std::span<const std::byte> source) override;
   void push(const exposed_buffer& /*exposed*/, std::uint64_t /*destination*/, std::size_t /*size*/) override {

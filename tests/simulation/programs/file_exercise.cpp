@@ -80,7 +80,7 @@ private:
     write(plan_.one_in(2) ? coordination::collective : coordination::independent, pointer_kind::shared,
           [this] {
             const words all = content();
-            return !std::ranges::search(all, own_).empty();
+            return std::search(all.begin(), all.end(), own_.begin(), own_.end()) != all.end();
           });
   }
 
