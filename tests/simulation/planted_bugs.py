@@ -99,8 +99,8 @@ BUGS = [
     Bug(
         "a checkpoint is committed without the vote",
         "healing/healer.cpp",
-        "holding = vote(claims | has_copies);",
-        "holding = claims | has_copies;",
+        "holding = vote(claims | takes_checkpoint);",
+        "holding = claims | takes_checkpoint;",
     ),
     Bug(
         "a rollback goes on waiting for a host that is lost",
