@@ -6,6 +6,15 @@
 
 namespace troupe {
 
+struct communicator::delayed_revocation final : task {
+  explicit delayed_revocation(communicator& revoked) : comm(revoked) {}
+  bool run() override {
+    comm.owner_.faults().on_revoked(comm.context_);
+    return true;
+  }
+  communicator& comm;
+};
+
 communicator::communicator(rank_actor& owner, context_id context, ref<const group> everyone, int boundary)
     : owner_(owner),
       context_(context),
@@ -45,8 +54,17 @@ void communicator::revoke() {
 }
 
 void communicator::share_revocation(const communicator& other) {
-  if (is_revoked_) return owner_.faults().on_revoked(other.context_);
+  if (is_revoked_) return owner_.faults().on_parent_revoked(other.context_);
   revoked_with_it_.push_back(other.context_);
+}
+
+void communicator::delay_revocation() {
+  delayed_revocation_ = std::make_unique<delayed_revocation>(*this);
+  owner_.progress().schedule_after(owner_.failure_timeout(), *delayed_revocation_);
+}
+
+void communicator::end_delay_if_caught_up() {
+  if (delayed_revocation_ && !is_behind_failed_members()) owner_.progress().schedule(*delayed_revocation_);
 }
 
 void communicator::on_down(const protocol::down& notice) {
@@ -60,6 +78,7 @@ void communicator::on_down(const protocol::down& notice) {
     if (reached.context == context_) finished = std::max(finished, reached.collectives);
   }
   finished_by_all_failed_ = std::min(finished_by_all_failed_, finished);
+  end_delay_if_caught_up();
 }
 
 void communicator::publish_collective_count(std::uint64_t collectives) {
@@ -74,6 +93,7 @@ void communicator::publish_collective_count(std::uint64_t collectives) {
   slot->collectives.store(collectives, std::memory_order_release);
   collectives_finished_ = collectives;
   owner_.page().done.collectives.add();
+  end_delay_if_caught_up();
 }
 
 std::string communicator::describe_failures() const {

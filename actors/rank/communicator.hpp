@@ -106,8 +106,15 @@ public:
 
 private:
   friend class failure_dispatcher;
+  struct delayed_revocation;
 
   void on_down(const protocol::down& notice);
+  /// Whether a collective is still to come that all the failed members had finished.
+  [[nodiscard]] bool is_behind_failed_members() const {
+    return !failures_.empty() && !cannot_complete(collectives_finished_);
+  }
+  void delay_revocation();
+  void end_delay_if_caught_up();
   peer& look_up(int position);
   void publish_collective_count(std::uint64_t collectives);
 
@@ -120,6 +127,7 @@ private:
   std::vector<ref<peer>> peers_;
   bool is_revoked_ = false;
   std::vector<context_id> revoked_with_it_;
+  std::unique_ptr<delayed_revocation> delayed_revocation_;
   std::vector<process_id> failures_;
   std::size_t acknowledged_ = 0;
   std::uint64_t collectives_begun_ = 0, collectives_finished_ = 0, nonblocking_begun_ = 0,

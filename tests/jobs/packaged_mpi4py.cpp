@@ -68,6 +68,37 @@ for comm in half.Create_intercomm(0, world, 1 - world.rank % 2), world.Dup():
   expect_output(mpiexec({"-n", "4", built(for_openmpi), "-c", program}), "4\n4\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_revocation_spares_a_reduction_of_objects_that_the_dead_rank_had_finished) {
+  // Rank 3 is stopped once it has given its term, and wakes to find the death and the revocation.
+  const char* const program = R"py(
+import os, signal
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+late = world.bcast(os.getpid(), root=3)
+def add(left, right):
+    if left + right == world.size:
+        os.kill(late, signal.SIGSTOP)
+    return left + right
+total = world.allreduce(1, op=add)
+if world.rank == 1:
+    os.kill(os.getpid(), signal.SIGKILL)
+try:
+    world.allreduce(1)
+except MPI.Exception:
+    if world.rank == 0:
+        world.Revoke()
+    while not world.Is_revoked():
+        pass
+    if world.rank == 2:
+        os.kill(late, signal.SIGCONT)
+rest = world.Shrink()
+totals = rest.gather(total)
+if rest.rank == 0:
+    print(totals))py";
+  const ending result = run(mpiexec({"-n", "4", built(for_openmpi), "-c", program}));
+  BOOST_TEST((result.status == 0 && result.out == "[4, 4, 4]\n"), result);
+}
+
 BOOST_AUTO_TEST_CASE(the_build_for_open_mpi_repairs_a_communicator) {
   const ending result = run(mpiexec({"-n", "4", built(for_openmpi), source("samples/shrink.py")}));
   BOOST_TEST((result.status == 0 && contains(result.err, "killed by signal 9")), result);

@@ -31,7 +31,13 @@ void failure_dispatcher::on_revoked(context_id context) {
   visit_each(listeners_, [&](failure_listener& listener) { listener.on_revoked(context); });
   messages_.retire(context);
   counters_.revocations.add();
-  for (const context_id other : others) on_revoked(other);
+  for (const context_id other : others) on_parent_revoked(other);
+}
+
+void failure_dispatcher::on_parent_revoked(context_id context) {
+  const auto found = communicators_.find(context);
+  if (found == communicators_.end() || !found->second->is_behind_failed_members()) return on_revoked(context);
+  found->second->delay_revocation();
 }
 
 void failure_dispatcher::add(communicator& comm) {

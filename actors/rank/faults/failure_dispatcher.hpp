@@ -19,6 +19,9 @@ public:
   void on_down(const protocol::down& notice);
   /// It tells no other process, so it also serves for a cause that every member sees for itself.
   void on_revoked(context_id context);
+  /// For a communicator that shares another's revocation. The program did not ask for this one, so a rank
+  /// first finishes the collectives that the failed members had finished, as in fault rule 9.
+  void on_parent_revoked(context_id context);
 
   void listen(failure_listener& listener) { listeners_.push_back(listener); }
   /// A new communicator is told of the faults that came before it.
