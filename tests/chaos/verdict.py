@@ -39,17 +39,20 @@ def is_explained(event: Event, faults: FaultInjector, lost_hosts: set[str]) -> b
     return kind not in ("crashed", "aborted", "stopping")
 
 
-def may_end_as_killed(events: list[Event]) -> bool:
-    """Fault rule 18: if a process was killed after MPI_Finalize, or if none outlived the last death."""
+def may_end_as_killed(events: list[Event], is_guest: bool) -> bool:
+    """Fault rule 18: if a process was killed after MPI_Finalize, or if none outlived the last death. Faults
+    spare no rank of a guest, whose spawned ranks may finish without hearing that all its first ones died."""
 
     def ranks(kind: str) -> set[tuple[int, int]]:
         return {(event["world"], event["rank"]) for event in events if event["event"] == kind}
 
+    if is_guest and all(world != 1 for world, _ in ranks("finished")):
+        return True
     ends = [event["event"] for event in events if event["event"] in ("finished", "failed")]
     return bool(ranks("finalizing") & ranks("failed")) or ends[-1:] != ["finished"]
 
 
-def check_job(job: Ending, faults: FaultInjector, was_ended: bool) -> Iterator[str]:
+def check_job(job: Ending, faults: FaultInjector, was_ended: bool, is_guest: bool = False) -> Iterator[str]:
     events: list[Event] = [json.loads(line) for line in job.journal.split("\n")[1:-1]]
     if was_ended:
         yield from (event["text"] for event in events if event["event"] == "crashed")
@@ -57,7 +60,7 @@ def check_job(job: Ending, faults: FaultInjector, was_ended: bool) -> Iterator[s
     lost_hosts = {event["host"] for event in events if event["event"] == "host_lost"}
     yield from (event["text"] for event in events if not is_explained(event, faults, lost_hosts))
     yield from (line for line in job.err.splitlines() if not line.startswith("mpiexec: "))
-    if job.status != 0 and not (job.status == KILLED and may_end_as_killed(events)):
+    if job.status != 0 and not (job.status == KILLED and may_end_as_killed(events, is_guest)):
         yield f"mpiexec exited with {job.status}"
 
 
@@ -84,4 +87,4 @@ def complaints(job: Ending, guest: Ending | None, faults: FaultInjector) -> Iter
         yield "there is no answer"
     yield from check_job(job, faults, faults.has_ended_job)
     if guest:
-        yield from check_job(guest, faults, faults.has_ended_job or faults.has_ended_guest)
+        yield from check_job(guest, faults, faults.has_ended_job or faults.has_ended_guest, is_guest=True)
