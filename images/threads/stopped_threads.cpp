@@ -40,8 +40,10 @@ struct thread_record {
   std::size_t robust_list_size;
   std::array<char, 16> name;
   thread_record* next;
-  /// What the thread starts on in a restored process.
-  alignas(16) std::array<char, 1024> first_stack;
+  /// What the thread starts on in a restored process: the unused part of its own stack. Any call of a library
+  /// may need kilobytes there, since glibc before 2.35 sends each through its profiler if there is an
+  /// auditor.
+  void* free_stack;
 };
 
 signal_action glibc_action;
@@ -59,7 +61,8 @@ std::atomic<void*> restore_memory = nullptr;
 std::size_t restore_memory_size = 0;
 std::atomic<std::uint32_t> threads_unrestored = 0;
 
-void describe_self(thread_record& self) {
+[[gnu::noinline]] void describe_self(thread_record& self) {
+  self.free_stack = __builtin_frame_address(0);
   self.id = os::thread_id();
   self.thread_pointer = __builtin_thread_pointer();
   ::prctl(PR_GET_TID_ADDRESS, &self.id_address);
@@ -151,7 +154,7 @@ int become_thread(void* record) {
                                CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     if (each->thread_pointer == __builtin_thread_pointer()) {
       main_thread = each;
-    } else if (::clone(become_thread, each->first_stack.end(), as_pthread, each, each->id_address,
+    } else if (::clone(become_thread, each->free_stack, as_pthread, each, each->id_address,
                        each->thread_pointer, each->id_address) < 0) {
       constexpr std::string_view message = "troupe: cannot restore a rank: no more threads can be started\n";
       std::ignore = ::write(STDERR_FILENO, message.data(), message.size());

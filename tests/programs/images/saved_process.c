@@ -1,6 +1,7 @@
 /* What a rank has outside MPI when mpiexec --heal saves it. Most tests take a checkpoint at the gate "first"
  * and kill a rank at "second", so what lies between runs twice and must count once. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fenv.h>
@@ -15,8 +16,22 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 
 #include "gates.h"
+
+static int (*next_setcontext)(const ucontext_t*);
+__attribute__((constructor)) static void find_setcontext(void) {
+  *(void**)&next_setcontext = dlsym(RTLD_NEXT, "setcontext");
+}
+
+/* A restored thread calls this first. It takes stack as a profiler's wrapper or an old dynamic linker does.
+ */
+__attribute__((visibility("default"))) int setcontext(const ucontext_t* context) {
+  volatile char room[4096];
+  for (size_t i = 0; i < sizeof room; ++i) room[i] = 1;
+  return next_setcontext(context);
+}
 
 static void pass_both_gates(void) {
   wait_at("first");
