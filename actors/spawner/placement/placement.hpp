@@ -51,8 +51,8 @@ struct host_view {
 
 struct placement {
   std::vector<protocol::rank_placement> ranks;  ///< in the order of the ranks
-  std::int32_t universe_size;
-  bool oversubscribed;  ///< whether some host has more ranks than processors
+  std::int32_t universe_size = 0;
+  bool oversubscribed = false;  ///< whether some host has more ranks than processors
 };
 
 /// Adds those hosts of `request` that `hosts` lacks.

@@ -16,7 +16,8 @@ constexpr process_id the_rank = make_process_id(1, 0, 1);
 /// A node supervisor's processes and proxies, joined as troupe-node joins them.
 struct supervised_host : supervisor::child_process::observer {
   supervised_host() {
-    parent = runtime.actors().spawn([this](caf::event_based_actor* self) -> caf::behavior {
+    // Without an argument for the function, CAF dereferences a null pointer to an empty tuple.
+    const auto start = [this](caf::event_based_actor* self, int /*unused*/) -> caf::behavior {
       proxies = std::make_unique<supervisor::rank_proxies>(*self, loop, [](process_id) {});
       self->set_down_handler([this](const caf::down_msg& notice) {
         mail.emplace_back("down_msg");
@@ -25,7 +26,8 @@ struct supervised_host : supervisor::child_process::observer {
         runtime.stop();
       });
       return {[this](const protocol::from_rank&) { mail.emplace_back("message"); }};
-    });
+    };
+    parent = runtime.actors().spawn(start, 0);
     runtime.run_ready();
   }
 
