@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "os/io/event_loop.hpp"
 #include "os/memory/mapping.hpp"
