@@ -36,8 +36,9 @@ set_property(DIRECTORY ${PROJECT_SOURCE_DIR}/bench PROPERTY EXCLUDE_FROM_ALL ON)
 leave_out(jobs limits inspecting/a_crash_comes_with_its_call_stack)
 
 # A process image cannot hold a sanitizer's shadow memory.
-leave_out(jobs process_images* slurm/a_healed_job_* healing healed_* preemption host_changes
-          detached/an_unmodified_program_* kept_installation)
+leave_out(jobs process_images* slurm/a_healed_job_* healed_* preemption kept_installation
+          detached/an_unmodified_program_* host_changes/a_drain_* host_changes/a_lost_host_*
+          host_changes/a_spare_host_* host_changes/a_detached_job_*)
 set(needs_images
     healing/every_rank_is_replaced* healing/spares_take_over* healing/a_checkpoint_outlives* healing/what_was_made_*
     healing/no_thread_sees_* healing/time_does_not_* healing/crashes_with_progress_* healing/kills_weigh_*
@@ -46,7 +47,7 @@ leave_out(scenarios ${needs_images})
 leave_out(scenarios_across_hosts ${needs_images})
 
 # The simulator changes stacks, which the sanitizers are not told of.
-leave_out(unit_supervisor simulated_* a_seed_replays_*)
+leave_out(unit_supervisor simulated_runs_* a_seed_replays_*)
 
 # They measure memory, which a sanitizer multiplies.
 leave_out(jobs dynamic/spawning_leaks_nothing)

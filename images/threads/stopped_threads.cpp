@@ -61,6 +61,7 @@ std::atomic<void*> restore_memory = nullptr;
 std::size_t restore_memory_size = 0;
 std::atomic<std::uint32_t> threads_unrestored = 0;
 
+/// Not inlined, so that its frame lies below all that its caller uses.
 [[gnu::noinline]] void describe_self(thread_record& self) {
   self.free_stack = __builtin_frame_address(0);
   self.id = os::thread_id();
