@@ -72,13 +72,17 @@ void communicator::on_down(const protocol::down& notice) {
   if (!position) return;
   peer_at(*position).last_votes = notice.left.votes;
   if (!notice.failed) return;
-  failures_.push_back(notice.process);
+  if (!absentees_.contains(notice.process)) failures_.push_back(notice.process);
   std::uint64_t finished = 0;
   for (const collective_count& reached : notice.left.finished) {
     if (reached.context == context_) finished = std::max(finished, reached.collectives);
   }
   finished_by_all_failed_ = std::min(finished_by_all_failed_, finished);
   end_delay_if_caught_up();
+}
+
+void communicator::add_absentee(process_id member) {
+  if (!owner_.messages().has_failed(member) && absentees_.insert(member)) failures_.push_back(member);
 }
 
 void communicator::publish_collective_count(std::uint64_t collectives) {

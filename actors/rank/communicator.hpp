@@ -13,6 +13,7 @@
 #include "actors/rank/p2p/peer.hpp"
 #include "actors/rank/progress/request.hpp"
 #include "model/group.hpp"
+#include "model/process_set.hpp"
 #include "protocol/messages/rank_messages.hpp"
 
 namespace troupe {
@@ -91,8 +92,11 @@ public:
   /// Makes this one's revocation reach a communicator of some of its members. Each of those must call it.
   void share_revocation(const communicator& other);
 
-  /// In the order in which this rank learnt of them.
+  /// In the order in which this rank learnt of them. They include the members that an agreement has missed.
   [[nodiscard]] const std::vector<process_id>& failures() const { return failures_; }
+  /// For a member that has finalized instead of voting. Unless it can be acknowledged, `agree` fails for
+  /// ever.
+  void add_absentee(process_id member);
   [[nodiscard]] std::size_t acknowledged() const { return acknowledged_; }
   void acknowledge(std::size_t count) {
     acknowledged_ = std::max(acknowledged_, std::min(count, failures_.size()));
@@ -129,6 +133,7 @@ private:
   std::vector<context_id> revoked_with_it_;
   std::unique_ptr<delayed_revocation> delayed_revocation_;
   std::vector<process_id> failures_;
+  process_set absentees_;
   std::size_t acknowledged_ = 0;
   std::uint64_t collectives_begun_ = 0, collectives_finished_ = 0, nonblocking_begun_ = 0,
                 agreements_begun_ = 0;

@@ -35,9 +35,8 @@ void agreement::on_start() {
 void agreement::on_mail(const protocol::to_rank& mail) {
   const auto* decided = std::get_if<protocol::decision>(&mail);
   if (decided == nullptr || decided->context != comm_->context() || decided->round != round_) return;
-  decision_ = *decided;
   unsubscribe();
-  complete();
+  conclude(*decided);
 }
 
 bool agreement::run() {
@@ -46,9 +45,14 @@ bool agreement::run() {
     comm_->owner().progress().schedule(*this);
     return false;
   }
-  decision_ = std::move(*decided);
-  complete();
+  conclude(std::move(*decided));
   return true;
+}
+
+void agreement::conclude(protocol::decision decided) {
+  decision_ = std::move(decided);
+  for (const process_id member : decision_.absent) comm_->add_absentee(member);
+  complete();
 }
 
 std::uint32_t agreement::flag() const {

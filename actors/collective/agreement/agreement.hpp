@@ -56,6 +56,7 @@ private:
   void on_start() override;
   void on_mail(const protocol::to_rank& mail) override;
   bool run() override;
+  void conclude(protocol::decision decided);
 
   ref<communicator> comm_;
   std::uint64_t round_;

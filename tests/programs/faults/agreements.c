@@ -62,6 +62,22 @@ SCENARIO(a_member_that_finalizes_is_not_awaited, .ranks = 3, .networked = true) 
   EQUAL(flag, 6);
 }
 
+SCENARIO(a_member_that_finalizes_can_be_acknowledged, .ranks = 3, .networked = true) {
+  int flag = 1, acknowledged = 0, first = 0, absentee = -1;
+  MPI_Group failed, everyone;
+  if (rank == 2) return;
+  for (int round = 0; round < 2; ++round) EQUAL(MPIX_Comm_agree(WORLD, &flag), MPIX_ERR_PROC_FAILED);
+  OK(MPIX_Comm_get_failed(WORLD, &failed));
+  OK(MPI_Comm_group(WORLD, &everyone));
+  OK(MPI_Group_translate_ranks(failed, 1, &first, everyone, &absentee));
+  EQUAL(absentee, 2);
+  OK(MPIX_Comm_ack_failed(WORLD, 3, &acknowledged));
+  EQUAL(acknowledged, 1);
+  OK(MPIX_Comm_agree(WORLD, &flag));
+  OK(MPI_Group_free(&failed));
+  OK(MPI_Group_free(&everyone));
+}
+
 SCENARIO(a_child_that_finalizes_is_not_awaited, .ranks = 2, .deaths = -1, .networked = true) {
   MPI_Comm family = family_with(1, NULL, NULL);
   if (parent() != MPI_COMM_NULL) return;

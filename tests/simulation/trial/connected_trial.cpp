@@ -65,6 +65,9 @@ private:
       const connected_job& other = jobs_[job_of(id) - 1];
       return site_.is_split || !other.all.job.is_alive() || other.checker.is_dead(id);
     };
+    job.checker.has_foreign_process_finalized = [this](process_id id) {
+      return jobs_[job_of(id) - 1].checker.has_finalized(id);
+    };
     // Or most runs would end before the last job has joined.
     random_.one_in(2) ? job.faults.disable()
                       : job.faults.postpone(random_.below(std::size_t{500} * program_.jobs));

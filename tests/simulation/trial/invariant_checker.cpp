@@ -27,6 +27,7 @@ bool invariant_checker::is_dead(process_id id) const {
 void invariant_checker::on_event(const supervisor::event& news) {
   if (const auto* loss = std::get_if<events::host_lost>(&news)) on_loss(*loss);
   if (const auto* death = std::get_if<events::failed>(&news)) on_failure(death->process);
+  if (const auto* leaver = std::get_if<events::finalizing>(&news)) finalizing_.insert(leaver->process);
   if (const auto* arrival = std::get_if<events::attached>(&news);
       arrival != nullptr && is_lost(host_of(arrival->process)))
     object(describe(arrival->process), "a lost host is never heard again");
@@ -74,7 +75,8 @@ void invariant_checker::on_mail(const process& receiver, const protocol::to_rank
   }
   if (const auto* result = std::get_if<protocol::decision>(&mail); result != nullptr && !allows_absences_) {
     for (const process_id id : result->failed) {
-      if (!told_of_death_.contains({receiver.id, id}))
+      const bool has_left = job_of(id) != job_of(receiver.id) && has_foreign_process_finalized(id);
+      if (!has_left && !told_of_death_.contains({receiver.id, id}))
         object(receiver.name, "a decision comes after the deaths that it counts (rule 12)");
     }
   }

@@ -44,6 +44,7 @@ public:
   [[nodiscard]] bool has_left(host_index host) const { return left_.contains(host); }
   /// Whether it has ended, or its host has been declared lost.
   [[nodiscard]] bool is_dead(process_id id) const;
+  [[nodiscard]] bool has_finalized(process_id id) const { return finalizing_.contains(id); }
   [[nodiscard]] std::size_t hosts_drained() const { return hosts_drained_; }
   /// Lost hosts, and failures on the others.
   [[nodiscard]] int faults_injected() const { return faults_injected_; }
@@ -51,6 +52,8 @@ public:
 
   /// Whether this job may take a process of another for dead.
   std::function<bool(process_id)> is_foreign_process_dead;
+  /// One for which a connection has failed finalizes without its vote, though the other side counts on it.
+  std::function<bool(process_id)> has_foreign_process_finalized;
 
 private:
   void on_loss(const supervisor::events::host_lost& news);
@@ -60,7 +63,7 @@ private:
   cluster& all_;
   std::string violation_;
   std::set<host_index> lost_, left_, silent_, may_be_lost_, may_be_late_;
-  std::set<process_id> may_die_;
+  std::set<process_id> may_die_, finalizing_;
   std::set<context_id> dpm_operations_;
   std::set<std::pair<process_id, process_id>> told_of_death_;
   std::map<context_id, std::pair<std::string, std::string>> outcomes_;

@@ -34,8 +34,8 @@ BOOST_AUTO_TEST_CASE(simulated_runs_include_rare_orders_of_faults) {
 
 // Likewise, each in a job that is connected to two or three others.
 BOOST_AUTO_TEST_CASE(simulated_runs_include_rare_orders_of_news_between_jobs) {
-  for (const int seed :
-       {161, 171, 1851, 2161, 2421, 4101, 9061, 19301, 27601, 33791, 106441, 205551, 205711, 242761})
+  for (const int seed : {161, 171, 1851, 2161, 2421, 4101, 9061, 19301, 27601, 33791, 106441, 205551, 205711,
+                         242761, 797841, 816741, 821831})
     BOOST_TEST(run_seeds(seed, 1).problem == "");
 }
 
