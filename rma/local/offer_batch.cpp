@@ -31,12 +31,12 @@ bool offer_batch::is_target_listening() const {
          !members_[target_].control.stale_offers().contains(members_.self());
 }
 
-/// A put is copied three times, so the kernel is as fast for a long one.
+/// An offered put is copied three times, and a get twice, through cache lines that change cores each time. So
+/// the kernel is as fast for a long one, and faster between distant cores.
 bool offer_batch::suits(const access& whole) const {
   if (whole.size <= longest_gathered) return true;
   if (!is_target_listening()) return false;
-  return whole.how.what != action::put || whole.size <= largest_operand ||
-         !whole.target.at(nullptr).is_dense();
+  return whole.how.is_atomic() || whole.size <= largest_operand || !whole.target.at(nullptr).is_dense();
 }
 
 void offer_batch::perform(const access& whole, std::int64_t start) {
