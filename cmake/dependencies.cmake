@@ -16,7 +16,9 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 find_package(nlohmann_json 3.11 REQUIRED)
-pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium>=1.0.18)
+pkg_check_modules(sodium REQUIRED libsodium>=1.0.18)
+# Static if there is one: each shared library delays the start of every job.
+find_library(SODIUM_LIBRARY NAMES libsodium.a sodium NAMES_PER_DIR HINTS ${sodium_LIBDIR} REQUIRED)
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
 # Only the headers of these are used. Their libraries are loaded when a job needs them.
 pkg_check_modules(openssl REQUIRED libssl>=3.0)

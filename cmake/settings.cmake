@@ -48,3 +48,10 @@ function(troupe_library name)
   target_compile_definitions(troupe_${name} PUBLIC TROUPE_VERSION="${PROJECT_VERSION}")
   target_link_libraries(troupe_${name} PUBLIC ${given_LINKS})
 endfunction()
+
+# For code that runs once or seldom, whose time goes into page faults and cache misses.
+function(optimize_for_size)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+  endforeach()
+endfunction()

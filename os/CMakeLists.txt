@@ -1,5 +1,5 @@
-# With a copy of fmt in them, the libraries of the archive need nothing that a rank's host may lack.
-troupe_library(os FOLDERS . LINKS fmt::fmt$<$<BOOL:${TROUPE_ARCHIVE}>:-header-only> Threads::Threads ${CMAKE_DL_LIBS} rt util)
+# With a copy of fmt in them, ranks start sooner, and need no library that their host may lack.
+troupe_library(os FOLDERS . LINKS fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS} rt util)
 target_include_directories(troupe_os SYSTEM PUBLIC ${openssl_INCLUDE_DIRS} ${hwloc_INCLUDE_DIRS} ${xxhash_INCLUDE_DIRS})
 if(TROUPE_WITH_VALGRIND)
   target_include_directories(troupe_os SYSTEM PUBLIC ${VALGRIND_INCLUDE_DIR})

@@ -1,6 +1,7 @@
 file(GLOB option_sources CONFIGURE_DEPENDS mpiexec/options/*.cpp)
 add_library(troupe_command_line STATIC mpiexec/command_line.cpp ${option_sources})
 target_link_libraries(troupe_command_line PUBLIC troupe_supervisor)
+optimize_for_size(troupe_command_line)
 
 add_executable(mpiexec mpiexec/main.cpp mpiexec/detach.cpp)
 target_link_libraries(mpiexec PRIVATE troupe_command_line)

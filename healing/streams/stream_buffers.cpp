@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
-#include <iostream>
+#include <ostream>
 #include <set>
 
 #include "os/io/stream.hpp"
@@ -94,6 +94,15 @@ void search_private_memory(std::uintptr_t wanted, Visitor visit) {
   }
 }
 
+/// By its symbol, since the archive's library has C++ streams of its own, and <iostream> would slow the start
+/// of every rank.
+void flush_standard_stream(const char* symbol) {
+  void* const address = ::dlsym(RTLD_DEFAULT, symbol);
+  const bool is_constructed = address != nullptr && *static_cast<void* const*>(address) != nullptr;
+  if (std::streambuf* buffer = is_constructed ? static_cast<std::ostream*>(address)->rdbuf() : nullptr)
+    buffer->pubsync();
+}
+
 }  // namespace
 
 stream_buffers::stream_buffers() {
@@ -113,9 +122,7 @@ stream_buffers::stream_buffers() {
 
 void stream_buffers::flush() const {
   // They have buffers of their own after sync_with_stdio(false).
-  for (const std::ostream* stream : {&std::cout, &std::clog, &std::cerr}) {
-    if (stream->rdbuf() != nullptr) stream->rdbuf()->pubsync();
-  }
+  for (const char* symbol : {"_ZSt4cout", "_ZSt4clog", "_ZSt4cerr"}) flush_standard_stream(symbol);
   for (const auto& [buffer, file] : cpp_streams_) {
     if (filebuf_layout().file_at(reinterpret_cast<std::uintptr_t>(buffer)) == file) buffer->pubsync();
   }

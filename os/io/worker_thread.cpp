@@ -62,7 +62,7 @@ bool worker_thread::start() try {
 }
 
 void worker_thread::enqueue(std::function<void()> work, std::function<void()> then) {
-  const bool has_thread = on_progress_ || (idle() && start());
+  const bool has_thread = prepare();
   callbacks_.push_back(std::move(then));
   if (!has_thread) {
     // The work may be to print the message about the thread limit, so it is worth the risk of blocking.

@@ -26,6 +26,8 @@ public:
             [then = std::move(then), promised]() mutable { then(promised->get_future()); });
   }
   [[nodiscard]] bool idle() const { return callbacks_.empty(); }
+  /// Starts the thread now, so that the first work need not wait for that. Tells whether there is one.
+  bool prepare() { return on_progress_ || (idle() && start()); }
 
 private:
   struct shared_state;

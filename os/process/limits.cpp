@@ -1,5 +1,6 @@
 #include "os/process/limits.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -7,8 +8,8 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <fstream>
 
+#include "os/io/stream.hpp"
 #include "os/system_error.hpp"
 
 namespace troupe::os {
@@ -59,12 +60,11 @@ const char* explain(const std::exception& problem) {
 }
 
 std::uint64_t kills_for_memory() {
-  std::ifstream counters("/proc/vmstat");
-  std::uint64_t count = 0;
-  for (std::string name; counters >> name >> count;) {
-    if (name == "oom_kill") return count;
-  }
-  return 0;
+  constexpr std::string_view name = "\noom_kill ";
+  const descriptor file(::open("/proc/vmstat", O_RDONLY | O_CLOEXEC));
+  const std::string counters = file ? read_all(file.get()) : "";
+  const auto found = counters.find(name);
+  return found == std::string::npos ? 0 : std::strtoull(&counters[found + name.size()], nullptr, 10);
 }
 
 void exit_on_error(const std::exception& problem) {

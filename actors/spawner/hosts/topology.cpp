@@ -4,12 +4,13 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
-#include <fstream>
 #include <map>
 
 #include "os/hardware.hpp"
 #include "os/host.hpp"
+#include "os/io/stream.hpp"
 #include "os/process/cgroup.hpp"
 #include "os/system_error.hpp"
 
@@ -20,8 +21,10 @@ constexpr std::size_t most_cpus = 1 << 14;
 
 /// The first number in a file of sysfs, such as the lowest of a list. Some containers hide these files.
 std::uint32_t number_in(const std::filesystem::path& file, std::uint32_t otherwise) {
-  int number = -1;
-  return std::ifstream(file) >> number && number >= 0 ? number : otherwise;
+  const std::string text = os::read_proc(file);
+  std::uint32_t number = otherwise;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
 }
 
 std::uint32_t numa_node_of(const std::filesystem::path& cpu) {

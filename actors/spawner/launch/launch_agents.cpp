@@ -10,9 +10,7 @@
 #include "actors/spawner/launch/remote_shell.hpp"
 #include "actors/spawner/launch/slurm_steps.hpp"
 #include "os/host.hpp"
-#include "os/io/local_socket.hpp"
 #include "os/io/stream.hpp"
-#include "os/process/descendants.hpp"
 #include "os/text.hpp"
 #include "protocol/messages/node_bootstrap.hpp"
 #include "protocol/wire/codec.hpp"
@@ -73,17 +71,11 @@ struct launch_agents::agent {
   }
 };
 
-launch_agents::launch_agents(os::event_loop& loop, protocol::job_settings job, agent_settings settings,
+launch_agents::launch_agents(os::event_loop& loop, local_node& local, agent_settings settings,
                              callbacks owner)
-    : loop_(loop),
-      job_(std::move(job)),
-      settings_(std::move(settings)),
-      owner_(std::move(owner)),
-      secret_(settings_.secret.empty() ? auth::make_secret() : settings_.secret),
-      inherited_children_(os::children()) {}
+    : loop_(loop), local_(local), settings_(std::move(settings)), owner_(std::move(owner)) {}
 
 launch_agents::~launch_agents() {
-  if (local_) release(local_->host, false);
   for (const auto& each : agents_) {
     if (!each.process) continue;
     each.process->signal(SIGKILL);
@@ -119,12 +111,9 @@ void launch_agents::start(const std::vector<host_view>& hosts) {
 }
 
 void launch_agents::start_here(protocol::host_index host) {
-  auto ends = os::socket_pair();
-  local_ = {host, os::process::fork({ends.second.get()}, [&] {
-              return owner_.run_node({job_, host, secret_}, std::move(ends.second));
-            })};
+  local_.start(host);
   started_.insert(host);
-  owner_.on_linked(host, std::move(ends.first));
+  owner_.on_linked(host, local_.take_link());
 }
 
 void launch_agents::start_by_shell(const host_view& host, protocol::host_index index) {
@@ -267,16 +256,12 @@ void launch_agents::fail(agent& culprit, const std::string& cause) {
 
 void launch_agents::release(protocol::host_index host, bool has_acknowledged) {
   delivery_.forget(host);
-  if (local_ && local_->host == host) {
-    local_->process.signal(SIGKILL);
-    local_->process.reap();
-    local_.reset();
-    if (has_acknowledged) return;
-    std::set<pid_t> spared = inherited_children_;
+  if (local_.is_running_as(host)) {
+    std::set<pid_t> spared;
     for (const auto& each : agents_) {
       if (each.process) spared.insert(each.process->pid());
     }
-    return os::kill_descendants(spared);
+    return local_.end(has_acknowledged, std::move(spared));
   }
   for (auto& each : agents_) {
     if (std::erase_if(each.hosts, [&](const auto& entry) { return entry.second == host; }) == 0) continue;

@@ -7,6 +7,7 @@
 
 #include "actors/spawner/hosts/slurm_job.hpp"
 #include "actors/spawner/launch/bootstrap_file.hpp"
+#include "actors/spawner/launch/local_node.hpp"
 #include "actors/spawner/launch/secret_delivery.hpp"
 #include "actors/spawner/placement/placement.hpp"
 #include "os/io/worker_thread.hpp"
@@ -36,8 +37,6 @@ public:
   static constexpr std::chrono::seconds start_limit{60};
 
   struct callbacks {
-    /// The life of a node supervisor, for the copy of this process.
-    std::function<int(const protocol::node_config&, os::descriptor link)> run_node;
     std::function<void(protocol::host_index, os::keyed_socket link)> on_linked;
     auth::auth_listener::probe_handler on_probe;
     std::function<void(const std::vector<protocol::host_index>&, const std::string& cause)> on_failed;
@@ -45,7 +44,8 @@ public:
     std::function<void(os::keyed_socket)> on_control_client;
   };
 
-  launch_agents(os::event_loop& loop, protocol::job_settings job, agent_settings settings, callbacks owner);
+  /// The other hosts get the same settings and secret as `local`.
+  launch_agents(os::event_loop& loop, local_node& local, agent_settings settings, callbacks owner);
   ~launch_agents();
 
   /// Starts those of `hosts` that it has not started before. If it throws, it may be asked again.
@@ -58,7 +58,7 @@ public:
   /// Opens the port on which hosts call, unless it is open or given.
   const protocol::contact& listen(auth::port opened = {});
   [[nodiscard]] bool is_local(protocol::host_index host) const {
-    return (local_ && local_->host == host) || (awaited_deadline_ && host == 0);
+    return local_.is_running_as(host) || (awaited_deadline_ && host == 0);
   }
 
   /// The host's link is closed. On this host, nothing of its subtree is left on return. Elsewhere a
@@ -70,10 +70,6 @@ public:
 
 private:
   struct agent;
-  struct local_node {
-    protocol::host_index host;
-    os::process process;
-  };
   using host_group = protocol::invited_hosts;
 
   void start_here(protocol::host_index host);
@@ -89,16 +85,14 @@ private:
   void fail(agent& culprit, const std::string& cause);
 
   os::event_loop& loop_;
-  protocol::job_settings job_;
+  local_node& local_;
+  const protocol::job_settings& job_ = local_.config().settings;
   agent_settings settings_;
   callbacks owner_;
-  std::string secret_;
+  const std::string& secret_ = local_.config().secret;
   secret_delivery delivery_{secret_};
-  /// Children that came with this process, such as the far side of a shell's >(...).
-  std::set<pid_t> inherited_children_;
   std::set<protocol::host_index> started_, awaited_;
   std::unique_ptr<auth::auth_listener> listener_;
-  std::optional<local_node> local_;
   std::optional<os::timer> awaited_deadline_;  ///< only after `await`
   std::list<agent> agents_;
   os::worker_thread starter_{loop_};

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 
 #include "actors/detector/supervised_detector.hpp"
 #include "actors/spawner/coordinator_actor.hpp"
-#include "actors/spawner/launch/signal_step.hpp"
 #include "actors/spawner/spawner.hpp"
 #include "actors/supervisor/job/checkpoints/healing_driver.hpp"
 #include "actors/supervisor/job/console/console.hpp"
 #include "actors/supervisor/job/detached_root.hpp"
 #include "actors/supervisor/job/host_discovery.hpp"
+#include "actors/supervisor/job/job_signals.hpp"
 #include "actors/supervisor/job/journal_writer.hpp"
 #include "actors/supervisor/job/peer_jobs/peer_job_sockets.hpp"
 #include "actors/supervisor/node/node_supervisor.hpp"
@@ -28,30 +27,25 @@ constexpr int status_timed_out = 124;  // as timeout(1) has it
 /// Once the job is over: for agents to exit and, if the job was interrupted, for its output to be read.
 constexpr std::chrono::seconds exit_grace{1};
 
-std::vector<int> signals_of_interest() {
-  std::vector<int> numbers{SIGINT, SIGTERM, SIGQUIT, SIGTSTP, SIGCONT, SIGUSR1, SIGUSR2, SIGPIPE};
-  struct sigaction on_hangup {};
-  ::sigaction(SIGHUP, nullptr, &on_hangup);
-  if (on_hangup.sa_handler != SIG_IGN) numbers.push_back(SIGHUP);  // as under nohup
-  return numbers;
-}
-
 double seconds_in(std::chrono::milliseconds span) { return std::chrono::duration<double>(span).count(); }
 
 class job_supervisor : public caf::event_based_actor, job_dispatcher::driver {
 public:
   job_supervisor(caf::actor_config& config, runtime::inline_system* runtime, os::event_loop* loop,
-                 const job_request* request)
-      : event_based_actor(config), runtime_(*runtime), loop_(*loop), request_(*request) {
+                 const job_request* request, spawner::local_node* local, int signals)
+      : event_based_actor(config),
+        runtime_(*runtime),
+        loop_(*loop),
+        request_(*request),
+        local_node_(*local),
+        captured_signals_(signals) {
     runtime_.escalate_from(*this);
   }
 
   caf::behavior make_behavior() override {
     set_down_handler([this](const caf::down_msg& notice) { on(notice); });
     request_.detached ? start_detached() : start();
-    if (request_.settings.launcher_signals_ranks && !request_.direct)
-      signal_step_.emplace(loop_, std::bind_front(&job_supervisor::on_signal_to_steps, this),
-                           [this] { on_signal_step_ended(); });
+    signals_.start_step();
     if (!request_.discovery_command.empty()) discovery_.follow(request_.discovery_command);
     if (const auto limit = request_.time_limit) enforce_time_limit(*limit);
     return {[this](protocol::to_job& message) {
@@ -73,8 +67,8 @@ public:
   /// Once the job is over. Gives its exit status.
   int close() {
     // A batch system signals all processes at once, so the loss of a host may come before mpiexec's SIGTERM.
-    const bool was_interrupted =
-        interrupted_ || is_terminating_ || std::ranges::any_of(job_.state().hosts(), &host_record::lost);
+    const bool was_interrupted = interrupted_ || signals_.is_terminating() ||
+                                 std::ranges::any_of(job_.state().hosts(), &host_record::lost);
     healing_.close_log();
     if (!std::exchange(is_closed_, true) && healing_.idle() && request_.checkpoints)
       request_.checkpoints->close(job_.exit_status() == 0, was_interrupted || !healing_.has_launched());
@@ -178,11 +172,6 @@ private:
 
   spawner::launch_agents::callbacks agent_callbacks() {
     return {
-        .run_node =
-            [this](protocol::node_config config, os::descriptor link) {
-              config.adopted = request_.adopted;
-              return run_node(config, std::move(link), false);
-            },
         .on_linked = [this](host_index host, os::keyed_socket link) { link_host(host, std::move(link)); },
         .on_probe = [this](const auth::connection_id& probe) { return dispatcher_.on_probe(probe.caller); },
         .on_failed = [this](const std::vector<host_index>& hosts,
@@ -304,47 +293,8 @@ private:
 
   void on(host_index /*host*/, protocol::input_taken& /*news*/) { healing_.on_input_taken(); }
 
-  // -- Signals and the end ----------------------------------------------------------------------------------
-
-  void on_signal(int number, pid_t sender) {
-    if (number == SIGPIPE) return;
-    // The launcher has signalled the ranks too.
-    if (request_.direct) return number == SIGCONT ? dispatcher_.on_resumed() : void();
-    if (number == SIGTERM && signal_step_ && spawner::is_slurm_daemon(sender)) return terminate_for_slurm();
-    // Such a signal comes when a host is shut down, and is not meant for the job.
-    if (detached_ && detached_->has_left_terminal() && number != SIGUSR1 && number != SIGUSR2)
-      return number == SIGTSTP || number == SIGCONT ? void() : detached_->step_down();
-    number == SIGTSTP ? suspend() : obey(number);
-  }
-
-  void on_signal_to_steps(int number) {
-    number == SIGTERM ? terminate_for_slurm() : job_.broadcast(protocol::pass_signal{number});
-  }
-
-  /// One SIGTERM of Slurm's may arrive in two ways. The ranks have for as long as Slurm gives a step.
-  void terminate_for_slurm() {
-    if (std::exchange(is_terminated_by_slurm_, true)) return;
-    if (request_.settings.heal || signal_step_->has_ended()) return obey(SIGTERM);
-    job_.ask_to_end(SIGTERM);
-  }
-
-  void on_signal_step_ended() {
-    if (is_terminated_by_slurm_ && !request_.settings.heal && !job_.over()) interrupt(SIGTERM);
-    review_.start();
-  }
-
-  void obey(int number) {
-    if (number == SIGCONT) dispatcher_.on_resumed();
-    if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2)
-      return job_.broadcast(protocol::pass_signal{number});
-    if (number != SIGTERM || !request_.checkpoints || std::exchange(is_terminating_, true))
-      return interrupt(number);
-    take_checkpoint(true, [this](const std::string& refusal) {
-      if (refusal.empty() || job_.state().stopping()) return;
-      tell_user("the job ends without a new checkpoint: " + refusal);
-      after({}, [this] { interrupt(SIGTERM); });
-    });
-  }
+  // -- The end
+  // ------------------------------------------------------------------------------------------------
 
   void take_checkpoint(bool stops, checkpoint_coordinator::requester answer) {
     healing_.healer().take_checkpoint(stops ? std::optional(128 + SIGTERM) : std::nullopt, std::move(answer));
@@ -365,12 +315,6 @@ private:
     });
   }
 
-  void suspend() {
-    job_.broadcast(protocol::pass_signal{SIGSTOP});
-    for (const auto& [host, node] : nodes_) node->flush();
-    ::raise(SIGSTOP);
-  }
-
   void on_broken_output(int cause) {
     if (request_.direct) return;  // The launcher closes rank 0's streams when that has ended.
     if (cause == EPIPE) return job_.stop(128 + SIGPIPE, "");
@@ -381,14 +325,14 @@ private:
     if (!job_.over()) return;
     if (!std::exchange(is_shutting_down_, true)) {
       agents_.stop_starting();
-      if (signal_step_) signal_step_->close();
+      signals_.close_step();
       job_.broadcast(protocol::shutdown{});
     }
     if (!dispatcher_.linked().empty() || is_closed_ || inspector_.is_explaining() ||
         (!healing_.idle() && !interrupted_))
       return;
     const auto gives_up = [this] { return interrupted_ && is_grace_over_; };
-    const bool have_agents_ended = agents_.idle() && (!signal_step_ || signal_step_->has_ended());
+    const bool have_agents_ended = agents_.idle() && signals_.has_step_ended();
     if (!is_journal_closed_ && (output_.idle() || gives_up()) && (have_agents_ended || is_grace_over_)) {
       is_journal_closed_ = true;
       inspector_.close(job_.exit_status());
@@ -425,6 +369,8 @@ private:
   runtime::inline_system& runtime_;
   os::event_loop& loop_;
   const job_request& request_;
+  spawner::local_node& local_node_;
+  int captured_signals_;
   detector::supervised_detector detector_{*this, {request_.settings.failure_timeout()}};
   peer_job_sockets other_jobs_{loop_, request_.settings};
   job_dispatcher dispatcher_{request_, loop_, detector_, other_jobs_, *this};
@@ -445,9 +391,9 @@ private:
            [this](const inspection::requests::change_host& order, const auto& answer) {
              order.drains ? discovery_.drain(order.name, answer) : discovery_.add(order.name, answer);
            },
-       .pass_signal = [this](int number) { obey(number); }}};
+       .pass_signal = [this](int number) { signals_.obey(number); }}};
   bool interrupted_ = false, is_shutting_down_ = false, is_grace_over_ = false, is_journal_closed_ = false;
-  bool is_terminating_ = false, is_terminated_by_slurm_ = false, is_closed_ = false;
+  bool is_closed_ = false;
 
   healing_driver healing_{
       loop_,
@@ -461,8 +407,7 @@ private:
                             [this](const std::string& line) { tell_user(line); }};
   std::optional<detached_root> detached_;
 
-  spawner::launch_agents agents_{loop_, request_.settings, request_.agents, agent_callbacks()};
-  std::optional<spawner::signal_step> signal_step_;
+  spawner::launch_agents agents_{loop_, local_node_, request_.agents, agent_callbacks()};
   std::map<host_index, std::unique_ptr<runtime::bridge>> nodes_;
   std::unordered_map<caf::actor_id, host_index> senders_;
 
@@ -474,12 +419,19 @@ private:
 
   console_output output_{loop_, request_.output, [this](int cause) { on_broken_output(cause); },
                          [this](const std::string& cause) { job_.stop(1, cause); }};
-  os::descriptor signals_ = os::capture_signals(signals_of_interest());
-  os::watch on_signal_{loop_, signals_.get(), os::interest::reading, [this] {
-                         pid_t sender = 0;
-                         if (const auto number = os::next_signal(signals_.get(), &sender))
-                           on_signal(*number, sender);
-                       }};
+  job_signals signals_{loop_,
+                       request_,
+                       captured_signals_,
+                       dispatcher_,
+                       healing_,
+                       detached_,
+                       {.interrupt = [this](int signal) { interrupt(signal); },
+                        .tell_user = [this](const std::string& line) { tell_user(line); },
+                        .flush_links =
+                            [this] {
+                              for (const auto& [host, node] : nodes_) node->flush();
+                            },
+                        .on_step_ended = [this] { review_.start(); }}};
   os::timer_list timers_{loop_};
   os::timer review_{loop_, [this] { review(); }};
   os::timer grace_timer_{loop_, [this] {
@@ -488,13 +440,35 @@ private:
                          }};
 };
 
+protocol::node_config config_of_local_node(const job_request& request) {
+  const std::string& secret = request.agents.secret;
+  protocol::node_config config{request.settings, 0, secret.empty() ? auth::make_secret() : secret};
+  config.adopted = request.adopted;
+  return config;
+}
+
+/// The node supervisor then sets itself up while the job supervisor does.
+void start_ahead(spawner::local_node& local, const job_request& request) {
+  if (request.detached || request.direct) return;
+  std::vector<spawner::host_view> hosts;
+  spawner::add_hosts(request.first_world, hosts);
+  const auto found = std::ranges::find(hosts, os::host_name(), &spawner::host_view::name);
+  if (found != hosts.end()) local.start(found - hosts.begin());
+}
+
 }  // namespace
 
 int run_job(const job_request& request, const std::function<void(caf::actor_system&)>& on_start) {
   os::become_supervisor();
+  const os::descriptor signals = job_signals::capture();
+  spawner::local_node local(config_of_local_node(request), [](const auto& config, os::descriptor link) {
+    return run_node(config, std::move(link), false);
+  });
+  start_ahead(local, request);
   os::event_loop loop;
   runtime::inline_system runtime;
-  const caf::actor root = runtime::spawn_root<job_supervisor>(runtime.actors(), &runtime, &loop, &request);
+  const caf::actor root =
+      runtime::spawn_root<job_supervisor>(runtime.actors(), &runtime, &loop, &request, &local, signals.get());
   if (on_start) on_start(runtime.actors());
   runtime.run(loop);
   return caf::actor_cast<job_supervisor*>(root)->close();

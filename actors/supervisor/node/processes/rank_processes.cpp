@@ -48,7 +48,14 @@ rank_processes::rank_processes(os::event_loop& loop, shm::segment memory, const 
       input_(input),
       memory_(std::move(memory)),
       next_start_(loop, [this] { start_next(); }),
-      reap_timer_(loop, [this] { reap_ended(); }) {}
+      reap_timer_(loop, [this] { reap_ended(); }) {
+  preparation_.start();
+}
+
+void rank_processes::prepare() {
+  starter_.prepare();
+  kills_for_memory_ = os::kills_for_memory();
+}
 
 bool rank_processes::reads_input(const protocol::launch& order, std::size_t placed) const {
   return order.world.index == 0 &&

@@ -63,6 +63,7 @@ private:
     bool is_spare = false;
   };
 
+  void prepare();
   void start_next();
   void start(process_id id, pending_start& rank);
   void on_started(process_id id, std::future<child_process::started> result);
@@ -90,12 +91,14 @@ private:
   std::function<void()> on_all_started_;
   std::size_t processors_ = 1;
   bool suspended_ = false, has_unexplained_kill_ = false;
-  std::uint64_t kills_for_memory_ = os::kills_for_memory();
+  std::uint64_t kills_for_memory_ = 0;
 
   std::map<process_id, pending_start> waiting_;
   std::map<process_id, child_process::started> spares_;
   std::map<process_id, std::unique_ptr<child_process>> running_, unreaped_;
   os::timer next_start_, reap_timer_;
+  /// It runs while the job supervisor places the ranks.
+  os::timer preparation_{loop_, [this] { prepare(); }};
   /// Finding and loading a program may wait for a file server, and heartbeats must not.
   os::worker_thread starter_{loop_};
 };

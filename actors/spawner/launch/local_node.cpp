@@ -1,0 +1,44 @@
+#include "actors/spawner/launch/local_node.hpp"
+
+#include <sched.h>
+
+#include <csignal>
+
+#include "os/io/local_socket.hpp"
+
+namespace troupe::spawner {
+namespace {
+
+/// The kernel may queue a new process behind its parent while other processors idle. It stays unbound.
+void move_to_another_processor(pid_t process) {
+  cpu_set_t allowed;
+  if (::sched_getaffinity(process, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(::sched_getcpu(), &others);
+  if (::sched_setaffinity(process, sizeof others, &others) == 0)
+    ::sched_setaffinity(process, sizeof allowed, &allowed);
+}
+
+}  // namespace
+
+void local_node::start(protocol::host_index host) {
+  if (process_) return;
+  config_.host = host;
+  auto ends = os::socket_pair();
+  process_ =
+      os::process::fork({ends.second.get()}, [&] { return run_node_(config_, std::move(ends.second)); });
+  move_to_another_processor(process_->pid());
+  link_ = std::move(ends.first);
+}
+
+void local_node::end(bool has_acknowledged, std::set<pid_t> spared) {
+  if (!process_) return;
+  process_->signal(SIGKILL);
+  process_->reap();
+  process_.reset();
+  if (has_acknowledged) return;
+  spared.insert(inherited_children_.begin(), inherited_children_.end());
+  os::kill_descendants(std::move(spared));
+}
+
+}  // namespace troupe::spawner
