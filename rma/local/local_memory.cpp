@@ -22,6 +22,14 @@ constexpr int contention_turns = 8, contention_pause = 32;
 bool is_dense(const buffer* data) { return data == nullptr || data->is_dense(); }
 std::byte* first_byte(const buffer* data) { return data != nullptr ? data->data() : nullptr; }
 
+/// Programs let the result share memory with the operand.
+bool can_update_in_place(const effect& how, const std::byte* operand, const std::byte* result,
+                         std::size_t size) {
+  if (how.op == basic_op::replace || how.op == basic_op::no_op) return false;
+  return !how.fetches || std::less_equal()(operand + size, result) ||
+         std::less_equal()(result + size, operand);
+}
+
 /// Gives the old value.
 template <class Word>
 Word change_word(const effect& how, Word& place, const std::byte* operand) {
@@ -72,10 +80,12 @@ inline bool local_memory::try_update_element(const effect& how, std::span<std::b
   if (try_update_element(whole.how, {address, whole.size}, first_byte(whole.operand),
                          first_byte(whole.result)))
     return true;
-  if (whole.how.fetches || whole.how.op == basic_op::replace || whole.size > largest_piece) return false;
+  if (whole.size > largest_piece ||
+      !can_update_in_place(whole.how, first_byte(whole.operand), first_byte(whole.result), whole.size))
+    return false;
   update_lock lock(members_, target_);
   if (!lock.try_lock()) return false;
-  reduce(whole.how, whole.operand->data(), address, address, whole.size);
+  update_in_place(whole.how, {address, whole.size}, first_byte(whole.operand), first_byte(whole.result));
   return true;
 }
 
@@ -148,25 +158,34 @@ void local_memory::apply(const effect& how, const piece& part, const std::byte* 
                          std::byte* result) const {
   if (how.operand_size(part.size) == 0) return read(part, result);
   if (how.op == basic_op::replace && !how.fetches) return write(part, operand);
-  if (how.fetches || part.runs.size() > 1 || !try_reduce_in_place(how, part.runs[0], operand))
+  if (part.runs.size() > 1 || !can_update_in_place(how, operand, result, part.size) ||
+      !try_update_in_place(how, part.runs[0], operand, result))
     update(how, part, operand, result);
 }
 
-bool local_memory::try_reduce_in_place(const effect& how, const run& place, const std::byte* operand) const {
+inline void local_memory::update_in_place(const effect& how, std::span<std::byte> values,
+                                          const std::byte* operand, std::byte* result) {
+  if (how.fetches) move_bytes(result, values.data(), values.size());
+  reduce(how, operand, values.data(), values.data(), values.size());
+}
+
+bool local_memory::try_update_in_place(const effect& how, const run& place, const std::byte* operand,
+                                       std::byte* result) const {
   std::byte* values = displaced(owner_.base, place.displacement);
+  const auto size = static_cast<std::size_t>(place.length);
   if (owner_.is_mapped) {
-    reduce(how, operand, values, values, place.length);
+    update_in_place(how, {values, size}, operand, result);
     return true;
   }
   check(guard_copy([&](const shm::peer_memory& memory) {
-    values = memory.mapped(reinterpret_cast<std::uint64_t>(values), place.length);
-    if (values != nullptr) reduce(how, operand, values, values, place.length);
+    values = memory.mapped(reinterpret_cast<std::uint64_t>(values), size);
+    if (values != nullptr) update_in_place(how, {values, size}, operand, result);
     return shm::copy_result::copied;
   }));
   return values != nullptr;
 }
 
-/// The result is written last, because programs let it share memory with the operand.
+/// The result is written last, so it may share memory with the operand.
 void local_memory::update(const effect& how, const piece& part, const std::byte* operand,
                           std::byte* result) const {
   const scratch staging = scratch_bytes(2 * part.size);

@@ -70,7 +70,10 @@ private:
   template <class Word>
   bool try_update_word(const effect& how, std::span<std::byte> element, const std::byte* operand,
                        std::byte* result) const;
-  bool try_reduce_in_place(const effect& how, const run& place, const std::byte* operand) const;
+  bool try_update_in_place(const effect& how, const run& place, const std::byte* operand,
+                           std::byte* result) const;
+  static void update_in_place(const effect& how, std::span<std::byte> values, const std::byte* operand,
+                              std::byte* result);
   void perform_in_pieces(const access& whole, std::int64_t start) const;
   void acquire(update_lock& lock) const;
   void update(const effect& how, const piece& part, const std::byte* operand, std::byte* result) const;

@@ -50,6 +50,34 @@ SCENARIO(puts_and_gets_of_any_length, .ranks = 3, .networked = true) {
   in_every_way(long_count * sizeof(int), put_and_get);
 }
 
+static void fetch_and_add_vectors(const struct window* w) {
+  const int* own = w->memory;
+  const int counts[] = {3, 5000, long_count - 1};
+  int *out = patterned(long_count), *in = calloc(long_count, sizeof *in);
+  OK(MPI_Win_fence(0, w->win));
+  for (size_t turn = 0; turn < sizeof counts / sizeof *counts; ++turn) {
+    const int count = counts[turn];
+    OK(MPI_Put(out, count, MPI_INT, next(), w->at[next()], count, MPI_INT, w->win));
+    OK(MPI_Win_fence(0, w->win));
+    OK(MPI_Get_accumulate(out, count, MPI_INT, in, count, MPI_INT, next(), w->at[next()], count, MPI_INT,
+                          MPI_SUM, w->win));
+    OK(MPI_Win_fence(0, w->win));
+    CHECK(memcmp(in, out, count * sizeof *in) == 0 && in[count] == 0);
+    /* The operand is also the result. */
+    OK(MPI_Get_accumulate(in, count, MPI_INT, in, count, MPI_INT, next(), w->at[next()], count, MPI_INT,
+                          MPI_SUM, w->win));
+    OK(MPI_Win_fence(0, w->win));
+    for (int i = 0; i < count; ++i) CHECK(in[i] == 2 * out[i] && own[i] == 3 * pattern(previous(), i));
+    OK(MPI_Win_fence(0, w->win));
+  }
+  free(out);
+  free(in);
+}
+
+SCENARIO(get_accumulate_gives_the_old_values, .ranks = 3, .networked = true) {
+  in_every_way(long_count * sizeof(int), fetch_and_add_vectors);
+}
+
 enum { sparse_count = 20001 };
 
 static void move_sparse_data(const struct window* w) {
