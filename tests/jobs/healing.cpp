@@ -76,6 +76,10 @@ BOOST_AUTO_TEST_CASE(files_go_on_from_the_checkpoint) {
     done)sh");
 }
 
+BOOST_AUTO_TEST_CASE(a_checkpoint_flushes_cout) {
+  check_healing("job 0 -n 2 healed_files cout_has_a_buffer_of_its_own; seq 5 | cmp - out");
+}
+
 BOOST_AUTO_TEST_CASE(without_images_files_go_on_if_main_appends) {
   check_healing(R"sh(
     job 0 -n 2 sh -c 'healed_files logs_are_opened_in_main a; exit $?'

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <fstream>
+#include <iostream>
 #include <memory>
 #include <string>
 
@@ -39,6 +40,17 @@ void write_steps(MPI_Comm /*comm*/) {
   }
 }
 
+void print_steps(MPI_Comm /*comm*/) {
+  int step = 0;
+  OK(troupe_keep("step", &step, sizeof step));
+  while (step < 5) {
+    ++step;
+    if (rank == 0) std::cout << step << '\n';
+    OK(troupe_checkpoint());
+    if (step == 3 && attempt == 0 && rank == 0) die();
+  }
+}
+
 }  // namespace
 
 // The further argument is the mode of fopen.
@@ -58,4 +70,9 @@ SCENARIO(logs_are_opened_in_main, .by_hand = true) {
   write_line("21\n");
   EQUAL(std::ftell(c_stream), ::lseek(::fileno(c_stream), 0, SEEK_END) + 3);
   OK(MPI_File_close(&mpi_file));
+}
+
+SCENARIO(cout_has_a_buffer_of_its_own, .by_hand = true) {
+  std::ios::sync_with_stdio(false);
+  OK(heal(print_steps));
 }
