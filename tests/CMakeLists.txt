@@ -60,7 +60,7 @@ foreach(source ${program_sources})
                                                    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
   target_link_libraries(program_${name} PRIVATE scenario)
 endforeach()
-foreach(name actors supervision stuck_actors)
+foreach(name actors actors_with_mpi supervision stuck_actors)
   target_link_libraries(program_${name} PRIVATE troupe_native)
 endforeach()
 

@@ -7,7 +7,7 @@ set(common allocator_may_return_null=1:intercept_tls_get_addr=0)
 set(environment
     # Tests preload libraries.
     ASAN_OPTIONS=${common}:verify_asan_link_order=0
-    # mpiexec has threads when it forks its node supervisor. ThreadSanitizer checks only those of other hosts.
+    # mpiexec may have threads when it forks its node supervisor. ThreadSanitizer checks only those of other hosts.
     # A suppression needs the stack of the earlier access, which a short history has forgotten.
     TSAN_OPTIONS=${common}:die_after_fork=0:history_size=7:atexit_sleep_ms=0:suppressions='${support}/races.supp'
     LSAN_OPTIONS=suppressions='${support}/leaks.supp':print_suppressions=0
