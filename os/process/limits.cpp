@@ -62,7 +62,7 @@ const char* explain(const std::exception& problem) {
 std::uint64_t kills_for_memory() {
   constexpr std::string_view name = "\noom_kill ";
   const descriptor file(::open("/proc/vmstat", O_RDONLY | O_CLOEXEC));
-  const std::string counters = file ? read_all(file.get()) : "";
+  const std::string counters = file ? '\n' + read_all(file.get()) : "";
   const auto found = counters.find(name);
   return found == std::string::npos ? 0 : std::strtoull(&counters[found + name.size()], nullptr, 10);
 }

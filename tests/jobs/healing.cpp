@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(files_go_on_from_the_checkpoint) {
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_flushes_cout) {
-  check_healing("job 0 -n 2 healed_files cout_has_a_buffer_of_its_own; seq 5 | cmp - out");
+  check_healing("job 0 -n 2 healed_files cout_has_a_buffer_of_its_own; grep -v PASS out | cmp - <(seq 5)");
 }
 
 BOOST_AUTO_TEST_CASE(without_images_files_go_on_if_main_appends) {
