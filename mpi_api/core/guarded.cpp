@@ -66,7 +66,7 @@ error_subject* fallback_subject() {
 
 }  // namespace
 
-error_decision decide_on_exception(const char* call, error_subject* subject) noexcept {
+error_decision decide_on_exception(const char* call, error_subject* subject) noexcept try {
   const ref<error_subject> named = record_exception();
   if (named) subject = named.get();
   if (subject == nullptr) subject = fallback_subject();
@@ -84,6 +84,8 @@ error_decision decide_on_exception(const char* call, error_subject* subject) noe
           handler.convention,
           {handler.callback, handler.state.get(), handler.subjects,
            subject != nullptr ? subject->handle_number : 0}};
+} catch (const std::exception& problem) {
+  os::exit_on_error(problem);
 }
 
 int apply_decision(error_decision decided) {

@@ -106,6 +106,7 @@ struct progress_note {
   std::array<char, 1 << 14> bytes;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the parent reports the crash, with its seed.
 [[noreturn]] void run_in_child(tally total, std::uint64_t first, std::uint64_t end, const line_writer& trace,
                                job_kind kind, progress_note& note) noexcept {
   // A test framework's handlers would run its other tests in this copy.
