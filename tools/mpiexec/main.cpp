@@ -9,6 +9,7 @@
 #include "inspection/journal/journal_file.hpp"
 #include "os/host.hpp"
 #include "os/io/stream.hpp"
+#include "os/memory/memory_checkers.hpp"
 #include "os/process/limits.hpp"
 #include "os/system_error.hpp"
 #include "os/text.hpp"
@@ -91,7 +92,11 @@ int run(mpiexec::invocation request) {
   const os::descriptor journal =
       request.journal ? inspection::create_journal(*request.journal) : os::descriptor();
   request.job.inspection.journal_file = journal.get();
-  return supervisor::run_job(request.job);
+  const int status = supervisor::run_job(request.job);
+  // The libraries' exit handlers have nothing to save, and would only fault in their pages.
+  std::fflush(nullptr);
+  os::search_for_leaks();
+  std::_Exit(status);
 }
 
 [[noreturn]] void hand_over(const supervisor::other_build& needed, char** arguments) {

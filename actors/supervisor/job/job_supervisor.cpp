@@ -461,9 +461,10 @@ void start_ahead(spawner::local_node& local, const job_request& request) {
 int run_job(const job_request& request, const std::function<void(caf::actor_system&)>& on_start) {
   os::become_supervisor();
   const os::descriptor signals = job_signals::capture();
-  spawner::local_node local(config_of_local_node(request), [](const auto& config, os::descriptor link) {
-    return run_node(config, std::move(link), false);
-  });
+  spawner::local_node local(config_of_local_node(request),
+                            [](const auto& config, os::descriptor link, auto processors) {
+                              return run_node(config, std::move(link), false, std::move(processors));
+                            });
   start_ahead(local, request);
   os::event_loop loop;
   runtime::inline_system runtime;
