@@ -78,7 +78,7 @@ class FaultInjector:
 
     def stop_host(self) -> Hit | None:
         self.may_have_silenced = True
-        return self._stop([each for host in self._other_host() for each in host.processes()])
+        return self._stop([each for host in self._other_host() for each in self._cluster.processes_of(host)])
 
     def pause_launcher(self) -> Hit | None:
         """mpiexec or its host's supervisor, for too short a time to lose that host."""
@@ -122,7 +122,9 @@ class FaultInjector:
 
     def stop_root_host(self) -> Hit | None:
         self.may_have_silenced = True
-        return self._stop([each for host in self._host_of_root() for each in host.processes()])
+        return self._stop(
+            [each for host in self._host_of_root() for each in self._cluster.processes_of(host)]
+        )
 
     def _root(self) -> list[Process]:
         """Or a candidate. There may be neither for a moment."""
