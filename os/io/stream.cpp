@@ -89,7 +89,7 @@ std::string read_all(int file) {
 
 std::string read_proc(const std::string& path) {
   const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return read_some(file.get()).value_or("");
+  return read_all(file.get());
 }
 
 int write_all(int file, std::string_view bytes) {

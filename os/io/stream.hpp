@@ -33,7 +33,7 @@ std::optional<std::string> read_some(int file);
 /// The same, for a descriptor that blocks and that other processes may read too.
 std::optional<std::string> read_without_waiting(int file);
 std::string read_all(int file);
-/// A short file of /proc. Empty if its process has gone.
+/// All of a file of /proc, which may come a page at a time. Empty if its process has gone.
 std::string read_proc(const std::string& path);
 /// Waits as long as it takes. Gives 0, or the errno of the failure.
 int write_all(int file, std::string_view bytes);

@@ -57,9 +57,10 @@ void print_steps(MPI_Comm /*comm*/) {
 SCENARIO(logs_are_opened_in_main, .by_hand = true) {
   const std::string suffix = std::to_string(rank);
   const bool appends = arguments[2][0] == 'a';
-  const auto on_the_heap =
-      std::make_unique<std::ofstream>("cpp" + suffix, appends ? std::ios::app : std::ios::out);
-  cpp_stream = on_the_heap.get();
+  std::ofstream on_the_stack;
+  const auto on_the_heap = std::make_unique<std::ofstream>();
+  cpp_stream = rank == 0 ? &on_the_stack : on_the_heap.get();
+  cpp_stream->open("cpp" + suffix, appends ? std::ios::app : std::ios::out);
   c_stream = std::fopen(("c" + suffix).c_str(), arguments[2]);
   shared_descriptor = ::open("shared", O_WRONLY | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR);
   OK(MPI_File_open(WORLD, "mpi", MPI_MODE_WRONLY | MPI_MODE_CREATE, MPI_INFO_NULL, &mpi_file));
