@@ -12,6 +12,9 @@ constexpr std::size_t batch_capacity = 16 << 10;
 constexpr std::size_t largest_operand = batch_capacity - largest_overhead;
 /// Up to here it pays to gather accesses even for CMA, which takes many runs in one call.
 constexpr std::size_t longest_gathered = 1 << 10;
+/// An offered get is copied twice, through cache lines that change cores each time. Above this, that costs
+/// more than a system call.
+constexpr std::size_t longest_offered_get = 32 << 10;
 /// A little more than CMA would take, for a call and for the bytes.
 constexpr std::chrono::microseconds offer_patience{6};
 constexpr std::size_t bytes_in_a_nanosecond = 4;
@@ -31,12 +34,12 @@ bool offer_batch::is_target_listening() const {
          !members_[target_].control.stale_offers().contains(members_.self());
 }
 
-/// An offered put is copied three times, and a get twice, through cache lines that change cores each time. So
-/// the kernel is as fast for a long one, and faster between distant cores.
 bool offer_batch::suits(const access& whole) const {
   if (whole.size <= longest_gathered) return true;
   if (!is_target_listening()) return false;
-  return whole.how.is_atomic() || whole.size <= largest_operand || !whole.target.at(nullptr).is_dense();
+  // A put is copied three times, so the kernel is as fast for one that fills a batch.
+  const std::size_t longest = whole.how.what == action::get ? longest_offered_get : largest_operand;
+  return whole.how.is_atomic() || whole.size <= longest || !whole.target.at(nullptr).is_dense();
 }
 
 void offer_batch::perform(const access& whole, std::int64_t start) {
