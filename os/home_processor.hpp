@@ -2,6 +2,8 @@
 // wakes such processes onto one processor, and leaves them there for milliseconds while others idle.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 
 namespace troupe::os {
@@ -20,5 +22,8 @@ private:
   std::uint32_t first_, index_, count_;
   int home_ = -1;
 };
+
+/// For a new child, which the kernel may likewise queue behind the caller. It stays unbound.
+void move_to_another_processor(pid_t process);
 
 }  // namespace troupe::os

@@ -71,4 +71,6 @@ std::uint64_t available_memory(const std::string& membership, const std::string&
   return lowest;
 }
 
+std::uint64_t kills_for_memory() { return number_after("oom_kill", read_proc("/proc/vmstat")); }
+
 }  // namespace troupe::os

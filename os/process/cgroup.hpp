@@ -17,4 +17,7 @@ std::optional<std::uint32_t> cpu_quota(const std::string& membership = "/proc/se
 std::uint64_t available_memory(const std::string& membership = "/proc/self/cgroup",
                                const std::string& mount = "/sys/fs/cgroup");
 
+/// How many processes the kernel has killed for lack of memory since it booted, in any group.
+std::uint64_t kills_for_memory();
+
 }  // namespace troupe::os

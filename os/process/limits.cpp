@@ -1,6 +1,5 @@
 #include "os/process/limits.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,7 +8,6 @@
 #include <cstdio>
 #include <cstring>
 
-#include "os/io/stream.hpp"
 #include "os/system_error.hpp"
 
 namespace troupe::os {
@@ -57,14 +55,6 @@ std::string describe_error(int number) {
 
 const char* explain(const std::exception& problem) {
   return dynamic_cast<const std::bad_alloc*>(&problem) != nullptr ? lack_of_memory() : problem.what();
-}
-
-std::uint64_t kills_for_memory() {
-  constexpr std::string_view name = "\noom_kill ";
-  const descriptor file(::open("/proc/vmstat", O_RDONLY | O_CLOEXEC));
-  const std::string counters = file ? '\n' + read_all(file.get()) : "";
-  const auto found = counters.find(name);
-  return found == std::string::npos ? 0 : std::strtoull(&counters[found + name.size()], nullptr, 10);
 }
 
 void exit_on_error(const std::exception& problem) {

@@ -16,9 +16,6 @@ std::string describe_error(int number);
 /// As `what`, but names the limit behind a std::bad_alloc. It allocates nothing.
 const char* explain(const std::exception& problem);
 
-/// How many processes the kernel has killed for lack of memory since it booted, in any cgroup.
-std::uint64_t kills_for_memory();
-
 /// Prints the problem and exits, for when there is no caller to report it to. Other processes see an ordinary
 /// failure.
 [[noreturn]] void exit_on_error(const std::exception& problem);

@@ -36,6 +36,8 @@ struct timeout_changed {
 /// Asks for `ready`. A host opens its port only once it is `networked`.
 struct topology_query {
   bool networked;
+  /// On its own host, the job supervisor finds them while the node supervisor sets itself up.
+  std::optional<host_processors> processors;
 };
 
 struct host_contacts {

@@ -14,8 +14,7 @@ namespace troupe::spawner {
 class local_node {
 public:
   /// The life of a node supervisor, for the copy of this process.
-  using main_function = std::function<int(const protocol::node_config&, os::descriptor link,
-                                          std::optional<protocol::host_processors>)>;
+  using main_function = std::function<int(const protocol::node_config&, os::descriptor link)>;
 
   /// `config` is complete but for the host's index.
   local_node(protocol::node_config config, main_function run_node)
@@ -28,8 +27,7 @@ public:
     return process_ && config_.host == host;
   }
 
-  /// Does nothing if it runs already. While the copy sets itself up, this process finds the processors for
-  /// it.
+  /// Does nothing if it runs already.
   void start(protocol::host_index host);
   os::descriptor take_link() { return std::move(link_); }
   /// Unless it `has_acknowledged` the shutdown, its orphans are killed too: all children of this process but

@@ -110,7 +110,7 @@ void job_dispatcher::query_topology(host_index host) {
                          (healer_ != nullptr && healer_->needs_network());
   hosts_[host].processors = {};
   if (networked || !out_.is_local(host)) detector_.watch(host, timeout_of(host));
-  send(host, protocol::topology_query{networked});
+  send(host, protocol::topology_query{networked, out_.find_processors(host)});
 }
 
 void job_dispatcher::receive(const detector::finding& news) {

@@ -24,6 +24,8 @@ public:
   struct driver : launch_queue::effects {
     /// Whether it is mpiexec's own host.
     [[nodiscard]] virtual bool is_local(protocol::host_index host) const = 0;
+    /// Gives none where the host's node supervisor must find them.
+    virtual std::optional<protocol::host_processors> find_processors(protocol::host_index host) = 0;
     virtual void transmit(protocol::host_index host, protocol::to_node message) = 0;
     virtual void unlink(protocol::host_index host, bool has_acknowledged) = 0;
     virtual void to_coordinator(spawner::to_coordinator message) = 0;

@@ -71,7 +71,7 @@ void job_signals::obey(int number) {
 }
 
 void job_signals::end_after_checkpoint() {
-  healing_.healer().take_checkpoint(128 + SIGTERM, [this](const std::string& refusal) {
+  healing_.take_checkpoint(true, [this](const std::string& refusal) {
     if (refusal.empty() || job_.state().stopping()) return;
     out_.tell_user("the job ends without a new checkpoint: " + refusal);
     end_without_checkpoint_.start();

@@ -5,6 +5,7 @@
 
 #include "actors/detector/supervised_detector.hpp"
 #include "actors/spawner/coordinator_actor.hpp"
+#include "actors/spawner/hosts/topology.hpp"
 #include "actors/spawner/spawner.hpp"
 #include "actors/supervisor/job/checkpoints/healing_driver.hpp"
 #include "actors/supervisor/job/console/console.hpp"
@@ -215,6 +216,12 @@ private:
 
   [[nodiscard]] bool is_local(host_index host) const override { return agents_.is_local(host); }
 
+  std::optional<protocol::host_processors> find_processors(host_index host) override {
+    // A node supervisor reports it if hwloc fails.
+    if (!local_node_.is_running_as(host) || request_.settings.uses_hwloc) return std::nullopt;
+    return spawner::discover_processors(false);
+  }
+
   void transmit(host_index host, protocol::to_node message) override {
     detached_ ? detached_->send(host, std::move(message)) : send_now(host, std::move(message));
   }
@@ -293,12 +300,7 @@ private:
 
   void on(host_index /*host*/, protocol::input_taken& /*news*/) { healing_.on_input_taken(); }
 
-  // -- The end
-  // ------------------------------------------------------------------------------------------------
-
-  void take_checkpoint(bool stops, checkpoint_coordinator::requester answer) {
-    healing_.healer().take_checkpoint(stops ? std::optional(128 + SIGTERM) : std::nullopt, std::move(answer));
-  }
+  // -- The end ----------------------------------------------------------------------------------------------
 
   void interrupt(int signal) {
     force_end();
@@ -386,7 +388,8 @@ private:
            },
        .tell_user = [this](const std::string& line) { tell_user(line); },
        .on_journal_written = [this] { review_.start(); },
-       .take_checkpoint = std::bind_front(&job_supervisor::take_checkpoint, this),
+       .take_checkpoint = [this](bool stops,
+                                 auto answer) { healing_.take_checkpoint(stops, std::move(answer)); },
        .change_host =
            [this](const inspection::requests::change_host& order, const auto& answer) {
              order.drains ? discovery_.drain(order.name, answer) : discovery_.add(order.name, answer);
@@ -461,10 +464,9 @@ void start_ahead(spawner::local_node& local, const job_request& request) {
 int run_job(const job_request& request, const std::function<void(caf::actor_system&)>& on_start) {
   os::become_supervisor();
   const os::descriptor signals = job_signals::capture();
-  spawner::local_node local(config_of_local_node(request),
-                            [](const auto& config, os::descriptor link, auto processors) {
-                              return run_node(config, std::move(link), false, std::move(processors));
-                            });
+  spawner::local_node local(config_of_local_node(request), [](const auto& config, os::descriptor link) {
+    return run_node(config, std::move(link), false);
+  });
   start_ahead(local, request);
   os::event_loop loop;
   runtime::inline_system runtime;

@@ -52,14 +52,12 @@ std::vector<int> signals_of_node(const protocol::job_settings& settings) {
 class node_supervisor : public caf::event_based_actor, node_dispatcher::driver, child_process::observer {
 public:
   node_supervisor(caf::actor_config& setup, runtime::inline_system* runtime, os::event_loop* loop,
-                  const protocol::node_config& config, os::keyed_socket* link, bool leased,
-                  std::optional<protocol::host_processors> processors)
+                  const protocol::node_config& config, os::keyed_socket* link, bool leased)
       : event_based_actor(setup),
         runtime_(*runtime),
         loop_(*loop),
         config_(config),
         leased_(leased),
-        known_processors_(std::move(processors)),
         first_link_(link) {
     runtime_.escalate_from(*this);
   }
@@ -146,7 +144,7 @@ private:
   void on(const protocol::topology_query& order) {
     if (order.networked && !host_connections_) open_to_other_hosts();
     auto processors =
-        known_processors_ ? *known_processors_ : spawner::discover_processors(config_.settings.uses_hwloc);
+        order.processors ? *order.processors : spawner::discover_processors(config_.settings.uses_hwloc);
     children_->set_processors(processors.usable_cpus());
     membership_.set_cores(processors.cores);
     to_job(protocol::ready{std::move(processors),
@@ -365,7 +363,6 @@ private:
   os::event_loop& loop_;
   protocol::node_config config_;
   bool leased_, is_shutting_down_ = false, has_acknowledged_ = false;
-  std::optional<protocol::host_processors> known_processors_;
 
   os::keyed_socket* first_link_;
   std::optional<runtime::bridge> job_;
@@ -400,16 +397,15 @@ private:
 
 }  // namespace
 
-int run_node(const protocol::node_config& config, os::keyed_socket link, bool leased,
-             std::optional<protocol::host_processors> processors) {
+int run_node(const protocol::node_config& config, os::keyed_socket link, bool leased) {
   os::become_supervisor();
   // The terminal's signals are for mpiexec, which passes them on.
   ::setpgid(0, 0);
   ::prctl(PR_SET_NAME, "troupe-node");
   os::event_loop loop;
   runtime::inline_system runtime;
-  const caf::actor root = runtime::spawn_root<node_supervisor>(runtime.actors(), &runtime, &loop, config,
-                                                               &link, leased, std::move(processors));
+  const caf::actor root =
+      runtime::spawn_root<node_supervisor>(runtime.actors(), &runtime, &loop, config, &link, leased);
   ::prctl(PR_SET_PDEATHSIG, SIGHUP);
   auto& supervisor = *caf::actor_cast<node_supervisor*>(root);
   try {

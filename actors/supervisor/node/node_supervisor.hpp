@@ -9,8 +9,6 @@ namespace troupe::supervisor {
 /// Serves the job at the other end of `link` until that is closed, and leaves no descendant. The parent of
 /// this process must adopt orphans, and kill them if this one is killed. A host other than the launcher's is
 /// `leased`: it ends itself when it stops hearing from the job. Gives the exit status.
-/// It finds the `processors` itself, unless they are given.
-int run_node(const protocol::node_config& config, os::keyed_socket link, bool leased,
-             std::optional<protocol::host_processors> processors = {});
+int run_node(const protocol::node_config& config, os::keyed_socket link, bool leased);
 
 }  // namespace troupe::supervisor

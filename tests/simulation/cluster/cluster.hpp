@@ -229,6 +229,7 @@ private:
   void ask_spawner(spawner::place_world order) override;
   bool take_over_launch(const spawner::world_request& request, const spawner::placement& where) override;
   [[nodiscard]] bool is_local(host_index index) const override { return !leader_ && index == place; }
+  std::optional<protocol::host_processors> find_processors(host_index /*index*/) override { return {}; }
   void start_hosts(const std::vector<spawner::host_view>& hosts) override;
   bool may_give_up_on(host_index index) override;
   void transmit(host_index index, protocol::to_node message) override;

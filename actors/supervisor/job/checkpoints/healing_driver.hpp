@@ -19,6 +19,10 @@ public:
                  job_dispatcher::driver& out, callbacks owner);
 
   job_healer& healer() { return healer_; }
+  /// If the job `stops` afterwards, its status is that of a SIGTERM.
+  void take_checkpoint(bool stops, checkpoint_coordinator::requester answer) {
+    healer_.take_checkpoint(stops ? std::optional(128 + SIGTERM) : std::nullopt, std::move(answer));
+  }
   auto saved_fields() { return std::tie(healer_, input_host_, replay_); }
   /// For a detached job, once any saved fields are loaded.
   void outlive_supervisor(const std::string& folder, std::function<void(std::function<void()>)> when_safe) {

@@ -10,6 +10,7 @@
 #include "actors/supervisor/node/processes/rank_command.hpp"
 #include "os/io/stream.hpp"
 #include "os/memory/memory_file.hpp"
+#include "os/process/cgroup.hpp"
 #include "os/process/descendants.hpp"
 #include "transport/host/wake.hpp"
 
