@@ -23,7 +23,8 @@ private:
   int home_ = -1;
 };
 
-/// For a new child, which the kernel may likewise queue behind the caller. It stays unbound.
+/// Off the caller's processor, where the kernel may likewise queue a parent and its new child. It stays
+/// unbound. 0 is the calling thread.
 void move_to_another_processor(pid_t process);
 
 }  // namespace troupe::os

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "actors/supervisor/node/processes/rank_command.hpp"
+#include "os/home_processor.hpp"
 #include "os/io/stream.hpp"
 #include "os/memory/memory_file.hpp"
 #include "os/process/cgroup.hpp"
@@ -23,7 +24,8 @@ constexpr std::chrono::milliseconds reap_delay{10};
 // As a shell has them.
 constexpr int status_not_found = 127, status_cannot_run = 126;
 
-/// Such a rank starts last, since it would hold up the supervisor for as long as it takes to load.
+/// Such a rank would hold up the supervisor for as long as it takes to load. So it starts last, and the
+/// supervisor then moves to where the earlier ones wait for it.
 bool takes_this_processor(const protocol::rank_placement& placed) {
   return std::ranges::count(placed.cpus, static_cast<std::uint32_t>(::sched_getcpu())) > 0;
 }
@@ -118,8 +120,11 @@ void rank_processes::release_singleton(process_id rank) {
 void rank_processes::start_next() {
   if (waiting_.empty() || suspended_ || !starter_.idle()) return;
   auto next = waiting_.begin();
-  if (waiting_.size() > 1 && takes_this_processor(next->second.order->ranks[next->second.placed])) ++next;
+  const bool is_last = waiting_.size() == 1;
+  const bool shares_processor = takes_this_processor(next->second.order->ranks[next->second.placed]);
+  if (shares_processor && !is_last) ++next;
   attempt(next->first, [&] { start(next->first, next->second); });
+  if (shares_processor && is_last) os::move_to_another_processor(0);
 }
 
 void rank_processes::attempt(process_id id, const std::function<void()>& step) {
