@@ -16,18 +16,19 @@ struct failure {
 };
 thread_local failure latest;
 
-ref<error_subject> record(const directed_error& problem, std::optional<int> returned) {
+/// It takes the reference, since the exception is destroyed after the lock is released.
+ref<error_subject> record(directed_error& problem, std::optional<int> returned) {
   latest = {problem.code != MPI_SUCCESS ? problem.code : code_of(problem.kind()), problem.what(), returned};
-  return problem.subject;
+  return std::move(problem.subject);
 }
 
 /// Gives the subject that the error names for itself, if any.
 ref<error_subject> record_exception() {
   try {
     throw;
-  } catch (const directed_error& problem) {
+  } catch (directed_error& problem) {
     return record(problem, std::nullopt);
-  } catch (const error_in_status& problem) {
+  } catch (error_in_status& problem) {
     return record(problem.first, MPI_ERR_IN_STATUS);
   } catch (const errhandler_request& request) {
     latest = {request.code, "the program raised an error", MPI_SUCCESS};

@@ -202,6 +202,29 @@ SCENARIO(threads_block_and_sleep_independently, .ranks = 2, .threads = true, .ne
   for (int i = 0; i < lanes; ++i) OK(pthread_join(threads[i], NULL));
 }
 
+static void* wait_for_truncated_receives(void* lane) {
+  const int tag = *(int*)lane, pair[2] = {0};
+  for (int round = 0; round < 20000; ++round) {
+    int room = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+    OK(MPI_Irecv(&room, 1, MPI_INT, 0, tag, WORLD, &request));
+    OK(MPI_Send(pair, 2, MPI_INT, 0, tag, WORLD));
+    EQUAL(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+  }
+  return NULL;
+}
+
+/* Each error holds a reference to the communicator, whose count only the rank's lock protects. */
+SCENARIO(threads_get_errors_at_once, .ranks = 1, .threads = true) {
+  enum { lanes = 4 };
+  pthread_t threads[lanes];
+  int tags[lanes] = {1, 2, 3, 4};
+  for (int i = 0; i < lanes; ++i)
+    OK(pthread_create(threads + i, NULL, wait_for_truncated_receives, tags + i));
+  for (int i = 0; i < lanes; ++i) OK(pthread_join(threads[i], NULL));
+  OK(MPI_Barrier(WORLD));
+}
+
 SCENARIO(partitioned_calls_have_large_count_twins, .ranks = 2) {
   int data[4] = {0, 0, 0, rank == 0 ? 7 : 0};
   MPI_Request request;
