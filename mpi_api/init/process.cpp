@@ -13,7 +13,7 @@
 
 namespace troupe::api {
 
-rank_lock the_lock;
+lock_storage the_lock_storage;
 rank_actor* running_rank = nullptr;
 std::atomic<world_state> the_world = world_state::uninitialized;
 

@@ -18,9 +18,17 @@ namespace troupe::api {
 
 struct error_handler;
 
+/// Never destroyed: `exit` would wait for ever for the threads that sleep in it.
+union lock_storage {
+  lock_storage() : lock() {}
+  ~lock_storage() {}  // NOLINT(modernize-use-equals-default): a union's default one is deleted.
+  rank_lock lock;
+};
+extern lock_storage the_lock_storage;
+
 /// MPI_THREAD_MULTIPLE is this one lock for the whole rank, which costs other programs one branch. A thread
 /// gives it up to others while it waits, and while it runs a callback (see core/call_out.hpp).
-extern rank_lock the_lock;
+inline constexpr rank_lock& the_lock = the_lock_storage.lock;
 /// Null until MPI is first started.
 extern rank_actor* running_rank;
 

@@ -216,6 +216,7 @@ BOOST_AUTO_TEST_CASE(rule_18_the_status_tells_whether_deaths_were_survived) {
   expect(run(scenario(3, "a_death_is_not_noticed")), 137, "rank 1 on ");
   expect(run(scenario(3, "a_death_is_not_noticed", {"--with-ft", "ulfm"})), 0, "rank 1 on ");
   BOOST_TEST(run(scenario(3, "one_complains_after_finalize")).status == 5);
+  BOOST_TEST(run(scenario(1, "one_exits_while_its_threads_wait")).status == 3);
   const ending unhandled = run(scenario(3, "a_survivor_gives_up"));
   BOOST_TEST(
       (unhandled.status == 3 && contains(unhandled.err, "that it did not handle") && unhandled.out.empty()),

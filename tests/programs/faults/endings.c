@@ -82,6 +82,18 @@ SCENARIO(the_others_go_on_without_a_thread, .threads = true, .by_hand = true) {
   EQUAL(MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD), MPI_SUCCESS);
 }
 
+static void* receive_for_ever(void* unused) {
+  MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  return unused;
+}
+
+SCENARIO(one_exits_while_its_threads_wait, .threads = true, .by_hand = true) {
+  pthread_t thread = 0;
+  for (int count = 0; count < 3; ++count) OK(pthread_create(&thread, NULL, receive_for_ever, NULL));
+  usleep(200000); /* Long enough for them to go to sleep. */
+  exit(3);
+}
+
 SCENARIO(one_complains_after_finalize, .bare = true, .by_hand = true) {
   start_plainly();
   MPI_Finalize();
