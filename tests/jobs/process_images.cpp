@@ -115,6 +115,10 @@ BOOST_AUTO_TEST_CASE(a_writable_mapping_puts_the_checkpoint_off) {
   check_put_off("has_a_writable_mapping", "writes .*/mapped through mmap");
 }
 
+BOOST_AUTO_TEST_CASE(vast_address_space_puts_the_checkpoint_off) {
+  check_put_off("has_vast_address_space", "has reserved 32 TiB");
+}
+
 BOOST_AUTO_TEST_CASE(a_held_recursive_mutex_puts_the_checkpoint_off) {
   check_put_off("has_a_recursive_mutex", "holds a lock");
 }

@@ -318,6 +318,14 @@ SCENARIO(has_a_writable_mapping, .by_hand = true) {
   wait_at("second");
 }
 
+SCENARIO(has_vast_address_space, .by_hand = true) {
+  const size_t bytes = (size_t)32 << 40;
+  void* reserved = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  wait_at("first");
+  EQUAL(munmap(reserved, bytes), 0);
+  wait_at("second");
+}
+
 SCENARIO(has_a_child, .by_hand = true) {
   /* NOLINTNEXTLINE(cert-env33-c) */
   FILE* child = popen("read -r line; true", "w");
