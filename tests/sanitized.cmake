@@ -1,9 +1,9 @@
 # How the tests run in a build with sanitizers. support/sanitizer_log.hpp is what makes a report fail a test.
 
 set(support ${CMAKE_CURRENT_SOURCE_DIR}/support)
-# Tests ask for more memory than there is. Up to GCC 13 the sanitizers now and then misjudge the size of a
-# library's thread-local storage, and die.
-set(common allocator_may_return_null=1:intercept_tls_get_addr=0)
+# Tests ask for more memory than there is, and set the limit of core files. Up to GCC 13 the sanitizers now and
+# then misjudge the size of a library's thread-local storage, and die.
+set(common allocator_may_return_null=1:disable_coredump=0:intercept_tls_get_addr=0)
 set(environment
     # Tests preload libraries.
     ASAN_OPTIONS=${common}:verify_asan_link_order=0
@@ -27,7 +27,8 @@ function(leave_out test)
 endfunction()
 
 # Their programs are built without the sanitizer: against another MPI, from packages, or for valgrind.
-leave_out(jobs foreign packaged_mpi4py installation memory_checkers direct_launch)
+leave_out(jobs foreign packaged_mpi4py installation memory_checkers direct_launch
+          release_0_1_0/programs_that_were_compiled_*)
 set_tests_properties(fortran_tests PROPERTIES DISABLED ON)
 set_target_properties(mpich_layer mpich_abi openmpi_layer openmpi_abi openmpi_fortran PROPERTIES EXCLUDE_FROM_ALL ON)
 set_property(DIRECTORY ${PROJECT_SOURCE_DIR}/bench PROPERTY EXCLUDE_FROM_ALL ON)
@@ -38,7 +39,11 @@ leave_out(jobs limits inspecting/a_crash_comes_with_its_call_stack)
 # A process image cannot hold a sanitizer's shadow memory.
 leave_out(jobs process_images* slurm/a_healed_job_* healed_* preemption kept_installation
           detached/an_unmodified_program_* host_changes/a_drain_* host_changes/a_lost_host_*
-          host_changes/a_spare_host_* host_changes/a_detached_job_*)
+          host_changes/a_spare_host_* host_changes/a_detached_job_* host_changes/a_job_on_one_host_gains_*
+          host_changes/the_job_follows_* chaos_* encryption/the_copies_of_a_checkpoint_*
+          checkpoints/a_copy_of_the_program_* healing/main_runs_once_* healing/it_takes_over_*
+          healing/a_program_that_is_rebuilt_* healing/files_go_on_* healing/without_images_*
+          healing/across_hosts/copies_are_made_again_*)
 set(needs_images
     healing/every_rank_is_replaced* healing/spares_take_over* healing/a_checkpoint_outlives* healing/what_was_made_*
     healing/no_thread_sees_* healing/time_does_not_* healing/crashes_with_progress_* healing/kills_weigh_*
@@ -64,7 +69,7 @@ if(TROUPE_SANITIZE MATCHES thread)
   # The sanitizer ignores the address that MPI_Alloc_mem's heap asks for, so the heap has no room to grow.
   leave_out(scenarios own_memory/memory_of_alloc_mem_needs_neither_*)
   # They need a process whose threads all wait, and the sanitizer's own thread never does.
-  leave_out(jobs inspecting/why_names_the_culprits running_jobs/rule_18_the_status_*)
+  leave_out(jobs inspecting/why_names_the_culprits running_jobs/rule_18_the_status_* stuck_actors)
   # The room for thread-local storage above is more than munged's threads have.
   leave_out(jobs under_slurm slurm)
 endif()
