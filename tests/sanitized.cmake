@@ -51,6 +51,9 @@ set(needs_images
 leave_out(scenarios ${needs_images})
 leave_out(scenarios_across_hosts ${needs_images})
 
+# Under a sanitizer, MPI_Alloc_mem gives memory of malloc's.
+leave_out(scenarios own_memory/memory_of_alloc_mem_needs_neither_*)
+
 # The simulator changes stacks, which the sanitizers are not told of.
 leave_out(unit_supervisor simulated_* a_seed_replays_*)
 
@@ -66,8 +69,6 @@ if(TROUPE_SANITIZE MATCHES thread)
   leave_out(scenarios_across_hosts actors/values_arrive_*)
   # It polls a word of its window while the progress thread writes there, which MPI allows and C does not.
   leave_out(scenarios_across_hosts window_accesses/a_progress_thread_answers*)
-  # The sanitizer ignores the address that MPI_Alloc_mem's heap asks for, so the heap has no room to grow.
-  leave_out(scenarios own_memory/memory_of_alloc_mem_needs_neither_*)
   # They need a process whose threads all wait, and the sanitizer's own thread never does.
   leave_out(jobs inspecting/why_names_the_culprits running_jobs/rule_18_the_status_* stuck_actors)
   # The room for thread-local storage above is more than munged's threads have.
