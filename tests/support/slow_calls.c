@@ -1,9 +1,10 @@
-/* Preloaded into mpiexec, this makes its file servers and name servers seem to take two seconds for a call.
- */
+/* Preloaded into mpiexec, this makes file servers, name servers and the scheduler seem to take two seconds
+ * for a call. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include <dlfcn.h>
 #include <errno.h>
 #include <netdb.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,13 @@ ssize_t write(int file, const void* buffer, size_t size) {
   static bool has_been;
   delay_if(is_on_disk(file) && memmem(buffer, size, "\"initialized\"", 13) != NULL, &has_been);
   return NEXT(write)(file, buffer, size);
+}
+
+int sched_setaffinity(pid_t process, size_t size, const cpu_set_t* allowed) {
+  static bool has_been;
+  const int result = NEXT(sched_setaffinity)(process, size, allowed);
+  delay_if(process != 0, &has_been);
+  return result;
 }
 
 int mkostemp(char* pattern, int flags) {

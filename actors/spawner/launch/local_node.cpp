@@ -4,6 +4,7 @@
 
 #include "os/home_processor.hpp"
 #include "os/io/local_socket.hpp"
+#include "os/io/stream.hpp"
 
 namespace troupe::spawner {
 
@@ -11,8 +12,13 @@ void local_node::start(protocol::host_index host) {
   if (process_) return;
   config_.host = host;
   auto ends = os::socket_pair();
-  process_ =
-      os::process::fork({ends.second.get()}, [&] { return run_node_(config_, std::move(ends.second)); });
+  // It closes after the move. A thread that began earlier would keep the narrow affinity, and pass it to
+  // ranks.
+  os::pipe moving = os::open_pipe();
+  process_ = os::process::fork({ends.second.get(), moving.reader.get()}, [&] {
+    os::read_all(std::exchange(moving.reader, {}).get());
+    return run_node_(config_, std::move(ends.second));
+  });
   os::move_to_another_processor(process_->pid());
   link_ = std::move(ends.first);
 }

@@ -151,6 +151,8 @@ BOOST_AUTO_TEST_CASE(binding_stays_inside_the_allowed_processors) {
   BOOST_TEST((!bound.empty() && std::set(bound.begin(), bound.end()).size() == bound.size()));
   BOOST_TEST(run(script("mpiexec -n 1" + look)).out == run(script(look)).out);
   BOOST_TEST(run(script("mpiexec -n 1 --bind-to none" + look)).out == run(script(look)).out);
+  const std::string slowly = "LD_PRELOAD='" + built("tests/libslow_calls.so") + "' ";
+  BOOST_TEST(run(script(slowly + "mpiexec -n 1 --bind-to none" + look)).out == run(script(look)).out);
 }
 
 BOOST_AUTO_TEST_CASE(signals_act_on_the_whole_job) {
