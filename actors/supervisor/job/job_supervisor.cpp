@@ -120,7 +120,7 @@ private:
       protocol::decode_into(job.log.state().sections.at(failover::section::all_else), saved_fields());
       protocol::decode_into(job.log.state().sections.at(failover::section::agreements), job_.agreements());
     }
-    healing_.outlive_supervisor(job.directory.undo_log(),
+    healing_.outlive_supervisor(job.directory.undo_log(), job.log.epoch() - 1,
                                 std::bind_front(&detached_root::when_stored, &*detached_));
     detached_->start(agents_.listen());
     job.takeover ? take_over(job.log.epoch()) : start();

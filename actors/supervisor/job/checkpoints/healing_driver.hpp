@@ -25,8 +25,9 @@ public:
   }
   auto saved_fields() { return std::tie(healer_, input_host_, replay_); }
   /// For a detached job, once any saved fields are loaded.
-  void outlive_supervisor(const std::string& folder, std::function<void(std::function<void()>)> when_safe) {
-    storage_.outlive_supervisor(folder, healer_.latest().attempt, std::move(when_safe));
+  void outlive_supervisor(const std::string& folder, std::uint32_t takeovers,
+                          std::function<void(std::function<void()>)> when_safe) {
+    storage_.outlive_supervisor(folder, healer_.latest().attempt, takeovers, std::move(when_safe));
   }
   void take_over_input() { replay_.take_over(); }
   void on_input_taken() { replay_.on_taken(); }

@@ -43,8 +43,9 @@ void threaded_storage::log(std::string host, protocol::files_changing changes, s
 }
 
 void threaded_storage::outlive_supervisor(const std::string& folder, protocol::attempt_number first_epoch,
+                                          std::uint32_t takeovers,
                                           std::function<void(std::function<void()>)> when_safe) {
-  log_ = std::make_shared<undo_log>(directory_ ? directory_->path() : folder, first_epoch);
+  log_ = std::make_shared<undo_log>(directory_ ? directory_->path() : folder, first_epoch, takeovers);
   when_safe_ = std::move(when_safe);
 }
 

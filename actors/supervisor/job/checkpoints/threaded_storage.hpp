@@ -17,7 +17,7 @@ public:
   /// For a detached job. Without a directory the log is in `folder`, where the next supervisor finds it.
   /// Nothing is removed before `when_safe` calls back, since that supervisor might still need it.
   void outlive_supervisor(const std::string& folder, protocol::attempt_number first_epoch,
-                          std::function<void(std::function<void()>)> when_safe);
+                          std::uint32_t takeovers, std::function<void(std::function<void()>)> when_safe);
 
   [[nodiscard]] bool idle() const { return worker_.idle(); }
   /// NFS cannot remove a folder with a file that is still open.

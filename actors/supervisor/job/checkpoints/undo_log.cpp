@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <cinttypes>
 #include <filesystem>
 #include <set>
 
@@ -52,12 +53,12 @@ struct path_summary {
   std::map<std::string, std::uint64_t> first_sizes;
   std::map<std::uint64_t, std::uint64_t, std::greater<>> saved;  ///< start and end, the last first
   std::map<std::string, std::string> disks;                      ///< by host
-  /// By the file of an epoch, since after a rollback the same ranks may be on other hosts.
-  std::map<int, std::set<std::string>> local_disks;
+  /// By epoch, since after a rollback the same ranks may be on other hosts.
+  std::map<protocol::attempt_number, std::set<std::string>> local_disks;
 
-  void add(int epoch_file, const std::string& host, const protocol::file_record& record) {
+  void add(protocol::attempt_number epoch, const std::string& host, const protocol::file_record& record) {
     disks.try_emplace(host, record.disk);
-    if (!record.disk.empty()) local_disks[epoch_file].insert(record.disk);
+    if (!record.disk.empty()) local_disks[epoch].insert(record.disk);
     if (const auto* old = std::get_if<protocol::old::bytes>(&record.was)) {
       saved[old->offset] = std::max(saved[old->offset], old->offset + old->content.size());
     } else {
@@ -82,21 +83,24 @@ struct path_summary {
 
 }  // namespace
 
-undo_log::undo_log(std::string directory, protocol::attempt_number first_epoch)
-    : directory_(std::move(directory)), first_epoch_(first_epoch) {
+undo_log::undo_log(std::string directory, protocol::attempt_number first_epoch, std::uint32_t takeovers)
+    : directory_(std::move(directory)), first_epoch_(first_epoch), takeovers_(takeovers) {
   if (directory_.empty()) return;
   for (const auto& entry : std::filesystem::directory_iterator(directory_)) {
-    const protocol::attempt_number epoch = std::strtoull(entry.path().filename().c_str(), nullptr, 10);
-    if (entry.path() != path_of(epoch) || epoch < first_epoch) continue;
-    epoch_file& log = epochs_[epoch];
+    file_key key;
+    if (std::sscanf(entry.path().filename().c_str(), "%" SCNu64 ".%" SCNu32, &key.first, &key.second) < 1 ||
+        entry.path() != path_of(key) || key.first < first_epoch)
+      continue;
+    epoch_file& log = files_[key];
     log.file =
         os::descriptor(os::checked(::open(entry.path().c_str(), O_RDWR | O_CLOEXEC), "cannot be opened"));
     find_entries(log);
   }
 }
 
-std::string undo_log::path_of(protocol::attempt_number epoch) const {
-  return fmt::format("{}/{}.undo", directory_, epoch);
+std::string undo_log::path_of(file_key key) const {
+  return fmt::format("{}/{}{}.undo", directory_, key.first,
+                     key.second == 0 ? "" : fmt::format(".{}", key.second));
 }
 
 // Only the last entry can be torn. It was never answered, so its change was not made.
@@ -112,12 +116,13 @@ void undo_log::find_entries(epoch_file& log) {
 
 void undo_log::append(const std::string& host, const protocol::files_changing& changes) {
   if (changes.epoch < first_epoch_) return;
-  epoch_file& log = epochs_[changes.epoch];
+  const file_key key{changes.epoch, takeovers_};
+  epoch_file& log = files_[key];
   if (!log.file && directory_.empty()) log.file = create_nameless_file();
   if (!log.file) {
-    log.file = os::descriptor(os::checked(
-        ::open(path_of(changes.epoch).c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR),
-        "cannot be created"));
+    log.file = os::descriptor(
+        os::checked(::open(path_of(key).c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR),
+                    "cannot be created"));
     ::fsync(os::descriptor(::open(directory_.c_str(), O_RDONLY | O_CLOEXEC)).get());
   }
   std::string bytes = protocol::encode(log_entry{host, changes.records}).bytes;
@@ -131,15 +136,18 @@ void undo_log::append(const std::string& host, const protocol::files_changing& c
 
 void undo_log::drop_before(protocol::attempt_number epoch) {
   first_epoch_ = epoch;
-  for (auto next = epochs_.begin(); !directory_.empty() && next != epochs_.lower_bound(epoch); ++next)
+  const auto kept = files_.lower_bound({epoch, 0});
+  for (auto next = files_.begin(); !directory_.empty() && next != kept; ++next)
     ::unlink(path_of(next->first).c_str());
-  epochs_.erase(epochs_.begin(), epochs_.lower_bound(epoch));
+  files_.erase(files_.begin(), kept);
 }
 
 void undo_log::begin_undo() {
   not_undone_.clear();
   first_entries_.clear();
-  for (const auto& [epoch, log] : epochs_) {
+  std::map<int, protocol::attempt_number> epoch_of_file;
+  for (const auto& [key, log] : files_) {
+    epoch_of_file[log.file.get()] = key.first;
     for (const std::uint64_t offset : log.entries) not_undone_.emplace_back(log.file.get(), offset);
   }
   std::map<std::string, path_summary> paths;
@@ -150,7 +158,7 @@ void undo_log::begin_undo() {
     for (const protocol::file_record& record : records) {
       // Its host refuses it, and so before any file is touched.
       if (std::holds_alternative<protocol::old::unknown>(record.was)) checks[host].records = {record};
-      paths[record.path].add(place.first, host, record);
+      paths[record.path].add(epoch_of_file.at(place.first), host, record);
       first_entries_.try_emplace(record.path, index);
     }
   }

@@ -2,6 +2,9 @@
 // it, so it outlives any host, and it gives the changes of all hosts to a shared file one order.
 //
 // There is a file for each epoch. An entry is its size, its checksum, and a host's name with its records.
+//
+// Each supervisor of a detached job has files of its own, since one that was frozen may still append after it
+// has been replaced. Hosts have sent such an entry to the next one too, so it is only a duplicate.
 #pragma once
 
 #include <map>
@@ -14,7 +17,8 @@ namespace troupe::supervisor {
 class undo_log {
 public:
   /// Opens the logs that `directory` has, from that epoch on. If it is empty, the files have no names.
-  undo_log(std::string directory, protocol::attempt_number first_epoch);
+  /// `takeovers` is how many supervisors the job has had before this one.
+  undo_log(std::string directory, protocol::attempt_number first_epoch, std::uint32_t takeovers = 0);
 
   void append(const std::string& host, const protocol::files_changing& changes);
   void drop_before(protocol::attempt_number epoch);
@@ -24,6 +28,9 @@ public:
   std::optional<undo_step> next_undo_step();
 
 private:
+  /// An epoch, and the takeovers before its writer.
+  using file_key = std::pair<protocol::attempt_number, std::uint32_t>;
+
   struct epoch_file {
     os::descriptor file;
     std::vector<std::uint64_t> entries;  ///< where each starts
@@ -32,11 +39,12 @@ private:
 
   void find_entries(epoch_file& log);
   void add_parents(undo_step& step) const;
-  [[nodiscard]] std::string path_of(protocol::attempt_number epoch) const;
+  [[nodiscard]] std::string path_of(file_key key) const;
 
   std::string directory_;
   protocol::attempt_number first_epoch_;
-  std::map<protocol::attempt_number, epoch_file> epochs_;
+  std::uint32_t takeovers_;
+  std::map<file_key, epoch_file> files_;
   std::vector<undo_step> checks_;
   /// Descriptor and offset of each entry that is still to be undone.
   std::vector<std::pair<int, std::uint64_t>> not_undone_;
