@@ -66,13 +66,15 @@ BOOST_AUTO_TEST_CASE(the_tarball_and_the_debian_package_run_the_demo) {
   const ending result = run(steps(R"sh(
     cpack --config "$BUILT/CPackConfig.cmake" -B . >/dev/null
     mkdir unpacked && tar -xf troupe-*.tar.gz -C unpacked --strip-components 1
-    "$SOURCE/scripts/demo" unpacked
+    # A kill just after the answer makes it come again.
+    demo() { "$SOURCE/scripts/demo" "$1" >answers; uniq answers; }
+    demo unpacked
 
     dpkg-deb --field troupe_*.deb Depends | grep -q libhwloc
     mkdir -p root/var/lib/dpkg root/usr/bin root/usr/share/man/man1
     dpkg=(dpkg --root "$PWD/root" --log log --force-script-chrootless,depends,not-root,bad-path)
     "${dpkg[@]}" --install troupe_*.deb
-    "$SOURCE/scripts/demo" root/opt/troupe
+    demo root/opt/troupe
     for command in root/usr/bin/*; do
       page=root/opt/troupe/share/man/man1/${command##*/}.1
       [[ $(groff -man -ww -z "$page" 2>&1) == '' && -e $page ]]
