@@ -10,6 +10,7 @@
 
 #include "os/memory/mapping.hpp"
 #include "os/processor.hpp"
+#include "transport/shm/payload_writer.hpp"
 #include "transport/transport.hpp"
 
 namespace troupe::shm {
@@ -126,7 +127,7 @@ private:
       if (next.load(std::memory_order_relaxed) >> 32 == sequence_)
         next.store(commit_word, std::memory_order_relaxed);
     }
-    bytes.pack(entry.payload_of(bytes.size));
+    payloads_.write(bytes, entry.payload_of(bytes.size));
     entry.key = header.key;
     entry.source = header.source;
     entry.tag = header.tag;
@@ -138,6 +139,7 @@ private:
 
   [[nodiscard]] std::uint32_t free_bytes() const;
 
+  payload_writer payloads_;
   std::uint32_t clear_until_ = areas[0].end;
   /// After a whole lap of short records, every line starts with an old commit word.
   std::uint64_t stale_payloads_until_ = 0;
