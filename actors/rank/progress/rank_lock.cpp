@@ -56,12 +56,8 @@ void rank_lock::lock_briefly() {
 }
 
 void rank_lock::lock() {
-  const std::thread::id self = std::this_thread::get_id();
-  if (owner_.load(std::memory_order_relaxed) != self) {
+  if (owner_.load(std::memory_order_relaxed) != std::this_thread::get_id()) {
     acquire();
-    if (shared_for_ > 0) --shared_for_;
-    if (last_owner_ != self && last_owner_ != std::thread::id{}) shared_for_ = UINT8_MAX;
-    last_owner_ = self;
     set_current_call(nullptr);
   }
   ++depth_;
@@ -85,10 +81,12 @@ void rank_lock::without(const std::function<void()>& action) {
   if (owner_.load(std::memory_order_relaxed) != std::this_thread::get_id()) return action();
   const int depth = std::exchange(depth_, 0);
   const char* const call = current_call();
+  ++suspended_calls_;
   owner_.store({}, std::memory_order_relaxed);
   mutex_.unlock();
   action();
   lock();
+  --suspended_calls_;
   depth_ = depth;
   set_current_call(call);
 }
@@ -103,10 +101,12 @@ void rank_lock::sleep_as_poller(const std::function<void()>& sleep, std::functio
 void rank_lock::wait_for_poller() {
   const int depth = std::exchange(depth_, 0);
   const char* const call = current_call();
+  ++suspended_calls_;
   owner_.store({}, std::memory_order_relaxed);
   std::unique_lock held(mutex_, std::adopt_lock);
   poller_woke_.wait(held);  // NOLINT(bugprone-spuriously-wake-up-functions): the caller loops.
   held.release();
+  --suspended_calls_;
   owner_.store(std::this_thread::get_id(), std::memory_order_relaxed);
   depth_ = depth;
   set_current_call(call);

@@ -36,7 +36,7 @@ public:
   void unlock_briefly();
 
   void lock();
-  /// For a thread that comes seldom, and so does not make the lock shared.
+  /// For a thread that makes no call, and so leaves the name of the current one alone.
   void lock_briefly();
   /// Wakes the sleeping threads, as the call that ends may have done what they wait for.
   void unlock();
@@ -44,8 +44,8 @@ public:
   /// Lets other threads in for the length of `action`, however deeply the lock is held.
   void without(const std::function<void()>& action);
 
-  /// Whether threads have lately taken turns with it. Otherwise a waiting thread has no reason to release it.
-  [[nodiscard]] bool is_shared() const { return shared_for_ > 0 || is_wanted(); }
+  /// Whether another thread is in a call. Otherwise a waiting thread has no reason to release it.
+  [[nodiscard]] bool is_shared() const { return suspended_calls_ > 0 || is_wanted(); }
   [[nodiscard]] bool is_wanted() const { return waiting_.load(std::memory_order_relaxed) > 0; }
   /// Lets a thread that wants the lock have its turn. A mutex alone would let the holder take it back first.
   void yield_to_waiter();
@@ -77,10 +77,10 @@ private:
   std::mutex mutex_;
   std::condition_variable poller_woke_;
   std::atomic<std::thread::id> owner_;
-  std::thread::id last_owner_;
+
   std::atomic<unsigned> waiting_ = 0, turns_ = 0;
-  /// For how many more acquisitions by the same thread it counts as shared.
-  std::uint8_t shared_for_ = 0;
+  /// The threads that have released it in the middle of a call.
+  unsigned suspended_calls_ = 0;
   int depth_ = 0;
   std::function<void()> wake_poller_;
 };
