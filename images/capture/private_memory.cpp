@@ -8,11 +8,15 @@
 #include "images/capture/descriptor_survey.hpp"
 #include "images/capture/held_locks.hpp"
 #include "images/capture/process_capture.hpp"
+#include "os/host.hpp"
 #include "os/memory/memory_file.hpp"
 #include "os/system_error.hpp"
 
 namespace troupe::images {
 namespace {
+
+/// Beyond the host's memory. Searching a mapping for its written pages takes seconds for each TiB.
+constexpr std::uint64_t most_searched = std::uint64_t{4} << 40;
 
 /// Of an entry of /proc/PID/pagemap: whether the page is in memory or swapped, and is no file's.
 bool is_written(std::uint64_t entry) {
@@ -39,9 +43,14 @@ std::uint64_t process_capture::save_private_memory() {
   std::vector<map_entry> entries = read_memory_map(fmt::format("/proc/{}/smaps", rank_.fork));
   if (entries.empty()) throw obstacle("has lost the fork that was being saved", true);
   std::erase_if(entries, [](const map_entry& entry) { return entry.is_shared; });
-  std::uint64_t size = 0;
-  for (const map_entry& entry : entries) size += entry.size;
+  std::uint64_t size = 0, searched = 0;
+  for (const map_entry& entry : entries) {
+    size += entry.size;
+    if (entry.has_pages) searched += entry.size;
+  }
   if (size != private_size_) throw obstacle("has memory that is kept from forks (MADV_DONTFORK)");
+  if (searched > os::host_memory() + most_searched)
+    throw obstacle(fmt::format("uses {} TiB of address space, as sanitizers do", searched >> 40));
 
   installed_libraries libraries;
   for (const map_entry& entry : entries) save_private_mapping(entry, page_map.get(), libraries);
@@ -65,6 +74,7 @@ void process_capture::save_private_mapping(const map_entry& entry, int page_map,
     libraries.identify(saved.source.emplace<backing::file>(mapped_file_of(entry)));
   }
 
+  if (!entry.has_pages) return;
   const std::uint64_t page = os::page_size();
   std::vector<std::uint64_t> pages;
   for (std::uint64_t start = entry.start, end = start + entry.size; start < end;

@@ -20,8 +20,6 @@ namespace {
 
 /// Small enough to stay in the cache between the copy, the checksum and the write.
 constexpr std::size_t capture_piece_size = 256 << 10;
-/// Beyond the host's memory. Searching address space for its written pages takes seconds for each TiB.
-constexpr std::uint64_t most_address_space = std::uint64_t{4} << 40;
 
 /// The page of a process, and the rings that senders have claimed.
 std::vector<std::uint64_t> blocks_in_use(const shm::segment& memory, process_id owner) {
@@ -78,9 +76,6 @@ void process_capture::save_shared_state(host_state& host) {
       private_size_ += entry.size;
     }
   }
-  if (private_size_ > os::host_memory() + most_address_space)
-    throw obstacle(
-        fmt::format("has reserved {} TiB of address space, as sanitizers do", private_size_ >> 40));
   save_own_blocks(host.memory);
 }
 

@@ -11,6 +11,16 @@
 #include "os/text.hpp"
 
 namespace troupe::images {
+namespace {
+
+bool counts_pages(const std::string& smaps_line) {
+  for (const std::string_view label : {"Rss:", "Swap:", "Shared_Hugetlb:", "Private_Hugetlb:"}) {
+    if (smaps_line.starts_with(label)) return !smaps_line.ends_with(" 0 kB");
+  }
+  return false;
+}
+
+}  // namespace
 
 std::vector<map_entry> read_memory_map(const std::string& path) {
   constexpr std::string_view flags_label = "VmFlags:";
@@ -19,6 +29,7 @@ std::vector<map_entry> read_memory_map(const std::string& path) {
   for (const std::string& line : os::split(os::read_all(file.get()), "\n")) {
     if (line.starts_with(flags_label) && !entries.empty())
       entries.back().flags = line.substr(flags_label.size());
+    if (counts_pages(line) && !entries.empty()) entries.back().has_pages = true;
     if (std::isupper(line[0]) != 0) continue;
     std::uint64_t start = 0, end = 0, offset = 0, inode = 0;
     unsigned major = 0, minor = 0;

@@ -11,7 +11,8 @@ struct map_entry {
   bool is_shared;
   file_identity file;
   std::string path;
-  std::string flags;  ///< of smaps only: two letters each, with a space on both sides
+  std::string flags;       ///< of smaps only: two letters each, with a space on both sides
+  bool has_pages = false;  ///< of smaps only: whether any page is in memory or swapped
 
   [[nodiscard]] bool is_kernel_code_or_data() const { return path == "[vdso]" || path.starts_with("[vvar"); }
 };

@@ -115,8 +115,8 @@ BOOST_AUTO_TEST_CASE(a_writable_mapping_puts_the_checkpoint_off) {
   check_put_off("has_a_writable_mapping", "writes .*/mapped through mmap");
 }
 
-BOOST_AUTO_TEST_CASE(vast_address_space_puts_the_checkpoint_off) {
-  check_put_off("has_vast_address_space", "has reserved 32 TiB");
+BOOST_AUTO_TEST_CASE(vast_address_space_puts_the_checkpoint_off_unless_it_is_only_reserved) {
+  check_put_off("has_vast_address_space", "uses 32 TiB");
 }
 
 BOOST_AUTO_TEST_CASE(a_held_recursive_mutex_puts_the_checkpoint_off) {

@@ -318,12 +318,21 @@ SCENARIO(has_a_writable_mapping, .by_hand = true) {
   wait_at("second");
 }
 
+/* Sanitizers write here and there in such a mapping. Allocators only reserve one, and take pieces of it. */
 SCENARIO(has_vast_address_space, .by_hand = true) {
-  const size_t bytes = (size_t)32 << 40;
-  void* reserved = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const size_t bytes = (size_t)32 << 40, piece = 1 << 20;
+  char* vast = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  vast[0] = 1;
   wait_at("first");
-  EQUAL(munmap(reserved, bytes), 0);
+  EQUAL(munmap(vast, bytes), 0);
+
+  vast = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  EQUAL(mprotect(vast, piece, PROT_READ | PROT_WRITE), 0);
+  vast[0] = 2;
   wait_at("second");
+  EQUAL(vast[0], 2);
+  EQUAL(mprotect(vast + bytes - piece, piece, PROT_READ), 0);
+  EQUAL(vast[bytes - 1], 0);
 }
 
 SCENARIO(has_a_child, .by_hand = true) {
