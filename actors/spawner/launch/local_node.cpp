@@ -12,8 +12,8 @@ void local_node::start(protocol::host_index host) {
   if (process_) return;
   config_.host = host;
   auto ends = os::socket_pair();
-  // It closes after the move. A thread that began earlier would keep the narrow affinity, and pass it to
-  // ranks.
+  // The move below narrows the child's affinity for a moment. A thread that the child started then would keep
+  // that affinity, and pass it to ranks. So the child waits until this pipe closes, on return.
   os::pipe moving = os::open_pipe();
   process_ = os::process::fork({ends.second.get(), moving.reader.get()}, [&] {
     os::read_all(std::exchange(moving.reader, {}).get());

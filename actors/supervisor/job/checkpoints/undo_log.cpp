@@ -40,8 +40,8 @@ std::optional<log_entry> read_entry(int file, std::uint64_t offset) {
   return protocol::decode<log_entry>(bytes);
 }
 
-log_entry read_sound_entry(std::pair<int, std::uint64_t> place) {
-  auto entry = read_entry(place.first, place.second);
+log_entry read_sound_entry(int file, std::uint64_t offset) {
+  auto entry = read_entry(file, offset);
   if (!entry) throw std::runtime_error("is damaged");
   return std::move(*entry);
 }
@@ -88,8 +88,9 @@ undo_log::undo_log(std::string directory, protocol::attempt_number first_epoch, 
   if (directory_.empty()) return;
   for (const auto& entry : std::filesystem::directory_iterator(directory_)) {
     file_key key;
-    if (std::sscanf(entry.path().filename().c_str(), "%" SCNu64 ".%" SCNu32, &key.first, &key.second) < 1 ||
-        entry.path() != path_of(key) || key.first < first_epoch)
+    if (std::sscanf(entry.path().filename().c_str(), "%" SCNu64 ".%" SCNu32, &key.epoch, &key.takeovers) <
+            1 ||
+        entry.path() != path_of(key) || key.epoch < first_epoch)
       continue;
     epoch_file& log = files_[key];
     log.file =
@@ -99,8 +100,8 @@ undo_log::undo_log(std::string directory, protocol::attempt_number first_epoch, 
 }
 
 std::string undo_log::path_of(file_key key) const {
-  return fmt::format("{}/{}{}.undo", directory_, key.first,
-                     key.second == 0 ? "" : fmt::format(".{}", key.second));
+  return fmt::format("{}/{}{}.undo", directory_, key.epoch,
+                     key.takeovers == 0 ? "" : fmt::format(".{}", key.takeovers));
 }
 
 // Only the last entry can be torn. It was never answered, so its change was not made.
@@ -145,20 +146,19 @@ void undo_log::drop_before(protocol::attempt_number epoch) {
 void undo_log::begin_undo() {
   not_undone_.clear();
   first_entries_.clear();
-  std::map<int, protocol::attempt_number> epoch_of_file;
+
   for (const auto& [key, log] : files_) {
-    epoch_of_file[log.file.get()] = key.first;
-    for (const std::uint64_t offset : log.entries) not_undone_.emplace_back(log.file.get(), offset);
+    for (const std::uint64_t offset : log.entries) not_undone_.push_back({key.epoch, log.file.get(), offset});
   }
   std::map<std::string, path_summary> paths;
   std::map<std::string, undo_step> checks;
   for (std::size_t index = 0; index < not_undone_.size(); ++index) {
-    const auto& place = not_undone_[index];
-    auto [host, records] = read_sound_entry(place);
+    const entry_place& place = not_undone_[index];
+    auto [host, records] = read_sound_entry(place.file, place.offset);
     for (const protocol::file_record& record : records) {
       // Its host refuses it, and so before any file is touched.
       if (std::holds_alternative<protocol::old::unknown>(record.was)) checks[host].records = {record};
-      paths[record.path].add(epoch_of_file.at(place.first), host, record);
+      paths[record.path].add(place.epoch, host, record);
       first_entries_.try_emplace(record.path, index);
     }
   }
@@ -180,7 +180,7 @@ std::optional<undo_step> undo_log::next_undo_step() {
     next = std::move(checks_.back());
     checks_.pop_back();
   } else if (!not_undone_.empty()) {
-    auto [host, records] = read_sound_entry(not_undone_.back());
+    auto [host, records] = read_sound_entry(not_undone_.back().file, not_undone_.back().offset);
     not_undone_.pop_back();
     next = {std::move(host), {}, std::move(records)};
     add_parents(*next);

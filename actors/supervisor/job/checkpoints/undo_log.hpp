@@ -28,8 +28,18 @@ public:
   std::optional<undo_step> next_undo_step();
 
 private:
-  /// An epoch, and the takeovers before its writer.
-  using file_key = std::pair<protocol::attempt_number, std::uint32_t>;
+  struct file_key {
+    protocol::attempt_number epoch = 0;
+    std::uint32_t takeovers = 0;  ///< before its writer
+
+    auto operator<=>(const file_key&) const = default;
+  };
+
+  struct entry_place {
+    protocol::attempt_number epoch;
+    int file;
+    std::uint64_t offset;
+  };
 
   struct epoch_file {
     os::descriptor file;
@@ -46,8 +56,7 @@ private:
   std::uint32_t takeovers_;
   std::map<file_key, epoch_file> files_;
   std::vector<undo_step> checks_;
-  /// Descriptor and offset of each entry that is still to be undone.
-  std::vector<std::pair<int, std::uint64_t>> not_undone_;
+  std::vector<entry_place> not_undone_;
   /// For each path, the index in `not_undone_` of the first entry that has it.
   std::map<std::string, std::size_t> first_entries_;
 };

@@ -135,8 +135,6 @@ BOOST_FIXTURE_TEST_CASE(damage_to_an_earlier_entry_is_refused, stored_undo_log) 
   }
 }
 
-BOOST_AUTO_TEST_SUITE_END()
-
 BOOST_FIXTURE_TEST_CASE(a_replaced_supervisor_does_not_disturb_the_undo_log_of_the_next, stored_undo_log) {
   undo_log replaced(path, 1), next(path, 1, 1);
   next.append("b", creation_of("4"));
@@ -147,3 +145,5 @@ BOOST_FIXTURE_TEST_CASE(a_replaced_supervisor_does_not_disturb_the_undo_log_of_t
   BOOST_TEST(steps_of(next) == "c: 5; a: 3; b: 4; a: 2; a: 1; ");
   BOOST_TEST(steps() == "c: 5; c: 5; a: 3; b: 4; a: 3; a: 2; a: 1; ");
 }
+
+BOOST_AUTO_TEST_SUITE_END()
