@@ -20,12 +20,16 @@ std::chrono::steady_clock::time_point time_after_stores() {
 
 }  // namespace
 
-void payload_writer::write_long(const payload& bytes, std::byte* into) {
-  if (!bytes.data.is_dense()) return bytes.pack(into);
+bool payload_writer::try_write_long(const payload& bytes, std::byte* into) {
+  if (!bytes.data.is_dense()) return false;
   const std::span<const std::byte> from(bytes.data.data() + bytes.offset, bytes.size);
   const std::size_t done = until_trial_-- == 0 ? run_trial(from, into) : 0;
-  if (is_nontemporal()) return os::copy_nontemporal(into + done, from.subspan(done));
-  std::memcpy(into + done, from.data() + done, from.size() - done);
+  if (is_nontemporal()) {
+    os::copy_nontemporal(into + done, from.subspan(done));
+  } else {
+    std::memcpy(into + done, from.data() + done, from.size() - done);
+  }
+  return true;
 }
 
 std::size_t payload_writer::run_trial(std::span<const std::byte> from, std::byte* into) {

@@ -21,8 +21,9 @@ public:
 
   /// For a long payload, `into` must start a cache line.
   void write(const payload& bytes, std::byte* into) {
-    if (os::has_nontemporal_stores && bytes.size >= shortest_nontemporal) return write_long(bytes, into);
-    bytes.pack(into);
+    // One `pack` for all sizes. Where GCC knows a bound, it makes a `rep movs` of it, which is slow to start.
+    if (!os::has_nontemporal_stores || bytes.size < shortest_nontemporal || !try_write_long(bytes, into))
+      bytes.pack(into);
   }
 
   [[nodiscard]] bool is_nontemporal() const { return score_ > highest_score / 2; }
@@ -33,7 +34,8 @@ private:
   /// So one interrupted trial changes nothing.
   static constexpr std::uint8_t highest_score = 3;
 
-  void write_long(const payload& bytes, std::byte* into);
+  /// False unless the payload is dense.
+  bool try_write_long(const payload& bytes, std::byte* into);
   /// Gives the number of bytes that it has written.
   std::size_t run_trial(std::span<const std::byte> from, std::byte* into);
 
