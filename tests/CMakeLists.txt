@@ -64,6 +64,11 @@ foreach(name actors actors_with_mpi supervision stuck_actors)
   target_link_libraries(program_${name} PRIVATE troupe_native)
 endforeach()
 
+# Its C++ streams are not those of Troupe's library, as is so for every program with the archive's library.
+add_executable(healed_files_static_runtime programs/faults/healed_files.cpp)
+target_link_libraries(healed_files_static_runtime PRIVATE scenario -static-libstdc++ -Wl,--exclude-libs,libstdc++.a)
+set_target_properties(healed_files_static_runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+
 file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mpi_api/*/*.table)
 # walk_table(PROGRAM LIST): the program includes LIST.inc, which support/list_LIST.py writes from the function table.
 function(walk_table program list)

@@ -9,8 +9,9 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
-#include <ostream>
+#include <fstream>
 #include <set>
+#include <typeinfo>
 
 #include "os/io/stream.hpp"
 #include "os/memory/mapping.hpp"
@@ -44,36 +45,53 @@ bool read_own_memory(std::uintptr_t from, std::span<std::byte> to) {
   return ::process_vm_readv(::getpid(), &local, 1, &remote, 1, 0) == std::ssize(to);
 }
 
-/// How a std::filebuf looks in memory: it starts with the address of its virtual table, and holds a FILE.
-class filebuf_layout : std::filebuf {
-public:
-  filebuf_layout() {
-    const std::filebuf plain;
-    std::memcpy(&table_, static_cast<const void*>(&plain), sizeof table_);
-  }
+/// 0 if it is not mapped.
+std::uintptr_t word_at(std::uintptr_t address) {
+  std::uintptr_t word = 0;
+  return read_own_memory(address, std::as_writable_bytes(std::span(&word, 1))) ? word : 0;
+}
 
-  [[nodiscard]] std::uintptr_t table() const { return table_; }
-  /// Null unless that is the address of an open one.
-  [[nodiscard]] std::FILE* file_at(std::uintptr_t address) const {
-    std::array<std::uintptr_t, sizeof(std::filebuf) / sizeof(void*)> words{};
-    if (!read_own_memory(address, std::as_writable_bytes(std::span(words))) || words[0] != table_)
-      return nullptr;
-    const auto offset = reinterpret_cast<std::uintptr_t>(&_M_file) - reinterpret_cast<std::uintptr_t>(this);
-    return reinterpret_cast<std::FILE*>(words.at(offset / sizeof(void*)));
+/// How a file buffer looks in memory: it starts with the address of its virtual table, and holds a FILE.
+template <class Buffer>
+class filebuf_layout : Buffer {
+public:
+  /// The open buffer whose pointer to `file` is at that address, or null.
+  [[nodiscard]] Buffer* owner_of(std::uintptr_t address, std::FILE* file) const {
+    const std::uintptr_t start =
+        address - (reinterpret_cast<std::uintptr_t>(&this->_M_file) - reinterpret_cast<std::uintptr_t>(this));
+    const bool is_open = word_at(address) == reinterpret_cast<std::uintptr_t>(file);
+    return is_open && has_own_type(start) ? reinterpret_cast<Buffer*>(start) : nullptr;
   }
 
 private:
-  std::uintptr_t table_ = 0;
+  /// By name, since the program and this library may each have a copy of libstdc++. A virtual table has the
+  /// address of its type_info before it, and that has the address of the name as its second word.
+  static bool has_own_type(std::uintptr_t object) {
+    const std::string_view wanted = typeid(Buffer).name();
+    const std::uintptr_t type = word_at(word_at(object) - sizeof(void*));
+    std::string name(wanted.size(), '\0');
+    return read_own_memory(word_at(type + sizeof(void*)), std::as_writable_bytes(std::span(name))) &&
+           name == wanted;
+  }
 };
 
-/// Calls `visit` with the address of each such word, until it gives false. Pages that were never used are not
-/// touched.
+/// Nothing unless that address is in such a buffer. The function does nothing once the buffer is closed.
+template <class Buffer>
+std::function<void()> flusher_for(std::uintptr_t address, std::FILE* file) {
+  if (filebuf_layout<Buffer>().owner_of(address, file) == nullptr) return {};
+  return [=] {
+    if (Buffer* buffer = filebuf_layout<Buffer>().owner_of(address, file)) buffer->pubsync();
+  };
+}
+
+/// Calls `visit` with the address and the value of each word in that range, until it gives false. Pages that
+/// were never used are not touched.
 template <class Visitor>
-void search_private_memory(std::uintptr_t wanted, Visitor visit) {
+void search_private_memory(std::uintptr_t least, std::uintptr_t most, Visitor visit) {
   auto lines = os::split(os::read_proc("/proc/self/maps"), "\n");
   const std::size_t page = os::page_size(), piece = 64 * page;
   const os::mapping room = os::mapping::anonymous(piece);
-  const std::span words(reinterpret_cast<const std::uintptr_t*>(room.data()), piece / sizeof wanted);
+  const std::span words(reinterpret_cast<const std::uintptr_t*>(room.data()), piece / sizeof least);
   std::array<unsigned char, 64> is_resident{};
   // The stack first, where most are.
   std::ranges::reverse(lines);
@@ -87,8 +105,9 @@ void search_private_memory(std::uintptr_t wanted, Visitor visit) {
       if (::mincore(reinterpret_cast<void*>(start), size, is_resident.data()) != 0 ||
           is_resident == decltype(is_resident){} || !read_own_memory(start, {room.data(), size}))
         continue;
-      for (std::size_t index = 0; index < size / sizeof wanted; ++index) {
-        if (words[index] == wanted && !visit(start + index * sizeof wanted)) return;
+      for (std::size_t index = 0; index < size / sizeof least; ++index) {
+        if (words[index] - least <= most - least && !visit(start + index * sizeof least, words[index]))
+          return;
       }
     }
   }
@@ -107,25 +126,29 @@ void flush_standard_stream(const char* symbol) {
 
 stream_buffers::stream_buffers() {
   // C++ writes past the FILE, which therefore never gets a buffer.
-  std::set<std::FILE*> candidates;
+  std::set<std::uintptr_t> candidates;
   for_each_output_stream([&](std::FILE* stream) {
-    if (::__fbufsize(stream) == 0 && ::fileno(stream) > STDERR_FILENO) candidates.insert(stream);
+    if (::__fbufsize(stream) == 0 && ::fileno(stream) > STDERR_FILENO)
+      candidates.insert(reinterpret_cast<std::uintptr_t>(stream));
   });
   if (candidates.empty() || os::has_memory_checker()) return;
-  const filebuf_layout layout;
-  search_private_memory(layout.table(), [&](std::uintptr_t address) {
-    std::FILE* const file = layout.file_at(address);
-    if (candidates.erase(file) > 0) cpp_streams_.push_back({reinterpret_cast<std::filebuf*>(address), file});
-    return !candidates.empty();
-  });
+  search_private_memory(*candidates.begin(), *candidates.rbegin(),
+                        [&](std::uintptr_t address, std::uintptr_t word) {
+                          if (!candidates.contains(word)) return true;
+                          auto* const file = reinterpret_cast<std::FILE*>(word);
+                          auto flusher = flusher_for<std::filebuf>(address, file);
+                          if (!flusher) flusher = flusher_for<std::wfilebuf>(address, file);
+                          if (!flusher) return true;
+                          flushers_.push_back(std::move(flusher));
+                          candidates.erase(word);
+                          return !candidates.empty();
+                        });
 }
 
 void stream_buffers::flush() const {
   // They have buffers of their own after sync_with_stdio(false).
   for (const char* symbol : {"_ZSt4cout", "_ZSt4clog", "_ZSt4cerr"}) flush_standard_stream(symbol);
-  for (const auto& [buffer, file] : cpp_streams_) {
-    if (filebuf_layout().file_at(reinterpret_cast<std::uintptr_t>(buffer)) == file) buffer->pubsync();
-  }
+  for (const auto& flusher : flushers_) flusher();
   static const auto flush_units =
       reinterpret_cast<void (*)(const int*)>(::dlsym(RTLD_DEFAULT, "_gfortran_flush_i4"));
   if (flush_units != nullptr) flush_units(nullptr);

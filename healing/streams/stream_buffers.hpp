@@ -1,8 +1,7 @@
 // Writes out what the languages' libraries hold back of a program's output.
 #pragma once
 
-#include <cstdio>
-#include <fstream>
+#include <functional>
 #include <vector>
 
 namespace troupe::healing {
@@ -17,12 +16,8 @@ public:
   void flush() const;
 
 private:
-  struct cpp_stream {
-    std::filebuf* buffer;
-    std::FILE* file;
-  };
-
-  std::vector<cpp_stream> cpp_streams_;
+  /// One for each file stream of C++.
+  std::vector<std::function<void()>> flushers_;
 };
 
 }  // namespace troupe::healing

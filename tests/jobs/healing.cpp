@@ -69,9 +69,9 @@ BOOST_AUTO_TEST_CASE(a_death_before_the_body_is_healed) {
 
 BOOST_AUTO_TEST_CASE(files_go_on_from_the_checkpoint) {
   check_healing(R"sh(
-    for spares in 0 1; do
-      rm -f shared mpi; job 0 -n 2 --spares $spares healed_files logs_are_opened_in_main w
-      for file in c0 c1 cpp0 cpp1; do seq 0 21 | cmp - $file; done
+    for start in '--spares 0 healed_files' '--spares 1 healed_files' healed_files_static_runtime; do
+      rm -f shared mpi; job 0 -n 2 $start logs_are_opened_in_main w
+      for file in c0 c1 cpp0 cpp1 wide0 wide1; do seq 0 21 | cmp - $file; done
       seq 0 21 | sed p | cmp - mpi; sort -n shared | cmp - mpi
     done)sh");
 }

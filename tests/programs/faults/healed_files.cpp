@@ -15,6 +15,7 @@ namespace {
 
 std::FILE* c_stream;
 std::ofstream* cpp_stream;
+std::wofstream* wide_stream;
 int shared_descriptor;
 MPI_File mpi_file;
 int first_death;
@@ -22,6 +23,7 @@ int first_death;
 void write_line(const std::string& line) {
   std::fputs(line.c_str(), c_stream);
   *cpp_stream << line;
+  *wide_stream << line.c_str();
   EQUAL(::write(shared_descriptor, line.data(), line.size()), std::ssize(line));
   OK(MPI_File_write_ordered(mpi_file, line.data(), static_cast<int>(line.size()), MPI_CHAR,
                             MPI_STATUS_IGNORE));
@@ -61,6 +63,8 @@ SCENARIO(logs_are_opened_in_main, .by_hand = true) {
   const auto on_the_heap = std::make_unique<std::ofstream>();
   cpp_stream = rank == 0 ? &on_the_stack : on_the_heap.get();
   cpp_stream->open("cpp" + suffix, appends ? std::ios::app : std::ios::out);
+  std::wofstream wide("wide" + suffix, appends ? std::ios::app : std::ios::out);
+  wide_stream = &wide;
   c_stream = std::fopen(("c" + suffix).c_str(), arguments[2]);
   shared_descriptor = ::open("shared", O_WRONLY | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR);
   OK(MPI_File_open(WORLD, "mpi", MPI_MODE_WRONLY | MPI_MODE_CREATE, MPI_INFO_NULL, &mpi_file));
