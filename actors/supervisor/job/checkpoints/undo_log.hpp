@@ -8,6 +8,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "actors/supervisor/job/checkpoints/healing_state.hpp"
 
@@ -32,7 +33,9 @@ private:
     protocol::attempt_number epoch = 0;
     std::uint32_t takeovers = 0;  ///< before its writer
 
-    auto operator<=>(const file_key&) const = default;
+    bool operator<(const file_key& other) const {
+      return std::tie(epoch, takeovers) < std::tie(other.epoch, other.takeovers);
+    }
   };
 
   struct entry_place {
