@@ -33,12 +33,20 @@ public:
     record(used, used == copy_method::stream ? cost * stream_factor : cost);
   }
 
+  /// The same for CMA, where the sender has copied the rest.
+  void note_shared_copy(std::chrono::nanoseconds time, std::size_t bytes) {
+    note(copy_method::cma, std::chrono::duration_cast<std::chrono::nanoseconds>(time * shared_factor), bytes);
+  }
+
   /// The sender did not stream, since it was computing.
   void note_stalled_stream() { record(copy_method::stream, stall_factor * cost_of(copy_method::cma)); }
 
 private:
   /// The sender copies as much, and the ring evicts the program's data from both caches.
   static constexpr double stream_factor = 2.25;
+  /// A shared copy leaves each buffer in both caches, which slows the next write to either. So it makes the
+  /// streams that answer it look as slow as itself, and both sides would stay with the worse method.
+  static constexpr double shared_factor = 1.3;
   static constexpr double stall_factor = 1.5;
   /// So a trial, which is two transfers, wastes about 1% of the time.
   static constexpr double run_for_each_loss = 200, shortest_run = 32, longest_run = 256;

@@ -135,9 +135,14 @@ void receive_operation::on_stream(std::span<const std::byte> bytes) {
 }
 
 void receive_operation::finish_rendezvous() {
-  if (selector_ != nullptr)
-    selector_->note(stage_ == stage::streaming ? copy_method::stream : copy_method::cma, copy_time_,
-                    timed_bytes_);
+  if (selector_ == nullptr) return finish();
+  if (stage_ == stage::streaming) {
+    selector_->note(copy_method::stream, copy_time_, timed_bytes_);
+  } else if (timed_bytes_ < result_.bytes) {
+    selector_->note_shared_copy(copy_time_, timed_bytes_);
+  } else {
+    selector_->note(copy_method::cma, copy_time_, timed_bytes_);
+  }
   finish();
 }
 

@@ -44,6 +44,11 @@ BOOST_AUTO_TEST_CASE(a_stream_that_only_just_wins_is_not_kept) {
   BOOST_TEST(transfer(30, 110us, 100us) == 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_stream_that_ties_with_a_shared_copy_is_kept) {
+  for (int time = 0; time < 2; ++time) selector.note_shared_copy(100us, size / 2);
+  BOOST_TEST(transfer(30, 200us, 200us) == 30);
+}
+
 BOOST_AUTO_TEST_CASE(trials_of_the_slower_method_waste_a_hundredth) {
   BOOST_TEST(transfer(20 * 202, 90us, 160us) == 20 * 2);
 }
