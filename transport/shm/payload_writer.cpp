@@ -1,6 +1,7 @@
 #include "transport/shm/payload_writer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "os/processor.hpp"
@@ -11,6 +12,8 @@ namespace {
 /// So trials waste about 1% of the time.
 constexpr std::uint8_t payloads_between_trials = 32;
 constexpr std::size_t longest_trial_part = 8 << 10;
+/// Scattered data is gathered in pieces that stay in the first-level cache.
+constexpr std::size_t staging_size = 8 << 10;
 
 /// Stores that are still buffered count too.
 std::chrono::steady_clock::time_point time_after_stores() {
@@ -21,15 +24,25 @@ std::chrono::steady_clock::time_point time_after_stores() {
 }  // namespace
 
 bool payload_writer::try_write_long(const payload& bytes, std::byte* into) {
-  if (!bytes.data.is_dense()) return false;
-  const std::span<const std::byte> from(bytes.data.data() + bytes.offset, bytes.size);
-  const std::size_t done = until_trial_-- == 0 ? run_trial(from, into) : 0;
-  if (is_nontemporal()) {
-    os::copy_nontemporal(into + done, from.subspan(done));
-  } else {
-    std::memcpy(into + done, from.data() + done, from.size() - done);
+  if (until_trial_ > 0) --until_trial_;
+  if (until_trial_ > 0 && !is_nontemporal()) return false;
+  if (bytes.data.is_dense()) {
+    copy({bytes.data.data() + bytes.offset, bytes.size}, into);
+    return true;
+  }
+  std::array<std::byte, staging_size> staging;
+  for (std::size_t done = 0; done < bytes.size; done += staging.size()) {
+    const auto piece = std::span(staging).first(std::min(staging.size(), bytes.size - done));
+    bytes.data.pack(bytes.offset + done, piece);
+    copy(piece, into + done);
   }
   return true;
+}
+
+void payload_writer::copy(std::span<const std::byte> from, std::byte* into) {
+  const std::size_t done = until_trial_ == 0 ? run_trial(from, into) : 0;
+  if (is_nontemporal()) return os::copy_nontemporal(into + done, from.subspan(done));
+  std::memcpy(into + done, from.data() + done, from.size() - done);
 }
 
 std::size_t payload_writer::run_trial(std::span<const std::byte> from, std::byte* into) {

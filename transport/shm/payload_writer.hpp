@@ -34,8 +34,9 @@ private:
   /// So one interrupted trial changes nothing.
   static constexpr std::uint8_t highest_score = 3;
 
-  /// False unless the payload is dense.
+  /// False if it is best packed straight into the ring.
   bool try_write_long(const payload& bytes, std::byte* into);
+  void copy(std::span<const std::byte> from, std::byte* into);
   /// Gives the number of bytes that it has written.
   std::size_t run_trial(std::span<const std::byte> from, std::byte* into);
 
