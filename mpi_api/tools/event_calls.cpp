@@ -86,7 +86,8 @@ struct event_source final : failure_listener {
 };
 
 void watch_faults() {
-  static event_source source;
+  // Never destroyed, since a program may call MPI from an exit handler.
+  static event_source& source = *new event_source;
   join_job().progress().keep_mail_from_background();
   if (!source.is_linked()) join_job().faults().listen(source);
 }

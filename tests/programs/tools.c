@@ -175,3 +175,18 @@ SCENARIO(deaths_and_revocations_are_events, .ranks = 2, .deaths = 1) {
   OK(MPIX_Comm_revoke(WORLD));
   CHECK(MPI_Comm_fromint(revoked) == WORLD);
 }
+
+static int revoked_at_exit = -1;
+
+static void revoke_and_finalize(void) {
+  OK(MPIX_Comm_revoke(WORLD));
+  CHECK(MPI_Comm_fromint(revoked_at_exit) == WORLD);
+  OK(MPI_Finalize());
+}
+
+SCENARIO(events_reach_an_exit_handler, .ranks = 1, .bare = true) {
+  EQUAL(atexit(revoke_and_finalize), 0);
+  OK(MPI_Init(NULL, NULL));
+  start_tools();
+  listen_for("communicator_revoked", &revoked_at_exit);
+}
