@@ -16,7 +16,11 @@ public:
   void flush() const;
 
 private:
-  /// One for each file stream of C++.
+  /// They have buffers of their own after sync_with_stdio(false), in each copy of libstdc++.
+  void find_standard_streams();
+  void find_file_streams();
+
+  /// One for each buffer of C++ that was found.
   std::vector<std::function<void()>> flushers_;
 };
 

@@ -71,13 +71,16 @@ BOOST_AUTO_TEST_CASE(files_go_on_from_the_checkpoint) {
   check_healing(R"sh(
     for start in '--spares 0 healed_files' '--spares 1 healed_files' healed_files_static_runtime; do
       rm -f shared mpi; job 0 -n 2 $start logs_are_opened_in_main w
-      for file in c0 c1 cpp0 cpp1 wide0 wide1; do seq 0 21 | cmp - $file; done
+      for file in c0 c1 cpp0 cpp1 wide0 wide1 derived0 derived1; do seq 0 21 | cmp - $file; done
       seq 0 21 | sed p | cmp - mpi; sort -n shared | cmp - mpi
     done)sh");
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_flushes_cout) {
-  check_healing("job 0 -n 2 healed_files cout_has_a_buffer_of_its_own; grep -v PASS out | cmp - <(seq 5)");
+  check_healing(R"sh(
+    for program in healed_files healed_files_static_runtime; do
+      job 0 -n 2 $program cout_has_a_buffer_of_its_own; grep -v PASS out | cmp - <(seq 5)
+    done)sh");
 }
 
 BOOST_AUTO_TEST_CASE(without_images_files_go_on_if_main_appends) {

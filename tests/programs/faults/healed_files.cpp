@@ -2,6 +2,7 @@
 // program never flushes.
 #include <fcntl.h>
 
+#include <ext/stdio_filebuf.h>
 #include <fstream>
 #include <iostream>
 #include <memory>
@@ -13,9 +14,14 @@ extern "C" {
 
 namespace {
 
+struct descriptor_buffer : __gnu_cxx::stdio_filebuf<char> {
+  using stdio_filebuf::stdio_filebuf;
+};
+
 std::FILE* c_stream;
 std::ofstream* cpp_stream;
 std::wofstream* wide_stream;
+std::ostream* derived_stream;
 int shared_descriptor;
 MPI_File mpi_file;
 int first_death;
@@ -24,6 +30,7 @@ void write_line(const std::string& line) {
   std::fputs(line.c_str(), c_stream);
   *cpp_stream << line;
   *wide_stream << line.c_str();
+  *derived_stream << line;
   EQUAL(::write(shared_descriptor, line.data(), line.size()), std::ssize(line));
   OK(MPI_File_write_ordered(mpi_file, line.data(), static_cast<int>(line.size()), MPI_CHAR,
                             MPI_STATUS_IGNORE));
@@ -65,6 +72,11 @@ SCENARIO(logs_are_opened_in_main, .by_hand = true) {
   cpp_stream->open("cpp" + suffix, appends ? std::ios::app : std::ios::out);
   std::wofstream wide("wide" + suffix, appends ? std::ios::app : std::ios::out);
   wide_stream = &wide;
+  descriptor_buffer buffer(::open(("derived" + suffix).c_str(),
+                                  O_WRONLY | O_CREAT | (appends ? O_APPEND : O_TRUNC), S_IRUSR | S_IWUSR),
+                           std::ios::out);
+  std::ostream derived(&buffer);
+  derived_stream = &derived;
   c_stream = std::fopen(("c" + suffix).c_str(), arguments[2]);
   shared_descriptor = ::open("shared", O_WRONLY | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR);
   OK(MPI_File_open(WORLD, "mpi", MPI_MODE_WRONLY | MPI_MODE_CREATE, MPI_INFO_NULL, &mpi_file));
