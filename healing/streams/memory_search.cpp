@@ -10,8 +10,10 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "os/host.hpp"
 #include "os/io/stream.hpp"
 #include "os/memory/mapping.hpp"
+#include "os/memory/memory_checkers.hpp"
 #include "os/memory/memory_file.hpp"
 #include "os/text.hpp"
 
@@ -34,6 +36,10 @@ std::vector<page_range> private_memory() {
     if (line.find(" rw-p ") != std::string::npos &&
         std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR, &range.start, &range.end) == 2)
       ranges.push_back(range);
+  }
+  if (os::has_memory_checker()) {
+    std::erase_if(ranges,
+                  [most = os::host_memory()](page_range range) { return range.end - range.start > most; });
   }
   std::ranges::reverse(ranges);
   return ranges;

@@ -20,7 +20,7 @@ struct page_range {
   std::uintptr_t start, end;
 };
 
-/// All that is private and writable, the stack first.
+/// All that is private and writable, the stack first, but for a memory checker's terabytes of shadow.
 std::vector<page_range> private_memory();
 
 /// The writable segments of the program and of its libraries.

@@ -9,7 +9,6 @@
 #include <typeinfo>
 
 #include "healing/streams/memory_search.hpp"
-#include "os/memory/memory_checkers.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): glibc's list of open streams.
 extern "C" {
@@ -86,7 +85,6 @@ void flush_standard_stream(const char* symbol) {
 }  // namespace
 
 stream_buffers::stream_buffers() {
-  if (os::has_memory_checker()) return;
   find_standard_streams();
   find_file_streams();
 }

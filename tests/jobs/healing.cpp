@@ -90,6 +90,16 @@ BOOST_AUTO_TEST_CASE(without_images_files_go_on_if_main_appends) {
     job 0 -n 1 sh -c 'healed_files logs_are_opened_in_main w; exit $?'; says '/c0 has lost what was written')sh");
 }
 
+BOOST_AUTO_TEST_CASE(without_images_streams_are_flushed_under_memory_checkers) {
+  check_healing(R"sh(
+    for checker in 'valgrind -q --error-exitcode=9' "env LD_PRELOAD=$(gcc -print-file-name=libasan.so)"; do
+      rm -f ./*0 shared mpi; job 0 -n 1 $checker healed_files logs_are_opened_in_main a
+      for file in c0 cpp0 wide0 derived0; do seq 21 | cmp - $file; done
+      job 0 -n 1 $checker healed_files_static_runtime cout_has_a_buffer_of_its_own
+      grep -v PASS out | cmp - <(seq 5)
+    done)sh");
+}
+
 BOOST_AUTO_TEST_CASE(input_comes_again_from_where_it_was_on_entry) {
   check_healing(R"sh(
     for spares in 0 1; do
