@@ -1,7 +1,6 @@
 #include "native/runtime/actor_runtime.hpp"
 
 #include <mpi.h>
-#include <caf/actor_system_config.hpp>
 #include <caf/send.hpp>
 #include <troupe/actors/supervision.hpp>
 
@@ -34,7 +33,12 @@ struct end_observer final : silent_observer {
   std::promise<caf::error> end;
 };
 
-caf::actor_system_config& configured(caf::actor_system_config& config, process_id self) {
+/// The program keeps what it may still read: its options and its other arguments.
+caf::actor_system_config take_config(caf::actor_system_config& given, process_id self) {
+  caf::actor_system_config config(std::move(given));
+  given.content = config.content;  // NOLINT(bugprone-use-after-move)
+  given.remainder = config.remainder;
+
   config.module_factories.emplace_back([self](caf::actor_system& system) {
     caf::net::middleman::name(system, node_of_process(self));
     return new scheduler(system);
@@ -66,9 +70,10 @@ actor_runtime& actor_runtime::open(caf::actor_system_config& config, bool is_act
   return *made;
 }
 
-actor_runtime::actor_runtime(actor_port& opened, caf::actor_system_config& config)
+actor_runtime::actor_runtime(actor_port& opened, caf::actor_system_config& given)
     : port(opened),
-      system(configured(config, port.self())),
+      config(take_config(given, port.self())),
+      system(config),
       threads(static_cast<scheduler&>(system.scheduler())),
       ranks(port),
       router(system, port, ranks, threads.clock()),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/scoped_actor.hpp>
 #include <troupe/actors/errors.hpp>
@@ -66,6 +67,8 @@ public:
   caf::error await_end(const caf::actor& actor);
 
   actor_port& port;
+  /// Not the program's object: CAF's threads read it as they end, which can be after `main` has returned.
+  caf::actor_system_config config;
   caf::actor_system system;
   scheduler& threads;
   rank_table ranks;
@@ -77,7 +80,7 @@ public:
   std::atomic<bool> has_led = false, is_leading = false;
 
 private:
-  actor_runtime(actor_port& opened, caf::actor_system_config& config);
+  actor_runtime(actor_port& opened, caf::actor_system_config& given);
 
   void handle_events(scheduler::instant until) override;
   void interrupt() override { port.interrupt(); }

@@ -8,11 +8,6 @@
 namespace troupe {
 namespace {
 
-caf::actor_system_config& empty_config() {
-  static auto* const config = new caf::actor_system_config;
-  return *config;
-}
-
 int exceptions_at_start = 0;
 bool is_abandoned = false;
 
@@ -50,7 +45,7 @@ void close_at_finalize() {
 
 }  // namespace
 
-actor_system::actor_system() : actor_system(empty_config()) {}
+actor_system::actor_system() : actor_system(*std::make_unique<caf::actor_system_config>()) {}
 
 actor_system::actor_system(caf::actor_system_config& config) {
   const bool is_actor_process = std::getenv(native::actor_process_variable) != nullptr;

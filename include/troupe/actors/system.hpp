@@ -17,7 +17,8 @@ class actor_system {
 public:
   /// Calls MPI_Init_thread, unless MPI is running. Returns once every rank has called it or died.
   actor_system();
-  /// `config` has the program's message types, and must outlive this.
+  /// `config` has the program's message types. They and its hooks move into the system's own config. It keeps
+  /// its options and remaining arguments.
   explicit actor_system(caf::actor_system_config& config);
   actor_system(const actor_system&) = delete;
   actor_system& operator=(const actor_system&) = delete;

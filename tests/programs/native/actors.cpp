@@ -144,6 +144,23 @@ SCENARIO(values_arrive_bit_for_bit_and_in_order, .ranks = 2, .bare = true, .netw
   for (std::size_t index = 0; index < count; ++index) CHECK(self.next<std::string>() == text(index));
 }
 
+// CAF's threads read the config as they end, which can be after the program's actor_system has gone.
+SCENARIO(the_system_does_not_refer_to_the_programs_config, .ranks = 2, .bare = true) {
+  std::optional<caf::actor_system_config> config(std::in_place);
+  config->add_message_type<point>("point");
+  caf::put(config->content, "program.steps", 7);
+  config->remainder = {"input"};
+  troupe::actor_system actors{*config};
+  EQUAL(caf::get_or(*config, "program.steps", 0), 7);
+  EQUAL(config->remainder.size(), 1);
+
+  config.emplace();
+  EQUAL(caf::get_or(actors->config(), "program.steps", 0), 7);
+  const client self{actors};
+  const caf::actor echo = troupe::spawn<test_actor>(troupe::elsewhere());
+  EQUAL(self.ask<point>(echo, put_atom::value, caf::make_message(point{4})).x, 4);
+}
+
 SCENARIO(a_request_that_is_lost_while_it_is_delegated_fails, .ranks = 4, .deaths = 2, .bare = true) {
   troupe::actor_system actors;
   if (actors.rank() != 0) return;
