@@ -41,6 +41,8 @@ public:
     return ::send(to, bytes.data(), got, MSG_NOSIGNAL) == got;
   }
 
+  void stop_flipping() { flips_ = flips_.substr(0, passed_); }
+
   [[nodiscard]] std::size_t passed() const { return passed_; }
   [[nodiscard]] bool has_flipped(std::size_t from) const {
     return flips_.find_first_not_of('\0', from) < passed_;
@@ -91,6 +93,8 @@ struct scene {
          idle_turns < 8 || !(inward.has_disturbed() || outward.has_disturbed());) {
       const std::size_t before = passed();
       turn();
+      // What follows is no part of the handshake: the alert of a caller whose answer was garbled.
+      if (admitted) inward.stop_flipping();
       if (!inward.pass_on(caller.get(), callee.get()) || !outward.pass_on(callee.get(), caller.get())) return;
       idle_turns = passed() == before ? idle_turns + 1 : 0;
     }
