@@ -3,11 +3,38 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/tokenizer.hpp>
 #include <cctype>
 #include <charconv>
+#include <stdexcept>
 
 namespace troupe::os {
+namespace {
+
+/// Moves `at` past the word.
+std::string read_shell_word(std::string_view command, std::size_t& at) {
+  constexpr std::string_view escaped_in_quotes = "\"\\$`";
+  std::string word;
+  std::optional<char> quote;
+  for (; at < command.size() && (quote || blanks.find(command[at]) == std::string_view::npos); ++at) {
+    const char letter = command[at];
+    const bool escapes = letter == '\\' && at + 1 < command.size() && quote != '\'' &&
+                         (!quote || escaped_in_quotes.find(command[at + 1]) != std::string_view::npos);
+    if (escapes) {
+      word += command[++at];
+    } else if (quote == letter) {
+      quote.reset();
+    } else if (!quote && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    } else {
+      word += letter;
+    }
+  }
+  if (quote)
+    throw std::invalid_argument(fmt::format("a {} is not closed in: {}", *quote, printable(command)));
+  return word;
+}
+
+}  // namespace
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> pieces;
@@ -61,11 +88,16 @@ std::string shell_quote(std::string_view word) {
   return quoted + "'";
 }
 
-std::vector<std::string> shell_split(const std::string& command) {
-  const boost::escaped_list_separator<char> syntax("\\", std::string(blanks), "\"'");
+// Not Boost's tokenizer, which lets either quote close the other and drops empty words, nor wordexp, which
+// expands.
+std::vector<std::string> shell_split(std::string_view command) {
   std::vector<std::string> words;
-  for (const auto& word : boost::tokenizer<boost::escaped_list_separator<char>>(command, syntax)) {
-    if (!word.empty()) words.push_back(word);
+  for (std::size_t at = 0; (at = command.find_first_not_of(blanks, at)) != std::string_view::npos;) {
+    if (command[at] == '#') {
+      at = command.find('\n', at);
+    } else {
+      words.push_back(read_shell_word(command, at));
+    }
   }
   return words;
 }

@@ -25,8 +25,9 @@ std::optional<std::int32_t> to_number(std::string_view text, std::int32_t least,
 
 /// `word` as a shell must be given it.
 std::string shell_quote(std::string_view word);
-/// The words of a command, with quotes honoured and nothing expanded.
-std::vector<std::string> shell_split(const std::string& command);
+/// The words of a command, with a shell's quotes, backslashes and comments, and nothing expanded. Throws
+/// std::invalid_argument if a quote is not closed.
+std::vector<std::string> shell_split(std::string_view command);
 /// `text` with its control characters spelled out, so that it stays one harmless line.
 std::string printable(std::string_view text);
 

@@ -56,6 +56,14 @@ BOOST_AUTO_TEST_CASE(files_hold_programs_and_options) {
       "mpiexec: bad:1: unknown option --frobnicate (--help lists them)\n2\n3\n1\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_file_of_programs_has_a_shells_quotes) {
+  expect_printed(R"(cat >quoted <<'END'
+-n 1 printf [%s] "it's here" '' 'a\d' # it's a comment
+END
+    mpiexec --app quoted; echo; echo "-n 1 echo it's" >open; mpiexec --app open 2>&1 || echo refused)",
+                 "[it's here][][a\\d]\nmpiexec: open:1: a ' is not closed in: -n 1 echo it's\nrefused\n");
+}
+
 BOOST_AUTO_TEST_CASE(lines_get_prefixes) {
   expect_printed(R"--(say() { mpiexec -n 1 true : -n 1 "$@" echo a; }
     say -prepend-pattern '%r/%g %% '; say --output rank; say -prepend-pattern %h | grep -cx "$(hostname)a"

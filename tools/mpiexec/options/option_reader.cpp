@@ -137,14 +137,7 @@ void read_lines(const std::string& path, std::string_view what, const std::funct
   os::for_each_line(os::read_text_file(path, what) + "\n\n", path, [&](const std::string& line) {
     command += line;
     if (line.ends_with('\\')) return void(command.back() = ' ');
-    std::size_t comment = command.find('#');
-    const auto starts_comment = [&] {
-      const std::string_view before = std::string_view(command).substr(0, comment);
-      return (before.empty() || os::blanks.find(before.back()) != std::string_view::npos) &&
-             std::ranges::count(before, '"') % 2 == 0 && std::ranges::count(before, '\'') % 2 == 0;
-    };
-    while (comment != std::string::npos && !starts_comment()) comment = command.find('#', comment + 1);
-    const auto words = os::shell_split(std::exchange(command, {}).substr(0, comment));
+    const auto words = os::shell_split(std::exchange(command, {}));
     if (!words.empty()) visit(words);
   });
 }
