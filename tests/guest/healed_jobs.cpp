@@ -21,6 +21,15 @@ BOOST_AUTO_TEST_CASE(files_and_checkpoints_on_nfs) {
     same "$(find /mnt/export/healed/saved -type f ! -name '.nfs*')" ''; rm -r /mnt/export/healed)sh");
 }
 
+// NFS has no O_TMPFILE.
+BOOST_AUTO_TEST_CASE(images_in_a_tmpdir_on_nfs) {
+  check_healed_job(R"sh(
+    mkdir /mnt/nfs4/a/images
+    mpiexec() { TMPDIR=/mnt/nfs4/a/images exec mpiexec "$@"; }
+    MEBIBYTES=1 survives --failure-timeout 60 -n 2 saved_surroundings fills_memory
+    same "$(find /mnt/export/images -type f ! -name '.nfs*')" ''; rm -r /mnt/export/images)sh");
+}
+
 // The images go to a disk, since the guest's other files are in memory.
 BOOST_AUTO_TEST_CASE(ranks_that_fill_their_memory_limit_survive_their_checkpoints) {
   check_healed_job(R"sh(

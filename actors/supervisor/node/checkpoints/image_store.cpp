@@ -15,9 +15,12 @@ std::string image_name::file_name() const {
 
 os::descriptor create_nameless_file() {
   const std::string folder = os::variable("TMPDIR").value_or("/var/tmp");
+  const std::string problem = fmt::format("cannot make a file in {} (TMPDIR)", folder);
+  const int nameless = ::open(folder.c_str(), O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (nameless >= 0 || errno != EOPNOTSUPP) return os::descriptor(os::checked(nameless, problem));
+  // Only where there is no other way, as on NFS: a kill between these calls leaves an empty file.
   std::string path = folder + "/troupe-XXXXXX";
-  os::descriptor file(os::checked(::mkostemp(path.data(), O_CLOEXEC),
-                                  fmt::format("cannot make a file in {} (TMPDIR)", folder)));
+  os::descriptor file(os::checked(::mkostemp(path.data(), O_CLOEXEC), problem));
   ::unlink(path.c_str());
   return file;
 }
