@@ -30,13 +30,16 @@ os::duration time_since_boot() {
 struct file_tracker::shared_state {
   std::string ignored;
   std::optional<os::duration> lease;
-  /// When the last question that has been answered was asked.
-  std::optional<os::duration> confirmed_at;
   file_history history;
   os::descriptor has_records{os::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an event")};
   std::atomic<protocol::attempt_number> epoch = 0;
   std::atomic<int> listener = -1;
   std::atomic<pid_t> installer_thread = 0;
+
+  /// Held from a question to its answer, since answers do not say what they are for.
+  std::mutex asking;
+  /// When the last question that has been answered was asked.
+  std::atomic<os::duration> confirmed_at = os::duration::min();
 
   std::mutex lock;
   std::condition_variable changed;
@@ -45,6 +48,7 @@ struct file_tracker::shared_state {
   std::set<std::string> written;
 
   void store(protocol::files_changing changes) {
+    const std::lock_guard one_question(asking);
     history.local.add(changes);
     const os::duration asked_at = time_since_boot();
     std::unique_lock guard(lock);
@@ -56,7 +60,7 @@ struct file_tracker::shared_state {
   }
 
   void await_lease() {
-    while (lease && !(confirmed_at && time_since_boot() - *confirmed_at < *lease)) store({});
+    while (lease && confirmed_at.load() <= time_since_boot() - *lease) store({});
   }
 
   void serve() {
@@ -126,6 +130,13 @@ std::function<void()> file_tracker::installer() const {
     const std::lock_guard guard(shared->lock);
     shared->listener = install_file_filter(shared->history.inherited).release();
     shared->changed.notify_all();
+  };
+}
+
+std::function<void()> file_tracker::fence() const {
+  return [shared = shared_] {
+    if (os::thread_id() == ::getpid()) os::throw_thread_shortage();
+    shared->await_lease();
   };
 }
 

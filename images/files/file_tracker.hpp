@@ -32,6 +32,9 @@ public:
   /// The result tracks the processes that its caller starts from then on. The caller is always the same
   /// thread, and not the loop's.
   [[nodiscard]] std::function<void()> installer() const;
+  /// The result waits for the lease, before a change that the supervisor itself makes. Its caller is not the
+  /// loop's thread.
+  [[nodiscard]] std::function<void()> fence() const;
 
   void on_logged();
   /// No tracked process may be running.

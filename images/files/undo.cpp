@@ -19,7 +19,8 @@ using std::filesystem::file_type;
 
 class undoer {
 public:
-  explicit undoer(const std::filesystem::path& path) : path_(path) {}
+  undoer(const std::filesystem::path& path, const std::function<void()>& fence)
+      : path_(path), fence_(fence) {}
 
   /// What a directory still holds is not the job's, and stays.
   void operator()(old::absent /*was*/) const {
@@ -67,11 +68,14 @@ private:
   [[nodiscard]] os::descriptor open() const {
     clear_unless(file_type::regular);
     if (::access(path_.c_str(), W_OK) != 0) ::chmod(path_.c_str(), S_IRUSR | S_IWUSR);
-    return os::descriptor(os::checked(
-        ::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR), "cannot be opened"));
+    os::descriptor file(os::checked(::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR),
+                                    "cannot be opened"));
+    fence_();  // Again, since a file server may have taken long.
+    return file;
   }
 
   const std::filesystem::path& path_;
+  const std::function<void()>& fence_;
 };
 
 /// So that a file which the job has failed to change, for lack of the right to, is no obstacle.
@@ -107,7 +111,7 @@ void require_harmless_loss(const protocol::file_record& record) {
 
 }  // namespace
 
-void undo(const protocol::undo_changes& order) {
+void undo(const protocol::undo_changes& order, const std::function<void()>& fence) {
   for (const auto& [path, size, disk] : order.required) {
     if (order.stands_in && is_on_another_disk(path, disk)) {
       if (std::error_code absent;
@@ -129,7 +133,8 @@ void undo(const protocol::undo_changes& order) {
       if (order.stands_in && is_on_another_disk(path, record->disk)) {
         require_harmless_loss(*record);
       } else if (!holds_already(*record)) {
-        std::visit(undoer(path), record->was);
+        fence();
+        std::visit(undoer(path, fence), record->was);
       }
     } catch (const std::runtime_error& problem) {
       throw std::runtime_error(fmt::format("{} {}", record->path, problem.what()));

@@ -297,6 +297,25 @@ BOOST_AUTO_TEST_CASE(a_frozen_host_that_wakes_after_its_loss_changes_no_file) {
     same "$(sort -u log)" node1)sh");
 }
 
+// It freezes in a rollback, while idle, and the order to remove the next file then waits in its socket.
+BOOST_AUTO_TEST_CASE(a_frozen_host_that_wakes_after_its_loss_undoes_no_change) {
+  check_healed_job_on_hosts(2, R"sh(
+    printf '%s\n' '#!/bin/bash' 'if [ $TROUPE_RANK = 1 ]; then touch files/{1..3000}; echo at made; fi' \
+      'until [ -e enough ]; do sleep 0.01; done' >maker
+    printf '%s\n' '#!/bin/bash' 'node=$(pgrep -x troupe-node); until [ -e freeze ]; do sleep 0.01; done' \
+      'while ps -L -o stat= -p $node | grep -qv ^S; do :; done; kill -STOP $node; touch frozen' \
+      'until [ -e thaw ]; do sleep 0.01; done; kill -CONT $node' \
+      'while pgrep -r D,R,S,T -x troupe-node; do sleep 0.01; done; touch ended' >freezer
+    chmod +x maker freezer; mkdir files
+    start --failure-timeout 2 -H node1,node2 ./maker; reach made
+    ssh -n node2 "cd $PWD; ./freezer >/dev/null 2>&1 &"
+    kill_rank 0 & while [[ -e files/3000 && $(<err) != *'going back'* ]]; do :; done
+    kill -STOP $job; touch freeze; await '[ -e frozen ]'; kill -CONT $job; cluster cut node2
+    await "grep -q 'host node2 is lost' err && [ -e files/3000 ]"
+    touch thaw; await '[ -e ended ]'; touch enough; ends_with 0
+    same "$(ls files | wc -l)" 3000)sh");
+}
+
 BOOST_AUTO_TEST_CASE(a_job_resumes_on_fewer_hosts) {
   check_healed_job_on_hosts(2, R"sh(
     start --checkpoint-dir saved -H node1:2,node2:2 saved_mpi with_windows; reach first

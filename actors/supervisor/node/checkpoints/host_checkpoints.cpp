@@ -194,7 +194,7 @@ void host_checkpoints::on(protocol::clear_host order) {
 
 void host_checkpoints::on(const protocol::undo_changes& order) {
   for (const protocol::file_record& record : order.records) written_files_.insert(record.path);
-  file_worker_.run([order] { return images::undo(order), true; },
+  file_worker_.run([order, fence = tracker_->fence()] { return images::undo(order, fence), true; },
                    [this, attempt = order.attempt](std::future<bool> outcome) {
                      try {
                        outcome.get();
